@@ -1,0 +1,11 @@
+"""Ordinary Gymnasium environments, which importing this package registers."""
+
+import gymnasium
+
+IDS = {
+    "zoo/AliasedCorridor-v0": ("zoo_envs.corridor:AliasedCorridor", 50),
+    "zoo/GridWorld-v0": ("zoo_envs.gridworld:GridWorld", None),
+}
+
+for env_id, (entry_point, limit) in IDS.items():
+    gymnasium.register(env_id, entry_point, max_episode_steps=limit)

@@ -1,0 +1,19 @@
+"""The classic action-value methods of Sutton and Barto (2018), chapters 5 to 7."""
+
+from zoo import Agent, hookimpl
+from zoo_classic.double_q_learning import DoubleQLearning
+from zoo_classic.expected_sarsa import ExpectedSarsa
+from zoo_classic.monte_carlo import MonteCarlo
+from zoo_classic.q_learning import QLearning
+from zoo_classic.sarsa import Sarsa
+
+
+@hookimpl
+def zoo_agents() -> dict[str, type[Agent]]:
+    return {
+        "monte-carlo": MonteCarlo,
+        "sarsa": Sarsa,
+        "expected-sarsa": ExpectedSarsa,
+        "q-learning": QLearning,
+        "double-q-learning": DoubleQLearning,
+    }

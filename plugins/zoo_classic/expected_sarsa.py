@@ -1,0 +1,16 @@
+from zoo import compiled
+from zoo.parts.exploration import epsilon_greedy_value
+from zoo.parts.tabular import TemporalDifference
+
+
+@compiled
+class ExpectedSarsa(TemporalDifference):
+    """On-policy TD control, which bootstraps from the average over next actions.
+
+    Q(s, a) ← Q(s, a) + α [r + γ Σ π(a' | s') Q(s', a') − Q(s, a)], where π is ε-greedy.
+
+    Sutton and Barto (2018), section 6.6.
+    """
+
+    def bootstrap(self, state: int) -> float:
+        return epsilon_greedy_value(self.action_values(state), self.exploration(state))

@@ -1,0 +1,28 @@
+from zoo import compiled
+from zoo.parts.tabular import TemporalDifference
+
+UNCHOSEN = -1
+
+
+@compiled
+class Sarsa(TemporalDifference):
+    """On-policy TD control, which bootstraps from the action that it takes next.
+
+    Q(s, a) ← Q(s, a) + α [r + γ Q(s', a') − Q(s, a)]
+
+    Rummery and Niranjan (1994); Sutton and Barto (2018), sections 6.4 and 7.2. It converges to the
+    optimal values only if ε decays.
+    """
+
+    next_action = UNCHOSEN
+
+    def bootstrap(self, state: int) -> float:
+        self.next_action = self.explore(state)
+        return float(self.action_values(state)[self.next_action])
+
+    def act(self, observation: int) -> int:
+        action, self.next_action = self.next_action, UNCHOSEN
+        return self.explore(observation) if action == UNCHOSEN else action
+
+    def end_episode(self) -> None:
+        self.next_action = UNCHOSEN

@@ -1,0 +1,172 @@
+"""The agent interface."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Mapping
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zoo.marks import compiled, interpreted
+from zoo.model import Model
+
+if TYPE_CHECKING:
+    import gymnasium
+
+
+class Form(enum.Enum):
+    """How an agent wants observations or actions. The host converts to and from the real space."""
+
+    INDEX = "index"  # an int from 0, for any finite space
+    VECTOR = "vector"  # a flat float32 array; finite observations are one-hot, part by part
+    RAW = "raw"  # whatever the environment uses
+
+
+@dataclass(frozen=True)
+class Task:
+    """The problem as an agent sees it. The spaces are already in the forms that it asked for."""
+
+    observation_space: gymnasium.Space[Any]
+    action_space: gymnasium.Space[Any]
+    steps: int  # the budget; with a budget in episodes, the most steps that they can take
+    episodes: int | None  # the budget, if it is counted in episodes
+    max_episode_steps: int
+
+    @property
+    def n_observations(self) -> int:
+        """How many observations there are, in the index form."""
+        return int(self.observation_space.n)  # type: ignore[attr-defined]
+
+    @property
+    def n_actions(self) -> int:
+        """How many actions there are, in the index form."""
+        return int(self.action_space.n)  # type: ignore[attr-defined]
+
+
+class Transition(NamedTuple):
+    """One step of experience. Read it by name: it may gain fields."""
+
+    observation: Any
+    action: Any
+    reward: float
+    next_observation: Any  # the true last observation, also when the episode is over
+    terminated: bool  # the return ends here
+    truncated: bool  # the episode was cut short: bootstrap, unless it also terminated
+    progress: float  # the share of the budget spent so far, from 0 to 1
+
+
+@compiled
+def sample(probabilities: NDArray[np.float64], rng: np.random.Generator) -> int:
+    """Draw an index from a distribution."""
+    remaining = rng.random()
+    chosen = 0
+    for index in range(len(probabilities)):
+        if probabilities[index] > 0:
+            chosen = index
+            remaining -= probabilities[index]
+            if remaining < 0:
+                break
+    return chosen
+
+
+class Agent:
+    """A learner that the host drives, step by step.
+
+    The constructor takes the `Task`, a `numpy.random.Generator`, and then the agent's parameters.
+    Their annotations and defaults give validation and `zoo describe`.
+
+    Implement `act`, `learn`, and the deployed policy: `probabilities` or `decide`.
+    """
+
+    #: The forms that the agent accepts, in order of preference.
+    observation_forms: ClassVar[tuple[Form, ...]] = (Form.INDEX,)
+    action_forms: ClassVar[tuple[Form, ...]] = (Form.INDEX,)
+    #: The attributes, dotted for those of parts, that hold what was learned as arrays.
+    learned: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, task: Task, rng: np.random.Generator) -> None:
+        pass
+
+    @classmethod
+    def configure(cls, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Defaults that depend on the task or on the parameters that the user gave.
+
+        This runs before any training. Raise `Unsuitable` to refuse the task.
+        """
+        return {}
+
+    def act(self, observation: Any) -> Any:
+        """Choose an action while training."""
+        raise NotImplementedError
+
+    def learn(self, step: Transition) -> None:
+        """Learn from the step that followed the last `act`."""
+
+    def probabilities(self, observation: Any) -> NDArray[np.float64]:
+        """The deployed policy's probability of each action. It must not affect learning."""
+        raise NotImplementedError
+
+    def decide(self, observation: Any, rng: np.random.Generator) -> Any:
+        """The deployed policy's action, drawn with `rng`. It must not affect learning.
+
+        A class that defines both this and `probabilities` promises that they agree.
+        """
+        return sample(self.probabilities(observation), rng)
+
+    def reset_memory(self) -> None:
+        """Clear the deployed policy's memory, before each evaluation episode.
+
+        A policy with memory is always scored by sampling.
+        """
+
+    @interpreted
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """What was learned. The host stores it, and fails a run in which it holds a NaN."""
+        return {name: attrgetter(name)(self) for name in self.learned}
+
+    @interpreted
+    def restore(self, arrays: Mapping[str, NDArray[Any]]) -> None:
+        """Put back what `arrays` returned."""
+        for name, array in self.arrays().items():
+            array[...] = arrays[name]
+
+
+class SelfTrainingAgent(Agent):
+    """An agent that owns its training loop: it implements `train` for `act` and `learn`."""
+
+    @interpreted
+    def train(self, env: gymnasium.Env[Any, Any]) -> None:
+        """Learn from `env`, whose attribute `progress` is the share of the budget spent.
+
+        The host scores the deployed policy from inside `env.step`, and ends this call by raising
+        from the first step past the budget.
+        """
+        raise NotImplementedError
+
+
+class Planner(Agent):
+    """A reference that is given the model and sees the true state. It is shown but never ranked."""
+
+    def plan(self, model: Model, actions: NDArray[np.int32]) -> None:
+        """Fill in `actions[t, state]`, the action to take at each step `t` of an episode."""
+        raise NotImplementedError
+
+
+def owner(cls: type[Agent], method: str) -> type:
+    plain: type = getattr(cls, "_plain", cls)  # a lowered object's class repeats every method
+    return next(base for base in plain.__mro__ if method in vars(base))
+
+
+def overrides(cls: type[Agent], method: str) -> bool:
+    """Whether a class has its own version of one of the methods above."""
+    return owner(cls, method) not in (Agent, SelfTrainingAgent, Planner)
+
+
+def states_probabilities(cls: type[Agent]) -> bool:
+    """Whether `probabilities` is the whole truth about the deployed policy."""
+    agree = not overrides(cls, "decide") or owner(cls, "decide") is owner(cls, "probabilities")
+    return overrides(cls, "probabilities") and agree and not overrides(cls, "reset_memory")

@@ -1,0 +1,135 @@
+"""`zoo list` and `zoo describe`."""
+
+import contextlib
+import inspect
+import json
+import sys
+from collections.abc import Iterable, Sequence
+
+import gymnasium
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from zoo.agent import Agent, Form, Planner
+from zoo.config.environments import ask_about, make
+from zoo.config.keys import plain
+from zoo.config.spec import EnvSpec
+from zoo.config.venue import NO_LIMIT, creator_of, find_env
+from zoo.errors import BadInput, suggest, summarise
+from zoo.parameters import REQUIRED, parameters_of
+from zoo.registry import Provided, Registry
+
+OBSERVATIONS = {Form.INDEX: "finite", Form.VECTOR: "vectors", Form.RAW: "any"}
+ACTIONS = {Form.INDEX: "finite", Form.VECTOR: "continuous", Form.RAW: "any"}
+
+
+def load_registry() -> Registry:
+    with contextlib.redirect_stdout(sys.stderr):  # whatever plugins print
+        registry = Registry()
+    for warning in registry.warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+    return registry
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for heading in headings:
+        table.add_column(heading, no_wrap=heading == headings[0], overflow="fold")
+    for row in rows:
+        table.add_row(*map(Text, row))
+    Console().print(table)
+
+
+def documentation(target: object) -> str:
+    return inspect.cleandoc(target.__doc__ or "")
+
+
+def accepted(cls: type[Agent]) -> str:
+    if issubclass(cls, Planner):
+        return "needs a finite model; a reference, never ranked"
+    observations, actions = (
+        words[Form.RAW] if Form.RAW in forms else " or ".join(words[form] for form in forms)
+        for words, forms in ((OBSERVATIONS, cls.observation_forms), (ACTIONS, cls.action_forms))
+    )
+    return f"observations: {observations}; actions: {actions}"
+
+
+def show_all() -> None:
+    registry = load_registry()
+    print_table(
+        ("agent", "package", "summary"),
+        (
+            (each.name, each.plugin.package, documentation(each.cls).partition("\n")[0])
+            for each in registry.all_agents()
+        ),
+    )
+    print()
+    environments = sorted(registry.environments.items())
+    print_table(("environment", "package"), ((name, by.package) for name, by in environments))
+    print("\nEvery other Gymnasium id works too. For details: zoo describe NAME")
+
+
+def show_one(name: str) -> None:
+    registry = load_registry()
+    if name.casefold() in registry.agents:
+        show_agent(registry.agent(name))
+        return
+    try:
+        env_id, registration = find_env(name)
+    except BadInput:
+        if ":" in name or "-v" in name:
+            raise
+        hint = suggest(name, [*registry.agents, *gymnasium.registry], "`zoo list` shows them.")
+        raise BadInput(f"there is no agent or environment '{name}'. {hint}") from None
+    try:
+        show_environment(registry, env_id, registration)
+    except Exception as error:
+        raise BadInput(f"cannot make {env_id}: {summarise(error)}") from None
+
+
+def written(value: object) -> str:
+    """A default, as a matchup file would have it."""
+    if value is REQUIRED:
+        return "required"
+    if hasattr(value, "model_dump"):
+        value = value.model_dump(exclude_unset=True)
+    return json.dumps(plain(value)).replace('"', "")
+
+
+def show_agent(agent: Provided) -> None:
+    print(f"{agent.name} (from {agent.plugin.package}; {accepted(agent.cls)})\n")
+    print(f"{documentation(agent.cls)}\n")
+    parameters = parameters_of(agent.cls).values()
+    if parameters:
+        rows = ((p.name, written(p.default), p.accepts, p.help) for p in parameters)
+        print_table(("parameter", "default", "accepts", "meaning"), rows)
+
+
+def show_environment(
+    registry: Registry, env_id: str, registration: gymnasium.envs.registration.EnvSpec
+) -> None:
+    creator = creator_of(registration)
+    with contextlib.redirect_stdout(sys.stderr), make(EnvSpec(env_id, {}, NO_LIMIT)) as env:
+        model = ask_about(registry, "zoo_model", env)[0]
+        twin = ask_about(registry, "zoo_twin", env)[0] or (model and model.steps_alike)
+    print(f"{env_id} (from {creator.__module__.partition('.')[0]})\n")
+    text = documentation(creator)
+    if text.count("\n") > 30:  # Gymnasium's docstrings are whole web pages
+        text = next(
+            part for part in text.replace("## Description", "").split("\n\n") if part
+        ).strip()
+    print(f"{text}\n")
+    print(f"observations:  {' '.join(str(env.observation_space).split())}")
+    print(f"actions:       {' '.join(str(env.action_space).split())}")
+    print(f"episode limit: {registration.max_episode_steps or 'none of its own'}")
+    print(f"engine:        {'compiled' if twin else 'python'}")
+    print(f"scores:        {'exact' if model else 'sampled'}\n")
+    options = [
+        (name, written(registration.kwargs.get(name, option.default)))
+        for name, option in inspect.signature(creator).parameters.items()
+        if option.kind not in (option.VAR_KEYWORD, option.VAR_POSITIONAL)
+    ]
+    if options:
+        print_table(("option", "default"), options)

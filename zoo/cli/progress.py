@@ -1,0 +1,64 @@
+"""Progress on standard error: a bar in a terminal, and otherwise a line now and then."""
+
+import contextlib
+import time
+from collections.abc import Iterator
+
+import rich.progress
+from rich.console import Console
+
+LINE_EVERY = 30  # seconds
+
+
+def span(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60} min"
+    return f"{minutes} min {rest} s" if minutes else f"{rest} s"
+
+
+class Progress:
+    def __init__(self, total: int) -> None:
+        self.total, self.done = total, 0
+        self.console = Console(stderr=True)
+        self.bar = rich.progress.Progress(
+            rich.progress.SpinnerColumn(),
+            rich.progress.TextColumn("{task.description}", markup=False),
+            rich.progress.BarColumn(),
+            rich.progress.TextColumn("{task.fields[status]}"),
+            console=self.console,
+            transient=True,
+            redirect_stdout=False,
+            refresh_per_second=4,
+            disable=not self.console.is_terminal,
+        )
+        self.task = self.bar.add_task("starting", total=total, status="")
+        self.last_line = time.monotonic()
+
+    def __enter__(self) -> None:
+        if not self.console.is_terminal:
+            self.console.out(f"Training {self.total:,} runs", highlight=False)
+        self.bar.start()
+
+    def __exit__(self, *error: object) -> None:
+        if self.bar.live.is_started:
+            self.bar.stop()
+
+    def advance(self, runs: int, matchup: str, seconds_left: float | None) -> None:
+        self.done += runs
+        left = "" if seconds_left is None else f", about {span(seconds_left)} left"
+        status = f"{self.done:,} of {self.total:,} runs{left}"
+        self.bar.update(self.task, completed=self.done, description=matchup, status=status)
+        if not self.console.is_terminal and time.monotonic() > self.last_line + LINE_EVERY:
+            self.last_line = time.monotonic()
+            self.console.out(status, highlight=False)
+
+    @contextlib.contextmanager
+    def hidden(self) -> Iterator[None]:
+        """Take the bar off the screen while results are printed."""
+        visible = self.bar.live.is_started
+        if visible:
+            self.bar.stop()
+        yield
+        if visible:
+            self.bar.start()

@@ -1,0 +1,7 @@
+"""Turns objects of `@compiled` classes into machine code. Nothing else in zoo imports Numba."""
+
+from zoo.compiler import simd as simd  # registers the kernels of zoo.parts.matrices
+from zoo.compiler.dispatch import on_compile
+from zoo.compiler.lowering import call, is_lowered, lower
+
+__all__ = ["call", "is_lowered", "lower", "on_compile"]

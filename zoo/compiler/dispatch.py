@@ -1,0 +1,69 @@
+"""The way from Python into compiled code."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import event
+from numba.extending import register_jitable
+
+from zoo import marks
+from zoo.compiler.cache import DiskCache
+from zoo.compiler.digest import digest
+
+# No fast-math: every engine must round alike. Division by zero gives inf or NaN, as in NumPy.
+OPTIONS = {"error_model": "numpy"}
+INLINED = {**OPTIONS, "forceinline": True}
+
+dispatchers: dict[str, Callable[..., Any]] = {}
+
+
+def register_marked_functions() -> None:
+    while marks.unregistered:
+        register_jitable(**INLINED)(marks.unregistered.pop())
+
+
+def dispatcher(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`function`, compiled or loaded from disk when it first meets each signature."""
+    register_marked_functions()
+    code_digest = digest(function)
+    if code_digest not in dispatchers:
+        entry = numba.njit(**OPTIONS)(function)
+        entry._cache = DiskCache(code_digest)
+        dispatchers[code_digest] = entry
+    return dispatchers[code_digest]
+
+
+def detach(result: Any) -> Any:
+    """Copy arrays that compiled code only borrowed, so that Python can keep them."""
+    if type(result) is np.ndarray:
+        return result.copy() if result.base is None else result
+    if type(result) is tuple and np.ndarray in map(type, result):
+        return tuple(map(detach, result))
+    return result
+
+
+class Compilation(event.Listener):  # type: ignore[misc]
+    """Reports the outermost of Numba's nested compilations."""
+
+    def __init__(self, started: Callable[[], None], ended: Callable[[], None]) -> None:
+        self.started, self.ended, self.depth = started, ended, 0
+
+    def on_start(self, _: object) -> None:
+        self.depth += 1
+        if self.depth == 1:
+            self.started()
+
+    def on_end(self, _: object) -> None:
+        self.depth -= 1
+        if self.depth == 0:
+            self.ended()
+
+
+@contextlib.contextmanager
+def on_compile(started: Callable[[], None], ended: Callable[[], None]) -> Iterator[None]:
+    """Call back around each stretch of compiling, or of loading from the cache."""
+    with event.install_listener("numba:compiler_lock", Compilation(started, ended)):
+        yield

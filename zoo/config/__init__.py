@@ -1,0 +1,1 @@
+"""From a matchup file to a validated plan of runs."""

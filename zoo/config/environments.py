@@ -1,0 +1,92 @@
+"""Building Gymnasium environments from their descriptions."""
+
+import copy
+import io
+import pickle
+import pkgutil
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import cloudpickle
+import gymnasium
+from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
+
+from zoo.agent import Agent, Planner, Task
+from zoo.config.spec import EnvSpec, RunSpec, WrapperSpec
+from zoo.model import Model
+from zoo.registry import Plugin, Registry
+from zoo.spaces import Adapter, adapt_actions, adapt_observations
+
+Env = gymnasium.Env[Any, Any]
+
+HARMLESS = (OrderEnforcing, PassiveEnvChecker)
+
+
+def make(spec: EnvSpec) -> Env:
+    kwargs = copy.deepcopy(dict(spec.kwargs))
+    return gymnasium.make(spec.id, spec.max_episode_steps, disable_env_checker=True, **kwargs)
+
+
+def wrap(env: Env, wrappers: Iterable[WrapperSpec]) -> Env:
+    for wrapper in wrappers:
+        env = pkgutil.resolve_name(wrapper.path)(env, **copy.deepcopy(dict(wrapper.kwargs)))
+    return env
+
+
+def layers(env: Env) -> Iterator[Env]:
+    """An environment's wrappers from the outside in, and then the environment itself."""
+    yield env
+    while isinstance(env, gymnasium.Wrapper):
+        env = env.env
+        yield env
+
+
+def frozen_copy(wrapped: Env, base: Env, other: Env) -> Env:
+    """The wrappers that lie over `base`, with what they have learned, laid over `other`.
+
+    A pickle, unlike a deep copy, also copies the state that a wrapper holds in a closure.
+    """
+    swaps = {id(old): new for old, new in zip(layers(base), layers(other), strict=True)}
+
+    class Writer(cloudpickle.Pickler):  # type: ignore[misc]
+        def persistent_id(self, value: object) -> int | None:
+            return id(value) if id(value) in swaps else None
+
+    class Reader(pickle.Unpickler):
+        def persistent_load(self, key: int) -> Env:
+            return swaps[key]
+
+    buffer = io.BytesIO()
+    Writer(buffer).dump(wrapped)
+    copied: Env = Reader(io.BytesIO(buffer.getvalue())).load()
+    for layer in layers(copied):
+        if hasattr(layer, "update_running_mean"):  # Gymnasium's switch for a wrapper that learns
+            layer.update_running_mean = False
+    return copied
+
+
+def ask_about(registry: Registry, hook: str, env: Env) -> tuple[Any, Plugin | None]:
+    """A plugin's model or twin of `env`, unless something lies between it and the class's code."""
+    *wrappers, bare = layers(env)
+    kinds = [type(wrapper) for wrapper in wrappers if type(wrapper) not in HARMLESS]
+    if kinds not in ([], [TimeLimit]) or bare.render_mode or {"step", "reset"} & set(vars(bare)):
+        return None, None
+    if kinds and type(env) is not TimeLimit:
+        return None, None  # the environment has a limit of its own, which the host cannot see
+    return registry.ask(hook, bare)
+
+
+def meet(
+    cls: type[Agent], env: Env, spec: RunSpec, model: Model | None
+) -> tuple[Task, Adapter, Adapter]:
+    """The task that `env` is to an agent, and the adapters of its observations and actions."""
+    sees_state = model and issubclass(cls, Planner)
+    seen = (
+        gymnasium.spaces.Discrete(model.n_states) if model and sees_state else env.observation_space
+    )
+    observations = adapt_observations(seen, cls.observation_forms)
+    actions = adapt_actions(env.action_space, cls.action_forms)
+    limit, budget = spec.env.max_episode_steps, spec.budget
+    episodes = budget.amount if budget.unit == "episodes" else None
+    steps = budget.amount * (limit if episodes else 1)
+    return Task(observations.space, actions.space, steps, episodes, limit), observations, actions

@@ -1,0 +1,30 @@
+"""What a board is made of. It is stored with the runs, so that reading them needs no plugin."""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Contestant:
+    label: str
+    agent: str
+    params: dict[str, Any]
+    versions: dict[str, str]  # of the libraries behind its runs
+    reference: bool  # shown, but never ranked
+    key: str
+
+
+@dataclass(frozen=True)
+class Contest:
+    name: str
+    env: str
+    budget: int
+    unit: str
+    max_episode_steps: int
+    limit_imposed: bool  # by the host, on an environment that has none
+    metric: str
+    score: str  # what an episode's score is: "return", or a key of its info
+    goal: str
+    baseline: str | None
+    seeds: list[int]
+    contestants: list[Contestant]

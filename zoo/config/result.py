@@ -1,0 +1,31 @@
+"""What a run comes back with."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+@dataclass(frozen=True)
+class Result:
+    status: str = "ok"
+    error: str | None = None
+    log: str | None = None  # relative to the results folder
+    steps: int = 0
+    episodes: int = 0
+    final: float | None = None
+    auc: float | None = None
+    online: float | None = None
+    exact: bool = False
+    optimum: float | None = None
+    training_cut: float | None = None  # the share of episodes that were truncated
+    final_cut: float | None = None
+    engine: str | None = None
+    train_seconds: float = 0.0
+    finished_at: str = field(default_factory=now)
+    curve: list[tuple[int, int, float, float]] = field(default_factory=list)  # as CURVE
+
+
+CURVE = ("steps", "episodes", "seconds", "score")

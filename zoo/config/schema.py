@@ -1,0 +1,189 @@
+"""The keys of a matchup file, and validation that reports in the file's own terms."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import Annotated, Any, Literal, TypeVar, get_args
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+)
+from pydantic_core import ErrorDetails
+
+from zoo.config.document import Document, Place, comma_problem
+from zoo.config.spec import Score
+from zoo.errors import suggest
+from zoo.parts.parameters import Count
+
+MAX_SEEDS = 100_000
+SectionType = TypeVar("SectionType", bound="Section")
+
+
+def expand_seeds(seeds: Any) -> Any:
+    if isinstance(seeds, list):
+        return seeds
+    if type(seeds) in (int, float) and 1 <= seeds <= MAX_SEEDS and seeds == int(seeds):
+        return list(range(int(seeds)))
+    raise ValueError(f"should be a count from 1 to {MAX_SEEDS:,} or a list, not {seeds!r}")
+
+
+def distinct(seeds: list[int]) -> list[int]:
+    if len(set(seeds)) < len(seeds):
+        raise ValueError("has a seed twice, which would count one run as two. Remove the repeat")
+    return seeds
+
+
+def lower_case(value: Any) -> Any:
+    return value.lower() if isinstance(value, str) else value
+
+
+def listed(value: Any) -> Any:
+    """A single item may stand for a list of one."""
+    return [value] if isinstance(value, str) else [] if value is None else value
+
+
+Seeds = Annotated[
+    list[Annotated[int, Field(ge=0, lt=2**63)]],
+    Field(min_length=1),
+    BeforeValidator(expand_seeds),
+    AfterValidator(distinct),
+]
+Items = Annotated[list[Any], BeforeValidator(listed)]
+Keywords = Annotated[dict[str, Any], BeforeValidator(lambda value: {} if value is None else value)]
+Metric = Annotated[Literal["final", "auc", "online"], BeforeValidator(lower_case)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class File(Section):
+    seeds: Seeds = list(range(10))
+    baseline: Any = None
+    plugins: Annotated[list[str], BeforeValidator(listed)] = []
+    agents: Keywords = {}
+    matchups: Keywords = {}
+
+
+class Matchup(Section):
+    env: str = ""
+    env_kwargs: Keywords = {}
+    eval_env_kwargs: Keywords = {}
+    max_episode_steps: Count | None = None
+    wrappers: Items = []
+    steps: Count | None = None
+    episodes: Count | None = None
+    seeds: Seeds = []
+    baseline: Any = None
+    agents: Items = []
+    metric: Metric = "final"
+    evaluations: Annotated[int, Field(ge=1, le=100_000)] = 20
+    eval_episodes: Count = 5
+    final_episodes: Count = 100
+    score: Score | None = None
+    timeout: Annotated[float, Field(gt=0, le=1e8)] | None = None
+
+
+def is_name(place: Place) -> bool:
+    """Where text is a label or a name, and mappings are keyed by them."""
+    match place:
+        case ("baseline" | "agents" | "matchups",) | ("agents", _, "use"):
+            return True
+        case ("matchups", _, "baseline" | "agents") | ("matchups", _, "agents", _):
+            return True
+        case ("matchups", _, "agents", _, _, "use"):
+            return True
+    return False
+
+
+def read_section(
+    document: Document, place: Place, data: Any, section: type[SectionType]
+) -> tuple[SectionType, set[str]]:
+    """A section with its valid keys, and the names of the faulty ones, which are reported."""
+    if not isinstance(data, dict):
+        keys = ", ".join(list(section.model_fields)[:3])
+        document.report(place, f"expected keys such as {keys}, but found {shown(data)}")
+        return section(), set(section.model_fields)
+    valid, faulty = {}, set()
+    for key, value in data.items():
+        if key not in section.model_fields:
+            document.report((*place, key), unknown("key", key, section.model_fields))
+            faulty.update(
+                f for f in section.model_fields if f"'{f}'" in suggest(str(key), [f], " ")
+            )
+        elif check(
+            document,
+            (*place, key),
+            value,
+            lambda value, key=key: getattr(section.model_validate({key: value}), key),  # type: ignore[misc]
+            section.model_fields[key].annotation,
+        ):
+            valid[key] = value
+        else:
+            faulty.add(key)
+    return section.model_validate(valid), faulty - set(valid)
+
+
+def check(
+    document: Document, place: Place, value: Any, validate: Callable[[Any], Any], annotation: Any
+) -> bool:
+    """Report what is wrong with one value, and say whether it is valid."""
+    try:
+        result = validate(value)
+    except ValidationError as error:
+        for details in error.errors():
+            inside = within(value, details["loc"][1:])
+            name = ".".join(str(part) for part in (place[-1], *inside) if isinstance(part, str))
+            document.report((*place, *inside), explain(name, details, annotation))
+        return False
+    if isinstance(value, bool) and not isinstance(result, bool):
+        document.report(place, f"'{place[-1]}' should be a number, not {shown(value)}.")
+        return False
+    return True
+
+
+def within(value: Any, location: Iterable[str | int]) -> Place:
+    """The part of pydantic's location that is in the data, without the names of union members."""
+    place: Place = ()
+    for part in location:
+        in_list = isinstance(value, list) and isinstance(part, int) and part < len(value)
+        if in_list or (isinstance(value, Mapping) and part in value):
+            place, value = (*place, part), value[part]
+    return place
+
+
+def explain(name: str, details: ErrorDetails, annotation: Any) -> str:
+    kind, given, last = details["type"], details["input"], details["loc"][-1]
+    if kind in ("extra_forbidden", "unexpected_keyword_argument"):
+        return unknown("key", last, nested_keys(annotation))
+    if kind == "missing":
+        return f"'{name}' needs the key '{last}'."
+    if kind == "value_error":
+        return f"'{name}': {details['ctx']['error']}."
+    if isinstance(given, str) and re.fullmatch(r"[-+]?[0-9][0-9.]*(,[0-9.]+)+", given):
+        return f"'{name}': {comma_problem(given)}"
+    rule = re.sub(r"^(Input|List|Tuple) ", "", details["msg"])
+    rule = re.sub(r", (unable to|got a).*| after validation.*| or (an )?instance of.*", "", rule)
+    rule = rule.replace("valid ", "").replace("a integer", "a whole number")
+    rule = rule.replace("tuple", "list").replace("dictionary", "mapping")
+    return f"'{name}' {rule}, not {shown(given)}."
+
+
+def nested_keys(annotation: Any) -> list[str]:
+    own = list(getattr(annotation, "__pydantic_fields__", ()))
+    return own + [key for part in get_args(annotation) for key in nested_keys(part)]
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> str:
+    return f"unknown {kind} '{name}'. {suggest(str(name), known)}"
+
+
+def shown(value: object) -> str:
+    if value is None:
+        return "nothing"
+    text = str(value).lower() if isinstance(value, bool) else repr(value)
+    return text if len(text) <= 60 else f"{text[:57]}..."

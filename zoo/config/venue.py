@@ -1,0 +1,182 @@
+"""Checks a matchup's environment by building it."""
+
+import importlib
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.envs.registration import load_env_creator
+
+from zoo.config import schema
+from zoo.config.document import Document, Place
+from zoo.config.entries import Placed, check_keywords
+from zoo.config.environments import Env, ask_about, frozen_copy, layers, make, wrap
+from zoo.config.spec import EnvSpec, Score
+from zoo.errors import BadInput, suggest, summarise
+from zoo.model import Model
+from zoo.registry import Registry
+
+# The episode limit for an environment that has none.
+LIMIT_WITH_MODEL, LIMIT_WITHOUT = 1_000, 10_000
+NO_LIMIT = -1  # to gymnasium.make
+
+
+@dataclass(frozen=True)
+class Venue:
+    """A matchup's environments, for training and for scoring."""
+
+    spec: EnvSpec
+    eval_spec: EnvSpec
+    env: Env
+    eval_model: Model | None
+    limit_imposed: bool
+    registration: Mapping[str, Any]  # what the id stands for
+    modules: frozenset[str]  # the code behind it, its model and its twin
+
+
+def find_env(name: str) -> tuple[str, Any]:
+    """An id in the spelling that Gymnasium knows, and its registration."""
+    module, colon, wanted = name.rpartition(":")
+    if module:
+        try:
+            importlib.import_module(module)
+        except (Exception, SystemExit) as error:
+            raise BadInput(f"cannot import '{module}': {summarise(error)}") from error
+    known = gymnasium.registry
+    ids = {env_id.casefold(): env_id for env_id in known}
+    if (found := wanted if wanted in known else ids.get(wanted.casefold())) is not None:
+        return f"{module}{colon}{found}", known[found]
+    stem = re.sub(r"-v\d+$", "", wanted.casefold())
+    versions = [
+        spec for spec in known.values() if re.sub(r"-v\d+$", "", spec.id.casefold()) == stem
+    ]
+    if versions:
+        hint = f"Use '{max(versions, key=lambda spec: spec.version or 0).id}'."
+    else:
+        hint = suggest(wanted, known, "For one from another package, write 'module:Id-v0'.")
+    raise BadInput(f"unknown environment '{name}'. {hint}")
+
+
+def creator_of(registration: Any) -> Any:
+    entry_point = registration.entry_point
+    return entry_point if callable(entry_point) else load_env_creator(entry_point)
+
+
+def check_venue(
+    document: Document, registry: Registry, place: Place, matchup: schema.Matchup
+) -> Venue | None:
+    try:
+        env_id, registration = find_env(matchup.env)
+        creator = creator_of(registration)
+    except Exception as error:
+        document.report((*place, "env"), summarise(error))
+        return None
+    options = {"env_kwargs": matchup.env_kwargs, "eval_env_kwargs": matchup.eval_env_kwargs}
+    if not all(
+        [check_keywords(document, (*place, k), env_id, creator, v) for k, v in options.items()]
+    ):
+        return None
+
+    limit = matchup.max_episode_steps or registration.max_episode_steps
+    modules = {getattr(creator, "func", creator).__module__, *env_id.split(":")[:-1]}
+    modules.update(w.entry_point.partition(":")[0] for w in registration.additional_wrappers)
+    eval_kwargs = {**matchup.env_kwargs, **matchup.eval_env_kwargs}
+    built = []
+    for key, kwargs in (("env_kwargs", matchup.env_kwargs), ("eval_env_kwargs", eval_kwargs)):
+        if key == "env_kwargs" or options[key]:
+            try:
+                built.append(build(registry, EnvSpec(env_id, kwargs, limit or NO_LIMIT), modules))
+            except (Exception, SystemExit) as error:
+                cause = summarise(
+                    error.__cause__ if isinstance(error, TypeError) and error.__cause__ else error
+                )
+                blamed = [
+                    name for name in options[key] if re.search(rf"\b{re.escape(name)}\b", cause)
+                ]
+                at = (key, *blamed[:1]) if options[key] else ("env",)
+                cause = cause.removeprefix("ValueError: ").rstrip(".")
+                document.report((*place, *at), f"cannot make {env_id}: {cause}.")
+                return None
+    (env, model), (eval_env, eval_model) = built[0], built[-1]
+    spaces = [(each.observation_space, each.action_space) for each in (env, eval_env)]
+    if spaces[0] != spaces[1]:
+        problem = f"these change the spaces from {spaces[0]} to {spaces[1]}. Keep them the same."
+        document.report((*place, "eval_env_kwargs"), problem)
+        return None
+
+    imposed = limit is None
+    limit = limit or (LIMIT_WITH_MODEL if model else LIMIT_WITHOUT)
+    if matchup.score:
+        check_score(document, (*place, "score"), env, matchup.score, limit)
+    for each in (env, eval_env):
+        each.close()
+    return Venue(
+        EnvSpec(env_id, matchup.env_kwargs, limit),
+        EnvSpec(env_id, eval_kwargs, limit),
+        env,
+        eval_model,
+        imposed,
+        {
+            name: vars(registration)[name]
+            for name in ("entry_point", "kwargs", "additional_wrappers")
+        },
+        frozenset(modules),
+    )
+
+
+def build(registry: Registry, spec: EnvSpec, modules: set[str]) -> tuple[Env, Model | None]:
+    """An environment and its model. Adds the modules behind them to `modules`."""
+    env = make(spec)
+    model, modeller = ask_about(registry, "zoo_model", env)
+    twin, twin_maker = ask_about(registry, "zoo_twin", env)
+    modules.update(type(layer).__module__ for layer in layers(env))
+    modules.update(plugin.module for plugin in (modeller, twin_maker) if plugin)
+    if twin is not None:
+        modules.add(type(twin).__module__)
+    if model is not None:
+        with make(spec) as second:
+            again = ask_about(registry, "zoo_model", second)[0]
+        if again is None or not all(map(np.array_equal, model.tables(), again.tables())):
+            raise BadInput(
+                "it comes out differently each time, so an agent would train in one world and be "
+                "scored in another. Give it a fixed map"
+            )
+    return env, model
+
+
+def check_score(document: Document, place: Place, env: Env, score: Score, limit: int) -> None:
+    """Play one random episode, to see that `info` holds the score."""
+    seen: set[str] = set()
+    env.action_space.seed(0)
+    try:
+        env.reset(seed=0)
+        for _ in range(limit):
+            *_, terminated, truncated, info = env.step(env.action_space.sample())
+            if score.info in info:
+                float(info[score.info])
+                return
+            seen.update(map(str, info))
+            if terminated or truncated:
+                break
+    except Exception as error:
+        document.report(place, f"cannot read '{score.info}' as a number: {summarise(error)}")
+        return
+    hint = suggest(score.info, seen) if seen else "Its info is empty: remove 'score'."
+    document.report(place, f"an episode's info never held '{score.info}'. {hint}")
+
+
+def check_wrappers(document: Document, env: Env, wrappers: Sequence[Placed]) -> Env | None:
+    """The wrapped environment, or None if a wrapper fails."""
+    wrapped = env
+    for wrapper, place in wrappers:
+        try:
+            wrapped = wrap(wrapped, [wrapper])
+            frozen_copy(wrapped, env, env)
+        except Exception as error:
+            problem = f"cannot apply {wrapper.path}, or copy it for scoring: {summarise(error)}"
+            document.report(place, problem)
+            return None
+    return wrapped

@@ -1,0 +1,1 @@
+"""One run: an agent, an environment and a seed, trained and scored."""

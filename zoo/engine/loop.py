@@ -1,0 +1,103 @@
+"""The one training loop and the one evaluation loop.
+
+Around a compiled agent and a compiled twin they are compiled too. Otherwise Python runs them, and
+calls into whichever side is compiled.
+"""
+
+from typing import Any, Protocol
+
+import numpy as np
+
+from zoo.agent import Agent, Transition
+from zoo.config.spec import Budget
+from zoo.marks import compiled
+
+
+@compiled
+class Ledger:
+    """Counts an environment's steps and episodes against a budget, and adds up their scores."""
+
+    def __init__(self, budget: Budget) -> None:
+        self.budget, self.by_episodes = budget.amount, budget.unit == "episodes"
+        self.steps = self.episodes = 0
+        self.spent = 0  # steps or episodes, whichever the budget counts
+        self.cut = 0  # episodes that were truncated
+        self.total = 0.0  # of the scores of finished episodes
+        self.length, self.score = 0, 0.0  # of the episode under way
+
+    def record(self, reward: float, terminated: bool, truncated: bool) -> None:
+        self.steps += 1
+        self.length += 1
+        self.score += reward
+        if terminated or truncated:
+            self.end_episode(terminated)
+        if not self.by_episodes:
+            self.spent = self.steps
+
+    def end_episode(self, terminated: bool) -> None:
+        self.episodes += 1
+        self.cut += not terminated
+        self.total += self.score
+        self.length, self.score = 0, 0.0
+        if self.by_episodes:
+            self.spent = self.episodes
+
+
+class World(Protocol):
+    """An environment in the agent's forms, which keeps a ledger."""
+
+    ledger: Ledger
+
+    def reset(self) -> Any: ...
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool]: ...
+
+
+@compiled
+def train(agent: Agent, world: World, observation: Any, until: int) -> Any:
+    """Train until that much of the budget is spent, and return the observation to go on from."""
+    ledger = world.ledger
+    budget = ledger.budget
+    spent = ledger.spent
+    while spent < until:
+        action = agent.act(observation)
+        following, reward, terminated, truncated = world.step(action)
+        spent = ledger.spent
+        agent.learn(
+            Transition(
+                observation, action, reward, following, terminated, truncated, spent / budget
+            )
+        )
+        if terminated or truncated:
+            observation = world.reset()
+            spent = ledger.spent
+        else:
+            observation = following
+    return observation
+
+
+@compiled
+class Deployed:
+    """An agent's deployed policy, with a generator that is not the agent's."""
+
+    def __init__(self, agent: Agent, rng: np.random.Generator) -> None:
+        self.agent, self.rng = agent, rng
+
+    def begin(self) -> None:
+        self.agent.reset_memory()
+
+    def act(self, observation: Any) -> Any:
+        return self.agent.decide(observation, self.rng)
+
+
+@compiled
+def play(policy: Deployed, world: World) -> None:
+    """Spend the world's budget without learning."""
+    observation = world.reset()
+    policy.begin()
+    ledger = world.ledger
+    while ledger.spent < ledger.budget:
+        observation, _, terminated, truncated = world.step(policy.act(observation))
+        if terminated or truncated:
+            observation = world.reset()
+            policy.begin()

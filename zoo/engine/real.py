@@ -1,0 +1,116 @@
+"""The Python side of environments: worlds that step the real Gymnasium environment."""
+
+from collections.abc import Callable
+from statistics import fmean
+from typing import Any, SupportsFloat
+
+import gymnasium
+
+from zoo.config.environments import Env
+from zoo.config.spec import Score
+from zoo.engine.loop import Ledger
+from zoo.spaces import Adapter
+
+Step = tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]
+
+REDUCTIONS: dict[str, Callable[[list[float]], float]] = {
+    "last": lambda values: values[-1],
+    "sum": sum,
+    "mean": fmean,
+    "max": max,
+    "min": min,
+}
+
+
+class BudgetSpent(BaseException):
+    """Raised by the first step past the budget. An agent's `except Exception` lets it through."""
+
+
+class Metered(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """Keeps the ledger beneath the user's wrappers, where steps and rewards are the real ones."""
+
+    def __init__(self, env: Env, ledger: Ledger, score: Score | None) -> None:
+        super().__init__(env)
+        self.ledger, self.score = ledger, score
+        self.values: list[float] = []
+
+    def reset(self, **arguments: Any) -> tuple[Any, dict[str, Any]]:
+        if self.ledger.length:  # a wrapper or the agent ended the episode itself
+            self.settle_score()
+            self.ledger.end_episode(terminated=False)
+        return self.env.reset(**arguments)
+
+    def step(self, action: Any) -> Step:
+        ledger = self.ledger
+        if ledger.spent >= ledger.budget:
+            raise BudgetSpent
+        _, reward, terminated, truncated, info = step = self.env.step(action)
+        if self.score:
+            reward = 0.0
+            if self.score.info in info:
+                self.values.append(float(info[self.score.info]))
+            if terminated or truncated:
+                self.settle_score()
+        ledger.record(float(reward), bool(terminated), bool(truncated))
+        return step
+
+    def settle_score(self) -> None:
+        if self.score:
+            if not self.values:
+                raise ValueError(f"an episode ended with no '{self.score.info}' in any step's info")
+            self.ledger.score = REDUCTIONS[self.score.reduce](self.values)
+            self.values = []
+
+
+class RealWorld:
+    """`env`, which keeps `ledger` somewhere beneath, in the agent's forms. Only the host seeds it."""
+
+    def __init__(
+        self, env: Env, ledger: Ledger, observations: Adapter, actions: Adapter, seed: int
+    ) -> None:
+        self.env, self.ledger, self.observations, self.actions = env, ledger, observations, actions
+        self.seed: int | None = seed
+        self.info: dict[str, Any] = {}
+
+    def reset(self) -> Any:
+        seed, self.seed = self.seed, None
+        observation, self.info = self.env.reset(seed=seed)
+        return self.observations.convert(observation)
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool]:
+        observation, reward, terminated, truncated, self.info = self.env.step(
+            self.actions.convert(action)
+        )
+        observation = self.observations.convert(observation)
+        return observation, float(reward), bool(terminated), bool(truncated)
+
+
+class LentEnv(gymnasium.Env[Any, Any]):
+    """The Gymnasium environment of an agent that owns its loop.
+
+    `before_step` is when the host scores: by then the agent has learned from the previous step.
+    """
+
+    def __init__(self, world: RealWorld, before_step: Callable[[], None]) -> None:
+        self.observation_space, self.action_space = world.observations.space, world.actions.space
+        self._world, self._before_step = world, before_step
+        self._over = True
+
+    @property
+    def progress(self) -> float:
+        """The share of the budget spent."""
+        return self._world.ledger.spent / self._world.ledger.budget
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        self._over = False
+        return self._world.reset(), self._world.info
+
+    def step(self, action: Any) -> Step:
+        self._before_step()
+        if self._over:
+            raise gymnasium.error.ResetNeeded("call reset() before each episode's first step()")
+        observation, reward, terminated, truncated = self._world.step(action)
+        self._over = terminated or truncated
+        return observation, reward, terminated, truncated, self._world.info

@@ -1,0 +1,47 @@
+"""A run's random streams, and the global generators that other people's code draws from."""
+
+import contextlib
+import enum
+import random
+import sys
+from collections.abc import Iterator
+
+import numpy as np
+
+
+class Stream(enum.IntEnum):
+    AGENT = 0
+    TRAINING = 1  # the training environment
+    EVALUATION = 2  # the scoring environment
+    POLICY = 3  # the deployed policy's draws
+    GLOBAL = 4  # global generators while training
+    GLOBAL_EVALUATION = 5
+    CONSTRUCTION = 6  # global generators while an environment is made
+
+
+def derive(seed: int, stream: Stream, point: int = 0) -> int:
+    """An independent seed for one purpose, and for one point of the curve."""
+    sequence = np.random.SeedSequence(seed, spawn_key=(stream, point))
+    return int(sequence.generate_state(1, np.uint32)[0])  # many environments take only 32 bits
+
+
+def seed_globals(seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed)
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.manual_seed(seed)
+
+
+@contextlib.contextmanager
+def own_globals(seed: int) -> Iterator[None]:
+    """Seed the global generators for a block, and then put them back as they were."""
+    torch = sys.modules.get("torch")
+    states = random.getstate(), np.random.get_state(), torch and torch.get_rng_state()
+    seed_globals(seed)
+    try:
+        yield
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])
+        if torch:
+            torch.set_rng_state(states[2])

@@ -1,0 +1,30 @@
+"""Errors that are meant for the user's eyes."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class BadInput(Exception):
+    """The user can fix this. The message is shown without a traceback, and the exit status is 2."""
+
+
+class Unsuitable(BadInput):
+    """An agent cannot work on a task. The message says why."""
+
+
+def summarise(error: BaseException) -> str:
+    """One line for an exception."""
+    text = " ".join(str(error).split())
+    if isinstance(error, BadInput):
+        return text
+    return f"{type(error).__name__}: {text}" if text else type(error).__name__
+
+
+def suggest(name: str, known: Iterable[str], otherwise: str = "") -> str:
+    """A sentence naming the choice nearest to `name`; failing that, `otherwise` or all choices."""
+    choices = {choice.casefold(): choice for choice in sorted(known)}
+    if close := difflib.get_close_matches(name.casefold(), choices, n=1):
+        return f"Did you mean '{choices[close[0]]}'?"
+    if otherwise:
+        return otherwise
+    return f"Choose from: {', '.join(choices.values())}." if choices else "None is accepted here."

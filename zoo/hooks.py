@@ -1,0 +1,39 @@
+"""The hooks that a plugin can implement. Built-in plugins use the same ones."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import pluggy
+
+if TYPE_CHECKING:
+    import gymnasium
+
+    from zoo.agent import Agent
+    from zoo.model import Model, Twin
+
+PROJECT = "rl_agent_zoo"  # also the entry-point group
+
+hookspec = pluggy.HookspecMarker(PROJECT)
+hookimpl = pluggy.HookimplMarker(PROJECT)
+
+
+@hookspec
+def zoo_agents() -> Mapping[str, type[Agent]] | None:
+    """The plugin's agents, by the names that matchup files use."""
+
+
+@hookspec
+def zoo_environments() -> Iterable[str] | None:
+    """The ids that the plugin registered with Gymnasium on import, for `zoo list`."""
+
+
+@hookspec(firstresult=True)
+def zoo_model(env: gymnasium.Env[Any, Any]) -> Model | None:
+    """The finite model of this unwrapped environment, or None in any doubt."""
+
+
+@hookspec(firstresult=True)
+def zoo_twin(env: gymnasium.Env[Any, Any]) -> Twin | None:
+    """A new compiled twin of this unwrapped environment, or None in any doubt."""

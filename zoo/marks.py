@@ -1,0 +1,35 @@
+"""Decorators that tell the host what it may compile. They return their target unchanged."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+Target = TypeVar("Target", bound=Callable[..., Any])
+
+# Marked functions that the compiler has not heard of yet. Marking must not import Numba.
+unregistered: list[Callable[..., Any]] = []
+
+
+def compiled(target: Target) -> Target:
+    """Let the host compile a class's methods, or a function that compiled code calls.
+
+    The constructor always runs in Python. The mark is not inherited: a subclass without it stays
+    plain Python, and so does an object whose methods use a plain Python attribute.
+    """
+    target._zoo_compiled = True  # type: ignore[attr-defined]
+    if not isinstance(target, type):
+        unregistered.append(target)
+    return target
+
+
+def interpreted(method: Target) -> Target:
+    """Keep a method of a compiled class, and its overrides, in Python."""
+    method._zoo_interpreted = True  # type: ignore[attr-defined]
+    return method
+
+
+def is_compiled(target: object) -> bool:
+    return "_zoo_compiled" in getattr(target, "__dict__", ())
+
+
+def is_interpreted(cls: type, name: str) -> bool:
+    return any(hasattr(vars(base).get(name), "_zoo_interpreted") for base in cls.__mro__)

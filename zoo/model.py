@@ -1,0 +1,121 @@
+"""What a plugin can tell the host about an environment: its finite model, or a compiled twin."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from zoo.marks import compiled, interpreted
+
+Outcome = tuple[float, int, float, bool]  # probability, next state, reward, terminated
+
+
+@compiled
+class Model:
+    """A finite Markov decision process.
+
+    `probability`, `next_state`, `reward` and `terminated` are indexed by state, action and
+    outcome, with unused outcomes at probability 0. `start` is the distribution of first states,
+    and `observations[state]` is what the environment shows there.
+
+    `steps_alike` promises that the environment draws one `np_random.random()` for each reset and
+    each step, and takes the first outcome whose cumulative probability exceeds it, as Gymnasium's
+    toy-text environments do. The host then uses the model as the environment's compiled twin.
+    """
+
+    def __init__(
+        self,
+        probability: ArrayLike,
+        next_state: ArrayLike,
+        reward: ArrayLike,
+        terminated: ArrayLike,
+        start: ArrayLike,
+        observations: Sequence[Any],
+        *,
+        steps_alike: bool = False,
+    ) -> None:
+        self.probability = np.array(probability, np.float64, order="C")
+        self.next_state = np.array(next_state, np.int64, order="C")
+        self.reward = np.array(reward, np.float64, order="C")
+        self.terminated = np.array(terminated, np.bool_, order="C")
+        self.start = np.array(start, np.float64)
+        self.observations = observations
+        self.steps_alike = steps_alike
+        self.n_states, self.n_actions, self.n_outcomes = self.probability.shape
+        self.check()
+
+    @classmethod
+    def from_table(
+        cls,
+        table: Mapping[int, Mapping[int, Sequence[Outcome]]],
+        start: ArrayLike,
+        *,
+        steps_alike: bool = False,
+    ) -> Self:
+        """The model of a toy-text `P[state][action]`, whose observations are its states."""
+        rows = [[table[s][a] for a in range(len(table[s]))] for s in range(len(table))]
+        width = max(len(outcomes) for row in rows for outcomes in row)
+        unused = (0.0, 0, 0.0, False)
+        padded = np.array(
+            [[[*each, *[unused] * (width - len(each))] for each in row] for row in rows], np.float64
+        )
+        probability, next_state, reward, terminated = np.moveaxis(padded, -1, 0)
+        states = range(len(rows))
+        return cls(
+            probability, next_state, reward, terminated, start, states, steps_alike=steps_alike
+        )
+
+    @interpreted
+    def tables(self) -> tuple[NDArray[Any], ...]:
+        return self.probability, self.next_state, self.reward, self.terminated, self.start
+
+    @interpreted
+    def check(self) -> None:
+        """Compiled code does not check bounds, so a model is checked as it is made."""
+        if len({table.shape for table in self.tables()[:-1]}) > 1:
+            raise ValueError("the model's four tables differ in shape")
+        if self.start.shape != (self.n_states,) or len(self.observations) != self.n_states:
+            raise ValueError("a model needs a start probability and an observation for each state")
+        if self.next_state.min() < 0 or self.next_state.max() >= self.n_states:
+            raise ValueError("the model leads to a state that it does not have")
+        for distribution in (self.probability, self.start):
+            if distribution.min() < 0 or not np.allclose(distribution.sum(axis=-1), 1, 0, 1e-9):
+                raise ValueError("the model's probabilities are negative or do not add up to 1")
+
+    def action_value(
+        self, state: int, action: int, values: NDArray[np.float64], gamma: float
+    ) -> float:
+        """The Bellman backup: expected reward plus the discounted value of the next state."""
+        total = 0.0
+        for outcome in range(self.n_outcomes):
+            at = (state, action, outcome)
+            future = 0.0 if self.terminated[at] else gamma * values[self.next_state[at]]
+            total += self.probability[at] * (self.reward[at] + future)
+        return total
+
+    def best_action(
+        self, state: int, values: NDArray[np.float64], gamma: float
+    ) -> tuple[int, float]:
+        """The action with the highest `action_value`, and that value."""
+        best, highest = 0, -np.inf
+        for action in range(self.n_actions):
+            value = self.action_value(state, action, values, gamma)
+            if value > highest:
+                best, highest = action, value
+        return best, highest
+
+
+class Twin(Protocol):
+    """A `@compiled` copy of an environment that draws from `rng` as the original does.
+
+    Observations are ints for a Discrete space, and new flat float32 arrays for a Box.
+    """
+
+    rng: np.random.Generator
+
+    def reset(self) -> Any:
+        """Start an episode and return its first observation."""
+
+    def step(self, action: Any) -> tuple[Any, float, bool]:
+        """Return the next observation, the reward and `terminated`. The host keeps the time."""

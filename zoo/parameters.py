@@ -1,0 +1,108 @@
+"""An agent's parameters, read from its constructor."""
+
+import functools
+import inspect
+import math
+import typing
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import ConfigDict, TypeAdapter
+from pydantic.fields import FieldInfo
+
+from zoo.agent import Agent, Task
+
+REQUIRED = inspect.Parameter.empty
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    annotation: Any
+    default: Any
+
+    @functools.cached_property
+    def adapter(self) -> TypeAdapter[Any]:
+        # In a tuple, because pydantic takes no settings for a bare model.
+        settings = ConfigDict(allow_inf_nan=False, arbitrary_types_allowed=True)
+        return TypeAdapter(tuple[self.annotation], config=settings)  # type: ignore[name-defined]
+
+    def validate(self, value: Any) -> Any:
+        """The value as the constructor wants it. Raises pydantic's ValidationError."""
+        return self.adapter.validate_python((value,))[0]
+
+    @property
+    def help(self) -> str:
+        return FieldInfo.from_annotation(self.annotation).description or ""
+
+    @property
+    def accepts(self) -> str:
+        """The type and range, in words."""
+        schema = self.adapter.json_schema()
+        return in_words(schema["prefixItems"][0], schema.get("$defs", {}))
+
+
+@functools.lru_cache(256)
+def parameters_of(cls: type[Agent]) -> dict[str, Parameter]:
+    """What follows `task` and `rng`. A constructor with `**kwargs` also takes its parent's."""
+    found: dict[str, Parameter] = {}
+    for base in cls.__mro__:
+        if (constructor := vars(base).get("__init__")) is None:
+            continue
+        declared = list(inspect.signature(constructor).parameters.values())
+        for each in declared[3:]:
+            if each.kind in (each.KEYWORD_ONLY, each.POSITIONAL_OR_KEYWORD):
+                found.setdefault(each.name, read(each, constructor))
+        if declared[-1].kind is not inspect.Parameter.VAR_KEYWORD:
+            break
+    return found
+
+
+def read(declared: inspect.Parameter, constructor: Any) -> Parameter:
+    annotation, default = declared.annotation, declared.default
+    if annotation is declared.empty:  # a whole number may stand for a rate, so it says too little
+        annotation = type(default) if type(default) in (bool, float, str) else Any
+    elif isinstance(annotation, str):
+
+        def holder() -> None: ...
+
+        holder.__annotations__ = {"it": annotation}
+        annotation = typing.get_type_hints(holder, constructor.__globals__, None, True)["it"]
+    bare = (
+        typing.get_args(annotation)[0] if typing.get_origin(annotation) is Annotated else annotation
+    )
+    if bare is float and type(default) is int:
+        default = float(default)
+    return Parameter(declared.name, annotation, default)
+
+
+def resolve(cls: type[Agent], task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Every parameter's value: as given, else as the agent fits it to the task, else its default."""
+    declared = parameters_of(cls)
+    valid = {name: declared[name].validate(value) for name, value in given.items()}
+    defaults = {name: parameter.default for name, parameter in declared.items()}
+    return {**defaults, **cls.configure(task, valid), **valid}
+
+
+def in_words(schema: Mapping[str, Any], definitions: Mapping[str, Any]) -> str:
+    if "$ref" in schema:
+        definition = definitions[schema["$ref"].rpartition("/")[2]]
+        return in_words(definition, definitions)
+    if choices := schema.get("anyOf") or schema.get("oneOf"):
+        return " or ".join(in_words(choice, definitions) for choice in choices)
+    if "enum" in schema or "const" in schema:
+        return " or ".join(map(str, schema.get("enum") or [schema["const"]]))
+    kind = schema.get("type", "anything")
+    if kind == "object":
+        return str(schema.get("title", "mapping")).lower()
+    if kind == "array":
+        return f"list of {in_words(schema.get('items', {}), definitions)}"
+    low = schema.get("minimum", schema.get("exclusiveMinimum", -math.inf))
+    high = schema.get("maximum", schema.get("exclusiveMaximum", math.inf))
+    if high < 1e12:  # higher bounds only guard against overflow
+        opening, closing = "(["["minimum" in schema], ")]"["maximum" in schema]
+        return f"{kind} in {opening}{low:g}, {high:g}{closing}"
+    if low > -math.inf:
+        return f"{kind} {'≥' if 'minimum' in schema else '>'} {low:g}"
+    return "true or false" if kind == "boolean" else str(kind)

@@ -1,0 +1,96 @@
+"""Policies over one state's action values. Ties are shared equally, never given to the first."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zoo.agent import sample
+from zoo.marks import compiled
+
+__all__ = [
+    "epsilon_greedy",
+    "epsilon_greedy_value",
+    "greedy",
+    "greedy_probabilities",
+    "maximum",
+    "sample",
+    "softmax",
+    "uniform",
+]
+
+Values = NDArray[np.floating[Any]]
+
+
+@compiled
+def uniform(n: int, rng: np.random.Generator) -> int:
+    """An integer from 0 to n − 1."""
+    return int(rng.random() * n)
+
+
+@compiled
+def maximum(values: Values) -> float:
+    best = values[0]
+    for action in range(1, len(values)):
+        best = max(best, values[action])
+    return float(best)
+
+
+@compiled
+def count(values: Values, wanted: float) -> int:
+    total = 0
+    for action in range(len(values)):
+        total += values[action] == wanted
+    return total
+
+
+@compiled
+def greedy(values: Values, rng: np.random.Generator) -> int:
+    """An action with the highest value."""
+    best = maximum(values)
+    ties = count(values, best)
+    skip = uniform(ties, rng) if ties > 1 else 0
+    chosen = 0
+    for action in range(len(values)):  # without branches, which the processor could not predict
+        skip -= values[action] == best
+        chosen += skip >= 0
+    return int(min(chosen, len(values) - 1))
+
+
+@compiled
+def epsilon_greedy(values: Values, epsilon: float, rng: np.random.Generator) -> int:
+    """Any action with probability ε, and otherwise a greedy one."""
+    return uniform(len(values), rng) if rng.random() < epsilon else greedy(values, rng)
+
+
+@compiled
+def epsilon_greedy_value(values: Values, epsilon: float) -> float:
+    """The expected value of an ε-greedy action."""
+    total = 0.0
+    for action in range(len(values)):
+        total += values[action]
+    return (1 - epsilon) * maximum(values) + epsilon * total / len(values)
+
+
+@compiled
+def greedy_probabilities(values: Values) -> NDArray[np.float64]:
+    best = maximum(values)
+    ties = count(values, best)
+    probabilities = np.empty(len(values))
+    for action in range(len(values)):
+        probabilities[action] = (values[action] == best) / ties
+    return probabilities
+
+
+@compiled
+def softmax(preferences: Values, out: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Fill and return `out`, with probabilities proportional to exp(preference)."""
+    highest = maximum(preferences)
+    total = 0.0
+    for action in range(len(out)):
+        out[action] = math.exp(preferences[action] - highest)
+        total += out[action]
+    for action in range(len(out)):
+        out[action] /= total
+    return out

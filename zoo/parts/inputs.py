@@ -1,0 +1,58 @@
+"""Observations as a network's input rows, and as replay stores them."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zoo.agent import Task
+from zoo.marks import compiled, interpreted
+from zoo.parts.matrices import Floats
+
+
+@compiled
+class VectorInputs:
+    """Observations in the vector form: each is an input row as it stands."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+
+    @interpreted
+    def storage(self, capacity: int) -> NDArray[Any]:
+        return np.zeros((capacity, self.size), np.float32)
+
+    def store(self, storage: NDArray[Any], slot: int, observation: Any) -> None:
+        for j in range(self.size):
+            storage[slot, j] = observation[j]
+
+    def write(self, inputs: Floats, row: int, observation: Any) -> None:
+        self.store(inputs, row, observation)
+
+
+@compiled
+class OneHotInputs:
+    """Observations in the index form: stored as they are, and one-hot only as input rows."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+
+    @interpreted
+    def storage(self, capacity: int) -> NDArray[Any]:
+        return np.zeros(capacity, np.int64)
+
+    def store(self, storage: NDArray[Any], slot: int, observation: Any) -> None:
+        storage[slot] = observation
+
+    def write(self, inputs: Floats, row: int, observation: Any) -> None:
+        for j in range(self.size):
+            inputs[row, j] = 0
+        inputs[row, observation] = 1
+
+
+Inputs = VectorInputs | OneHotInputs
+
+
+def inputs_for(task: Task) -> Inputs:
+    shape = task.observation_space.shape
+    return VectorInputs(math.prod(shape)) if shape else OneHotInputs(task.n_observations)

@@ -1,0 +1,125 @@
+"""Experience replay: uniform or prioritised, with n-step returns."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zoo.agent import Transition
+from zoo.marks import compiled
+from zoo.parts.exploration import uniform
+from zoo.parts.inputs import Inputs
+from zoo.parts.matrices import matrix
+from zoo.parts.sum_tree import SumTree
+
+
+@compiled
+class Batch:
+    """Sampled steps. A row's target is `returns + discounts × the value of next_inputs`."""
+
+    def __init__(self, size: int, input_size: int) -> None:
+        self.size = size
+        self.slots = np.zeros(size, np.int64)
+        self.weights = np.ones(size)
+        self.inputs, self.next_inputs = matrix(size, input_size), matrix(size, input_size)
+        self.actions = np.zeros(size, np.int64)
+        self.returns = np.zeros(size)
+        self.discounts = np.zeros(size)  # 0 where the episode terminated
+
+
+@compiled
+class Replay:
+    """The latest `capacity` steps, in order, so that n-step returns can be read off."""
+
+    def __init__(self, inputs: Inputs, capacity: int, n_steps: int, gamma: float) -> None:
+        self.inputs = inputs
+        self.capacity, self.n_steps, self.gamma = capacity, n_steps, float(gamma)
+        self.observations = inputs.storage(capacity)
+        self.next_observations = inputs.storage(capacity)
+        self.actions = np.zeros(capacity, np.int64)
+        self.rewards = np.zeros(capacity, np.float32)
+        self.terminated = np.zeros(capacity, np.bool_)
+        self.ended = np.zeros(capacity, np.bool_)
+        self.size = 0
+        self.newest = -1
+
+    def after(self, slot: int) -> int:
+        return slot + 1 if slot + 1 < self.capacity else 0
+
+    def add(self, step: Transition) -> int:
+        """Store a step, over the oldest if there is no room, and return its slot."""
+        slot = self.newest = self.after(self.newest)
+        self.size = max(self.size, slot + 1)
+        self.inputs.store(self.observations, slot, step.observation)
+        self.inputs.store(self.next_observations, slot, step.next_observation)
+        self.actions[slot] = step.action
+        self.rewards[slot] = step.reward
+        self.terminated[slot] = step.terminated
+        self.ended[slot] = step.terminated or step.truncated
+        return slot
+
+    def fill(self, batch: Batch) -> None:
+        """Read the steps at `batch.slots`. A return stops at an episode's end or the newest step."""
+        for row in range(batch.size):
+            first = last = batch.slots[row]
+            total, discount = np.float64(self.rewards[first]), self.gamma
+            for _ in range(self.n_steps - 1):
+                if self.ended[last] or last == self.newest:
+                    break
+                last = self.after(last)
+                total += discount * np.float64(self.rewards[last])
+                discount *= self.gamma
+            self.inputs.write(batch.inputs, row, self.observations[first])
+            self.inputs.write(batch.next_inputs, row, self.next_observations[last])
+            batch.actions[row] = self.actions[first]
+            batch.returns[row] = total
+            batch.discounts[row] = 0.0 if self.terminated[last] else discount
+
+
+@compiled
+class Sampler:
+    """Chooses the slots to replay: uniformly, or by proportional priority (Schaul et al., 2016).
+
+    Slot i is drawn with probability P(i) ∝ (|δ| + constant)^exponent, where δ is its last TD error,
+    one from each of a batch's equal shares of the total. New steps get the highest priority so far.
+    Weights are P(i)^−β over the batch's largest, with β rising to 1 at the end of the budget.
+    """
+
+    def __init__(
+        self,
+        capacity: int,
+        rng: np.random.Generator,
+        *,
+        prioritised: bool,
+        exponent: float,
+        constant: float,
+        beta: float,
+    ) -> None:
+        self.rng, self.prioritised = rng, prioritised
+        self.exponent, self.constant, self.beta = float(exponent), float(constant), float(beta)
+        self.tree = SumTree(capacity if prioritised else 1)
+        self.highest = 1.0
+
+    def admit(self, slot: int) -> None:
+        if self.prioritised:
+            self.tree.set(slot, self.highest)
+
+    def choose(self, batch: Batch, size: int, progress: float) -> None:
+        """Set the batch's slots, from the first `size`, and their weights."""
+        if not self.prioritised:
+            for row in range(batch.size):
+                batch.slots[row] = uniform(size, self.rng)
+            return
+        share = self.tree.total() / batch.size
+        lowest = np.inf
+        for row in range(batch.size):
+            batch.slots[row] = self.tree.find((row + self.rng.random()) * share)
+            lowest = min(lowest, self.tree.get(batch.slots[row]))
+        beta = self.beta + (1 - self.beta) * progress
+        for row in range(batch.size):
+            batch.weights[row] = (lowest / self.tree.get(batch.slots[row])) ** beta
+
+    def reprioritise(self, batch: Batch, td_errors: NDArray[np.float64]) -> None:
+        if self.prioritised:
+            for row in range(batch.size):
+                priority = (abs(td_errors[row]) + self.constant) ** self.exponent
+                self.tree.set(batch.slots[row], priority)
+                self.highest = max(self.highest, priority)

@@ -1,0 +1,1 @@
+"""Boards and records, and the formats that they are written in."""
