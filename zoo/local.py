@@ -14,7 +14,7 @@ from pathlib import Path
 from types import ModuleType
 
 
-class LocalCode(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):
+class LocalCode(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # type: ignore[misc]
     """Imports from the matchup file's folder and its plugins' folders. Installed modules win.
 
     Each file is read once. The copy of this object that workers get carries those contents.

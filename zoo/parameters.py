@@ -43,9 +43,13 @@ class Parameter:
         return in_words(schema["prefixItems"][0], schema.get("$defs", {}))
 
 
-@functools.lru_cache(256)
 def parameters_of(cls: type[Agent]) -> dict[str, Parameter]:
     """What follows `task` and `rng`. A constructor with `**kwargs` also takes its parent's."""
+    return inspect_class(typing.cast(type, cls))
+
+
+@functools.lru_cache(256)
+def inspect_class(cls: type) -> dict[str, Parameter]:
     found: dict[str, Parameter] = {}
     for base in cls.__mro__:
         if (constructor := vars(base).get("__init__")) is None:
@@ -78,7 +82,7 @@ def read(declared: inspect.Parameter, constructor: Any) -> Parameter:
 
 
 def resolve(cls: type[Agent], task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
-    """Every parameter's value: as given, else as the agent fits it to the task, else its default."""
+    """Each parameter as given, else as the agent fits it to the task, else its default."""
     declared = parameters_of(cls)
     valid = {name: declared[name].validate(value) for name, value in given.items()}
     defaults = {name: parameter.default for name, parameter in declared.items()}

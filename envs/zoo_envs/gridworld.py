@@ -12,7 +12,7 @@ from zoo_envs import drawing, maps
 MOVES = ((-1, 0), (0, 1), (1, 0), (0, -1))  # up, right, down, left
 
 
-class GridWorld(gymnasium.Env[Any, int]):
+class GridWorld(gymnasium.Env[Any, Any]):
     """A walk on a map with walls, goals and pits.
 
     The observation is the cell, row × width + column. The actions are up, right, down and left;

@@ -87,8 +87,8 @@ class SB3DQN(SelfTrainingAgent):
 
         with torch.inference_mode():
             values = self.model.q_net(torch.as_tensor(observation)[None])[0].numpy()
-        best: NDArray[np.float64] = (values == values.max()).astype(np.float64)
-        return best / best.sum()
+        best = values == values.max()
+        return np.asarray(best / np.count_nonzero(best))
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {name: tensor.numpy() for name, tensor in self.model.q_net.state_dict().items()}

@@ -30,7 +30,7 @@ def dispatcher(function: Callable[..., Any]) -> Callable[..., Any]:
     register_marked_functions()
     code_digest = digest(function)
     if code_digest not in dispatchers:
-        entry = numba.njit(**OPTIONS)(function)
+        entry = numba.njit(nogil=True, **OPTIONS)(function)  # a worker must notice its parent die
         entry._cache = DiskCache(code_digest)
         dispatchers[code_digest] = entry
     return dispatchers[code_digest]

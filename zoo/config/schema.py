@@ -108,7 +108,8 @@ def read_section(
         keys = ", ".join(list(section.model_fields)[:3])
         document.report(place, f"expected keys such as {keys}, but found {shown(data)}")
         return section(), set(section.model_fields)
-    valid, faulty = {}, set()
+    valid = {}
+    faulty: set[str] = set()
     for key, value in data.items():
         if key not in section.model_fields:
             document.report((*place, key), unknown("key", key, section.model_fields))

@@ -74,33 +74,33 @@ def check_venue(
     except Exception as error:
         document.report((*place, "env"), summarise(error))
         return None
-    options = {"env_kwargs": matchup.env_kwargs, "eval_env_kwargs": matchup.eval_env_kwargs}
-    if not all(
-        [check_keywords(document, (*place, k), env_id, creator, v) for k, v in options.items()]
-    ):
-        return None
-
     limit = matchup.max_episode_steps or registration.max_episode_steps
     modules = {getattr(creator, "func", creator).__module__, *env_id.split(":")[:-1]}
     modules.update(w.entry_point.partition(":")[0] for w in registration.additional_wrappers)
-    eval_kwargs = {**matchup.env_kwargs, **matchup.eval_env_kwargs}
-    built = []
-    for key, kwargs in (("env_kwargs", matchup.env_kwargs), ("eval_env_kwargs", eval_kwargs)):
-        if key == "env_kwargs" or options[key]:
-            try:
-                built.append(build(registry, EnvSpec(env_id, kwargs, limit or NO_LIMIT), modules))
-            except (Exception, SystemExit) as error:
-                cause = summarise(
-                    error.__cause__ if isinstance(error, TypeError) and error.__cause__ else error
-                )
-                blamed = [
-                    name for name in options[key] if re.search(rf"\b{re.escape(name)}\b", cause)
-                ]
-                at = (key, *blamed[:1]) if options[key] else ("env",)
-                cause = cause.removeprefix("ValueError: ").rstrip(".")
-                document.report((*place, *at), f"cannot make {env_id}: {cause}.")
-                return None
-    (env, model), (eval_env, eval_model) = built[0], built[-1]
+
+    def attempt(key: str, inherited: Mapping[str, Any]) -> tuple[Env, Model | None] | None:
+        own = getattr(matchup, key)
+        if not check_keywords(document, (*place, key), env_id, creator, own):
+            return None
+        try:
+            return build(
+                registry, EnvSpec(env_id, {**inherited, **own}, limit or NO_LIMIT), modules
+            )
+        except (Exception, SystemExit) as error:
+            # Gymnasium raises a TypeError again, with every option appended to its message.
+            original = error.__cause__ if isinstance(error, TypeError) else None
+            cause = summarise(original or error).removeprefix("ValueError: ").rstrip(".")
+            blamed = [name for name in own if re.search(rf"\b{re.escape(name)}\b", cause)]
+            at = (key, *blamed[:1]) if own else ("env",)
+            document.report((*place, *at), f"cannot make {env_id}: {cause}.")
+            return None
+
+    training = scoring = attempt("env_kwargs", {})
+    if training and matchup.eval_env_kwargs:
+        scoring = attempt("eval_env_kwargs", matchup.env_kwargs)
+    if training is None or scoring is None:
+        return None
+    (env, model), (eval_env, eval_model) = training, scoring
     spaces = [(each.observation_space, each.action_space) for each in (env, eval_env)]
     if spaces[0] != spaces[1]:
         problem = f"these change the spaces from {spaces[0]} to {spaces[1]}. Keep them the same."
@@ -115,7 +115,7 @@ def check_venue(
         each.close()
     return Venue(
         EnvSpec(env_id, matchup.env_kwargs, limit),
-        EnvSpec(env_id, eval_kwargs, limit),
+        EnvSpec(env_id, {**matchup.env_kwargs, **matchup.eval_env_kwargs}, limit),
         env,
         eval_model,
         imposed,

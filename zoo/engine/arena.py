@@ -63,7 +63,7 @@ class Arena:
 
     @functools.cached_property
     def optimum(self) -> float | None:
-        return self.model and exact.optimum(self.model, self.spec.max_episode_steps)
+        return exact.optimum(self.model, self.spec.max_episode_steps) if self.model else None
 
     @functools.cached_property
     def live_states(self) -> NDArray[np.int64]:

@@ -63,7 +63,7 @@ class Metered(gymnasium.Wrapper[Any, Any, Any, Any]):
 
 
 class RealWorld:
-    """`env`, which keeps `ledger` somewhere beneath, in the agent's forms. Only the host seeds it."""
+    """`env`, which keeps `ledger` somewhere beneath, in the agent's forms."""
 
     def __init__(
         self, env: Env, ledger: Ledger, observations: Adapter, actions: Adapter, seed: int

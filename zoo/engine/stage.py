@@ -24,7 +24,7 @@ class Arenas:
 
     def of(self, spec: EnvSpec) -> Arena:
         key = repr(spec)
-        self.kept[key] = self.kept.pop(key, None) or Arena(self.registry, spec)
+        self.kept[key] = self.kept.pop(key) if key in self.kept else Arena(self.registry, spec)
         if len(self.kept) > 4:
             self.kept.pop(next(iter(self.kept))).env.close()
         return self.kept[key]

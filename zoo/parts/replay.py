@@ -57,7 +57,7 @@ class Replay:
         return slot
 
     def fill(self, batch: Batch) -> None:
-        """Read the steps at `batch.slots`. A return stops at an episode's end or the newest step."""
+        """Read the steps at `batch.slots`. Returns stop at an episode's end or the newest step."""
         for row in range(batch.size):
             first = last = batch.slots[row]
             total, discount = np.float64(self.rewards[first]), self.gamma

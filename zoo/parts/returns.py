@@ -20,7 +20,7 @@ class Trajectory:
         self.length = 0
 
     def add(self, step: Transition) -> bool:
-        """Keep a step, and say whether returns are due: the episode is over, or there is no room."""
+        """Keep a step, and say whether returns are due: the episode is over or this is full."""
         self.observations[self.length] = step.observation
         self.actions[self.length] = step.action
         self.rewards[self.length] = step.reward

@@ -1,5 +1,7 @@
 """A table of action values, and ε-greedy temporal-difference control over it."""
 
+from typing import ClassVar
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -37,7 +39,7 @@ class TemporalDifference(Agent):
     An algorithm is its choice of `bootstrap`.
     """
 
-    learned: tuple[str, ...] = ("q.values",)  # type: ignore[misc]
+    learned: ClassVar[tuple[str, ...]] = ("q.values",)
 
     def __init__(
         self,

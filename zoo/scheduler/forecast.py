@@ -27,7 +27,7 @@ class Forecast:
 
     def seconds_left(self, under_way: Iterable[tuple[Job, float, float]]) -> float | None:
         """`under_way` gives each active job's share done, and the seconds that this took."""
-        left = defaultdict(float, self.left)
+        left = {key: float(count) for key, count in self.left.items()}
         runs, seconds = self.runs.copy(), self.seconds.copy()
         for job, share, taken in under_way:
             if share:

@@ -74,7 +74,7 @@ def execute(
                 free.append(slot)
                 finished.append(collect(future, job, folder))
                 forecast.finish(job, progress[2 * slot + 1])
-            under_way = [(job, *progress[2 * i : 2 * i + 2]) for job, i in active.values()]
+            under_way = [(job, progress[2 * i], progress[2 * i + 1]) for job, i in active.values()]
             yield Update(finished, forecast.seconds_left(under_way))
     with contextlib.suppress(OSError):
         (folder / "logs").rmdir()  # if it is empty

@@ -1,0 +1,155 @@
+import copy
+import gc
+
+import numpy as np
+import pytest
+from numba.core.errors import TypingError
+
+from zoo import compiled, interpreted
+from zoo.compiler import call, is_lowered, lower
+
+
+@compiled
+class Counter:
+    rate: float
+    bonus = 10
+
+    def __init__(self, rate=1):
+        self.count, self.rate, self.on = 0, rate, True
+        self.history = np.zeros((2, 3))
+        self.note = "unused by compiled code"
+
+    def tick(self):
+        self.count += self.bonus if self.on else 0
+        self.rate *= 0.5
+        self.history[1, 0] += 1
+        return self.count
+
+    def row(self, i):
+        return self.history[i]
+
+    @interpreted
+    def report(self):
+        return {"count": self.count}
+
+
+@compiled
+class Holder:
+    def __init__(self, parts, rng):
+        self.parts, self.first, self.rng = parts, parts[0], rng
+
+    def tick_all(self):
+        total = 0
+        for part in self.parts:
+            total += part.tick()
+        return total
+
+    def last(self):
+        return self.parts[len(self.parts) - 1]
+
+    def draw(self):
+        return self.rng.random(), self.rng.integers(0, 1000), self.rng.standard_normal()
+
+
+class PlainCounter(Counter):
+    def tick(self):
+        return super().tick() + 1
+
+
+def test_a_lowered_object_behaves_as_the_plain_one_does():
+    plain, lowered = Counter(), lower(Counter())
+    assert is_lowered(lowered)
+    assert isinstance(lowered, Counter)
+    for each in (plain, lowered):
+        each.tick()
+        each.on = False
+        each.tick()
+        each.count += 1
+    assert lowered.report() == plain.report() == {"count": 11}
+    assert lowered.rate == plain.rate == 0.25  # a float by its annotation, though it began as 1
+    assert lowered.history.tolist() == plain.history.tolist()
+
+
+def test_parts_stay_shared_and_come_back_as_themselves(rng):
+    parts = [Counter(), Counter()]
+    holder = lower(Holder(parts, rng))
+    assert holder.tick_all() == 20
+    assert holder.first.count == 10
+    assert holder.last() is parts[1]
+
+
+def test_compiled_code_draws_numpys_own_stream():
+    holder = lower(Holder([Counter()], np.random.default_rng(5)))
+    assert holder.draw() == Holder([Counter()], np.random.default_rng(5)).draw()
+    holder.rng = np.random.default_rng(6)
+    assert holder.draw()[0] == np.random.default_rng(6).random()
+
+
+def test_a_plain_part_keeps_its_holder_in_python_but_not_its_siblings(rng):
+    holder = lower(Holder([Counter(), PlainCounter()], rng))
+    assert [is_lowered(each) for each in (holder, *holder.parts)] == [False, True, False]
+    assert holder.tick_all() == 21
+
+
+def test_python_can_replace_an_array_only_with_its_like():
+    counter = lower(Counter())
+    counter.history = np.ones((4, 4))
+    counter.tick()
+    assert counter.history[1, 0] == 2
+    with pytest.raises(TypeError, match="history"):
+        counter.history = np.ones(4)
+
+
+def test_a_returned_view_outlives_its_owner():
+    counter = lower(Counter())
+    counter.tick()
+    row = counter.row(1)
+    counter.history[:] = 7
+    del counter
+    gc.collect()
+    assert row.tolist() == [1, 0, 0]
+
+
+def test_a_copy_is_independent():
+    counter = lower(Counter())
+    counter.tick()
+    other = lower(copy.deepcopy(counter))
+    assert (other.tick(), counter.count, counter.history[1, 0]) == (20, 10, 1)
+
+
+@pytest.mark.parametrize(("method", "message"), [("halve", "cannot hold"), ("swap", "replaced")])
+def test_a_write_that_python_would_treat_differently_is_refused(method, message):
+    @compiled
+    class Careless:
+        def __init__(self):
+            self.whole, self.values = 1, np.zeros(2)
+
+        def halve(self):
+            self.whole = self.whole * 0.5
+
+        def swap(self):
+            self.values = np.ones(2)
+
+    with pytest.raises(TypingError, match=message):
+        getattr(lower(Careless()), method)()
+
+
+def test_classes_that_differ_only_in_a_closure_get_their_own_code():
+    def make(answer):
+        @compiled
+        class Oracle:
+            def ask(self):
+                return answer
+
+        return lower(Oracle())
+
+    assert [make(n).ask() for n in (1, 2, 1)] == [1, 2, 1]
+
+
+def test_call_compiles_only_when_every_argument_allows():
+    @compiled
+    def overflow(counter, big):
+        return big * 4 + counter.count
+
+    assert call(overflow, lower(Counter()), 2**62) == 0  # machine integers wrap
+    assert call(overflow, Counter(), 2**62) == 2**64

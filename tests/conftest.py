@@ -1,0 +1,124 @@
+import json
+import os
+import subprocess
+import sys
+import textwrap
+
+import numpy as np
+import pytest
+from gymnasium import spaces
+from hypothesis import HealthCheck, settings
+
+from zoo import Task
+from zoo.config.plan import load_plan
+from zoo.engine.run import run
+from zoo.engine.stage import Arenas
+from zoo.errors import BadInput
+from zoo.registry import Registry
+
+settings.register_profile(
+    "repeatable",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("repeatable")
+
+
+def pytest_configure(config):
+    """The tests keep to their own compile cache, and to one thread a process."""
+    os.environ["ZOO_CACHE_DIR"] = str(config.rootpath / ".pytest_cache" / "compiled")
+    os.environ["OMP_NUM_THREADS"] = "1"
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def task():
+    def make(observations=3, actions=2, steps=1000, limit=100):
+        if isinstance(observations, int):
+            observations = spaces.Discrete(observations)
+        return Task(observations, spaces.Discrete(actions), steps, None, limit)
+
+    return make
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write_file(content, name="zoo.yaml"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, dict):
+            content = json.dumps(content)
+        if isinstance(content, str):
+            content = textwrap.dedent(content).removeprefix("\n").encode()
+        path.write_bytes(content)
+        return path
+
+    return write_file
+
+
+@pytest.fixture
+def problems(write):
+    """The lines with which a file is refused."""
+
+    def refuse(content):
+        path = write(content)
+        with pytest.raises(BadInput) as refusal:
+            load_plan(path)
+        return [line.removeprefix(f"{path}:") for line in str(refusal.value).splitlines()]
+
+    return refuse
+
+
+@pytest.fixture(scope="session")
+def arenas():
+    return Arenas(Registry())
+
+
+@pytest.fixture
+def train(write, arenas):
+    """Runs one agent in this process, and returns a result for each seed.
+
+    `agent` is an entry of a matchup file; other keywords are the matchup's.
+    """
+
+    def train_agent(agent, env, seeds=1, engine="auto", plugin=None, **matchup):
+        file = {"seeds": seeds, "matchups": {"m": {"env": env, "agents": [agent], **matchup}}}
+        if plugin:
+            file["plugins"] = [write(plugin, "plugin.py").name]
+        plan = load_plan(write(file))
+        (spec,) = plan.specs.values()
+        with plan.local.importable():
+            place = arenas
+            if plugin:
+                place = Arenas(Registry())
+                place.registry.add_local("plugin", "plugin.py")
+            return [run(place, spec, seed, engine)[0] for seed in plan.contests[0].seeds]
+
+    return train_agent
+
+
+@pytest.fixture
+def zoo(tmp_path):
+    """The real command, in the test's folder."""
+
+    def command(*arguments, status=0, **environment):
+        done = subprocess.run(
+            [sys.executable, "-m", "zoo", *map(str, arguments)],
+            cwd=tmp_path,
+            env={**os.environ, "COLUMNS": "100", **environment},
+            capture_output=True,
+            text=True,
+            timeout=400,
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    return command

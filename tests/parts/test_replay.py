@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from zoo import Transition
+from zoo.compiler import lower
+from zoo.parts.inputs import OneHotInputs
+from zoo.parts.replay import Batch, Replay, Sampler
+from zoo.parts.sum_tree import SumTree
+
+
+@given(st.integers(1, 40), st.lists(st.tuples(st.integers(0), st.integers(0, 9)), min_size=1))
+def test_the_sum_tree_agrees_with_a_cumulative_sum(capacity, writes):
+    tree, naive = lower(SumTree(capacity)), np.zeros(capacity)
+    for slot, priority in writes:
+        tree.set(slot % capacity, float(priority))
+        naive[slot % capacity] = priority
+    assert tree.total() == naive.sum()
+    for mass in np.arange(0, naive.sum(), 0.5):
+        assert tree.find(mass) == np.searchsorted(naive.cumsum(), mass, side="right")
+
+
+@given(st.lists(st.sampled_from([0, 1e-12, 0.1, 0.3, 1e9]), min_size=1).filter(any))
+def test_the_sum_tree_never_yields_an_empty_slot(priorities):
+    tree = lower(SumTree(len(priorities) + 3))
+    for slot, priority in enumerate(priorities):
+        tree.set(slot, float(priority))
+    for mass in (0.0, tree.total(), tree.total() * 1.01):
+        assert priorities[tree.find(mass)] > 0
+
+
+@given(
+    st.integers(1, 12),
+    st.integers(1, 5),
+    st.lists(
+        st.sampled_from(["on", "on", "on", "terminated", "truncated"]), min_size=1, max_size=30
+    ),
+)
+def test_n_step_returns_agree_with_a_list_of_the_steps(capacity, n, endings):
+    replay = lower(Replay(OneHotInputs(64), capacity, n, 0.5))
+    for t, ending in enumerate(endings):
+        step = Transition(
+            t, t % 3, t + 1.0, t + 32, ending == "terminated", ending == "truncated", 0.0
+        )
+        assert replay.add(step) == t % capacity
+    kept = range(max(len(endings) - capacity, 0), len(endings))
+    batch = lower(Batch(len(kept), 64))
+    batch.slots[:] = [t % capacity for t in kept]
+    replay.fill(batch)
+    for row, t in enumerate(kept):
+        ends = [u for u in range(t, len(endings)) if endings[u] != "on"]
+        last = min(t + n - 1, len(endings) - 1, *ends)
+        assert np.flatnonzero(batch.inputs[row]).tolist() == [t]
+        assert np.flatnonzero(batch.next_inputs[row]).tolist() == [last + 32]
+        assert batch.actions[row] == t % 3
+        assert batch.returns[row] == sum((u + 1) * 0.5 ** (u - t) for u in range(t, last + 1))
+        assert batch.discounts[row] == (endings[last] != "terminated") * 0.5 ** (last - t + 1)
+
+
+@pytest.fixture
+def prioritised(rng):
+    """Four slots of ten are filled. With their TD errors, priorities are 1, 2, 3 and 4."""
+    sampler = lower(Sampler(10, rng, prioritised=True, exponent=0.5, constant=1.0, beta=0.4))
+    batch = lower(Batch(4, 1))
+    batch.slots[:] = range(4)
+    sampler.reprioritise(batch, np.array([0.0, -3.0, 8.0, -15.0]))
+    return sampler
+
+
+@pytest.mark.parametrize(("progress", "beta"), [(0.0, 0.4), (0.5, 0.7), (1.0, 1.0)])
+def test_priorities_set_frequencies_and_annealed_weights(prioritised, progress, beta):
+    batch = lower(Batch(1000, 1))
+    prioritised.choose(batch, 4, progress)
+    chances = np.array([0.1, 0.2, 0.3, 0.4])
+    np.testing.assert_allclose(np.bincount(batch.slots) / 1000, chances, atol=2e-3)
+    weights = (4 * chances) ** -beta  # Schaul et al., section 3.4
+    np.testing.assert_allclose(batch.weights, (weights / weights.max())[batch.slots])
+
+
+def test_a_new_step_gets_the_highest_priority_so_far(prioritised):
+    prioritised.admit(4)
+    assert prioritised.tree.get(4) == 4
+
+
+def test_uniform_sampling_covers_the_filled_slots_without_weights(rng):
+    sampler = lower(Sampler(10, rng, prioritised=False, exponent=0.5, constant=1.0, beta=0.4))
+    batch = lower(Batch(4000, 1))
+    sampler.choose(batch, 4, 0.0)
+    np.testing.assert_allclose(np.bincount(batch.slots) / 4000, [0.25] * 4, atol=0.03)
+    assert (batch.weights == 1).all()

@@ -1,0 +1,74 @@
+import pytest
+
+from zoo import registry
+from zoo.config.plan import load_plan
+
+AGENT = """
+    import zoo
+
+    class Mine(zoo.Agent):
+        def __init__(self, task, rng, rate: "float" = 1, *, needed: int): ...
+        def act(self, observation): return 0
+        def decide(self, observation, rng): return 0
+
+    @zoo.hookimpl
+    def zoo_agents():
+        return {"mine": Mine}
+"""
+
+
+def file(*plugins, agent=None):
+    agents = [agent or {"mine": {"needed": 1}}]
+    return {"plugins": plugins, "matchups": {"m": {"env": "Taxi-v4", "steps": 1, "agents": agents}}}
+
+
+@pytest.mark.parametrize("name", ["mine.py", "random.py", "in a folder/my-agent.py"])
+def test_a_local_plugin_can_have_any_file_name(write, name):
+    write(AGENT, name)
+    (contestant,) = load_plan(write(file(name))).contests[0].contestants
+    assert repr(contestant.params) == "{'rate': 1.0, 'needed': 1}"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("import zoo", "import zoo\n    1 / 0", "division by zero (mine.py, line 2)"),
+        ("import zoo", "raise SystemExit(3)", "SystemExit"),
+        ("import zoo", "import (", "SyntaxError"),
+        ("def zoo_agents", "def zoo_agent", "Did you mean 'zoo_agents'?"),
+        ("@zoo.hookimpl", "", "needs the decorator"),
+        ("(zoo.Agent)", "", "subclass of zoo.Agent"),
+        ("def decide", "def deside", "'probabilities' or 'decide'"),
+        ('"mine": Mine', '"mine": Mine, "Mine": Mine', "Rename or remove one"),
+        ("needed: int", "needed: int, more: int", "needs the parameter 'more'"),
+    ],
+)
+def test_a_faulty_local_plugin_is_reported(write, problems, old, new, message):
+    write(AGENT.replace(old, new), "mine.py")
+    (found,) = problems(file("mine.py"))
+    assert message in found
+
+
+def test_a_name_clash_is_never_settled_silently(write, problems):
+    write(AGENT.replace('"mine"', '"sarsa"'), "mine.py")
+    (found,) = problems(file("mine.py", agent="sarsa"))
+    assert "zoo_classic (rl-agent-zoo) and mine (mine.py)" in found
+
+
+def test_a_module_in_two_plugin_folders_is_not_guessed(write, problems):
+    for folder in ("a", "b"):
+        write("", f"{folder}/shared_bits.py")
+    write(AGENT, "a/agent.py")
+    write("import shared_bits", "b/agent.py")
+    (found,) = problems(file("a/agent.py", "b/agent.py"))
+    assert "'shared_bits' could mean" in found
+
+
+def test_a_broken_installed_plugin_leaves_the_rest_working(monkeypatch):
+    broken = (registry.Plugin("aaa", "broken-package"), lambda: 1 / 0)
+    monkeypatch.setattr(registry, "entry_points", [broken, *registry.entry_points()].copy)
+    found = registry.Registry()
+    assert found.agent("dqn").plugin.package == "rl-agent-zoo"
+    assert found.warnings == [
+        "the plugin aaa (broken-package) did not load: ZeroDivisionError: division by zero"
+    ]

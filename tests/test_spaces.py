@@ -1,0 +1,114 @@
+import numpy as np
+import pytest
+from gymnasium import spaces
+from gymnasium.utils.env_checker import data_equivalence
+from hypothesis import given
+from hypothesis import strategies as st
+
+from zoo import Form, Unsuitable
+from zoo.spaces import adapt_actions, adapt_observations
+
+starts, counts = st.integers(-3, 3), st.integers(1, 3)
+finite_spaces = st.recursive(
+    st.builds(spaces.Discrete, counts, start=starts)
+    | st.builds(spaces.MultiBinary, st.sampled_from([1, 2, (2, 1)]))
+    | st.builds(lambda a, b, s: spaces.MultiDiscrete([a, b], start=[s, 0]), counts, counts, starts)
+    | st.builds(lambda low: spaces.Box(low, low + 1, (1, 2), np.int32), starts),
+    lambda parts: (
+        st.builds(spaces.Tuple, st.lists(parts, min_size=1, max_size=2))
+        | st.builds(spaces.Dict, st.dictionaries(st.sampled_from("ab"), parts, min_size=1))
+    ),
+    max_leaves=3,
+)
+
+
+@given(finite_spaces)
+def test_indices_and_a_finite_spaces_values_correspond_one_to_one(space):
+    actions, seen = adapt_actions(space, [Form.INDEX]), adapt_observations(space, [Form.INDEX])
+    values = [actions.convert(index) for index in range(actions.space.n)]
+    assert all(map(space.contains, values))
+    assert [seen.convert(value) for value in values] == list(range(seen.space.n))
+    space.seed(0)
+    sample = space.sample()
+    assert np.array_equal(
+        spaces.flatten(space, actions.convert(seen.convert(sample))), spaces.flatten(space, sample)
+    )
+
+
+@given(finite_spaces)
+def test_vectors_lie_in_their_space_and_tell_values_apart(space):
+    actions, seen = adapt_actions(space, [Form.INDEX]), adapt_observations(space, [Form.VECTOR])
+    vectors = [seen.convert(actions.convert(index)) for index in range(actions.space.n)]
+    assert all(map(seen.space.contains, vectors))
+    assert len({vector.tobytes() for vector in vectors}) == len(vectors)
+
+
+def test_a_vector_is_a_flat_float32_copy():
+    observation = np.arange(4, dtype=np.float32).reshape(2, 2)
+    vector = adapt_observations(spaces.Box(0, 9, (2, 2)), [Form.VECTOR]).convert(observation)
+    observation[:] = 0
+    assert data_equivalence(vector, np.arange(4, dtype=np.float32))
+
+
+def test_continuous_actions_are_clipped_and_shaped():
+    adapter = adapt_actions(spaces.Box(-1, 1, (2, 1)), [Form.VECTOR])
+    assert adapter.convert([3, 0.5]).tolist() == [[1], [0.5]]
+
+
+@pytest.mark.parametrize(
+    ("space", "form", "value"),
+    [
+        (spaces.Discrete(3), Form.INDEX, 3),
+        (spaces.Discrete(3, start=1), Form.INDEX, 0),
+        (spaces.Discrete(3), Form.INDEX, 0.5),
+        (spaces.MultiBinary(2), Form.INDEX, [1, 0, 1]),
+        (spaces.Box(0, 1, (3,)), Form.VECTOR, np.zeros(2)),
+    ],
+)
+def test_an_observation_that_compiled_code_would_misread_is_an_error(space, form, value):
+    with pytest.raises(ValueError, match="observation"):
+        adapt_observations(space, [form]).convert(value)
+
+
+@pytest.mark.parametrize(
+    ("space", "reason"),
+    [
+        (spaces.Box(0, 1, (4,)), "continuous"),
+        (spaces.Box(0, 255, (84, 84, 3), np.uint8), "more than 16,777,216 values"),
+        (spaces.Sequence(spaces.Discrete(2)), "Sequence"),
+    ],
+)
+def test_a_space_that_cannot_be_indexed_is_refused_with_the_reason(space, reason):
+    with pytest.raises(Unsuitable, match=reason):
+        adapt_observations(space, [Form.INDEX])
+
+
+ODD_SPACES = """
+    import gymnasium
+    import numpy as np
+    from gymnasium import spaces
+
+    class Echo(gymnasium.Env):
+        '''Pays for repeating the cue, in spaces that start anywhere but at 0.'''
+        observation_space = spaces.Tuple(
+            [spaces.Dict(cue=spaces.Discrete(2, start=5)), spaces.MultiBinary(1)]
+        )
+        action_space = spaces.MultiDiscrete([2, 2], start=[5, -1])
+
+        def reset(self, seed=None, options=None):
+            super().reset(seed=seed)
+            self.shown = {"cue": int(self.np_random.integers(5, 7))}, np.ones(1, np.int8)
+            return self.shown, {}
+
+        def step(self, action):
+            assert self.action_space.contains(action)
+            return self.shown, float(action[0] == self.shown[0]["cue"]), True, False, {}
+
+    gymnasium.register("Echo-v0", Echo)
+"""
+
+
+@pytest.mark.parametrize("agent", ["q-learning", "dqn", "sb3-dqn"])
+def test_agents_learn_through_the_adapters(train, agent):
+    (result,) = train(agent, "Echo-v0", plugin=ODD_SPACES, steps=600, evaluations=1)
+    assert result.final == 1
