@@ -1,24 +1,64 @@
-# Run with `zoo run zoo.yaml`. `zoo list` shows what is installed, `zoo describe NAME` its options.
+# `make run` trains these matchups. docs/matchups.md explains the keys.
 seeds: 10
-baseline: sb3-dqn  # joins every matchup, and the others are tested against it
+baseline: sb3-dqn
 
-agents:  # labels for configured agents
+x-far-goal: &far-goal  # one anchor serves dqn and sb3-dqn
+  exploration_fraction: 0.5
+
+agents:
   plain-dqn: {use: dqn, double: false, dueling: false, per: false}
 
 matchups:
-  grid:
-    env: zoo/GridWorld-v0  # or any other Gymnasium id
+  # Two cells look alike but need opposite moves. No greedy policy can pass 0.394.
+  corridor:
+    env: zoo/AliasedCorridor-v0
+    steps: 5_000
+    agents: [random, monte-carlo, sarsa, q-learning, reinforce, dqn, value-iteration]
+
+  gridworld:
+    env: zoo/GridWorld-v0
     env_kwargs:
       slip: 0.1
-      map: |  # S start, G goal, P pit, # wall
-        ...G
-        .#.P
-        S...
-    max_episode_steps: 50
-    steps: 4_000
+      map: |
+        .....#..G
+        ..#..#...
+        S.#..P...
+        ..#......
+        .....#P..
+    max_episode_steps: 100
+    steps: 10_000
     agents:
       - random
+      - monte-carlo
+      - sarsa
+      - expected-sarsa
       - q-learning
-      - sarsa: {alpha: 0.3}
-      - dqn
+      - double-q-learning
+      - dqn: *far-goal
+      - sb3-dqn: *far-goal
+      - policy-iteration
+
+  # Q-learning finds the shortest path, along the edge. SARSA allows for its own exploring.
+  cliff:
+    env: CliffWalking-v1
+    max_episode_steps: 200
+    steps: 20_000
+    agents:
+      - q-learning
+      - sarsa
+      - expected-sarsa
+      - double-q-learning
+      - dqn: *far-goal
+      - sb3-dqn: *far-goal
+
+  # What does each of DQN's three additions bring?
+  cartpole:
+    env: CartPole-v1
+    steps: 50_000
+    seeds: 5
+    agents:
       - plain-dqn
+      - double: {use: plain-dqn, double: true}
+      - dueling: {use: plain-dqn, dueling: true}
+      - per: {use: plain-dqn, per: true}
+      - all-three: {use: dqn}

@@ -70,7 +70,7 @@ def test_a_bad_run_fails_alone_is_shown_and_is_tried_again(zoo, write, tmp_path)
 
     write("", "mended")
     write(file(["raises", "fine"], seeds=1))
-    assert "Trained 1 run" in zoo("run", "zoo.yaml").stderr
+    assert "Trained 1 run " in zoo("run", "zoo.yaml").stderr
 
 
 def test_each_run_gets_the_plugin_afresh_as_it_was_at_launch_and_seeded(zoo, write, tmp_path):

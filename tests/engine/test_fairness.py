@@ -25,7 +25,8 @@ PLUGIN = """
 
         def step(self, action):
             self.t += 1
-            return np.full(1, self.t, np.float32), self.pay, self.t == self.length, False, {"t": self.t}
+            observation = np.full(1, self.t, np.float32)
+            return observation, self.pay, self.t == self.length, False, {"t": self.t}
 
     class Generous(FrozenLakeEnv):
         def step(self, action):
@@ -94,6 +95,16 @@ PLUGIN = """
         def decide(self, observation, rng):
             return 0
 
+    @zoo.compiled
+    class Careless(zoo.Agent):
+        observation_forms = (zoo.Form.VECTOR,)
+
+        def act(self, observation):
+            return np.random.randint(2)
+
+        def decide(self, observation, rng):
+            return np.random.randint(2)
+
     class Stubborn(QLearning):
         def decide(self, observation, rng):
             return 0
@@ -104,7 +115,8 @@ PLUGIN = """
 
     @zoo.hookimpl
     def zoo_agents():
-        return {c.__name__.lower(): c for c in (Spy, Remembering, Greedy, Stubborn, Broken)}
+        agents = (Spy, Remembering, Greedy, Careless, Stubborn, Broken)
+        return {cls.__name__.lower(): cls for cls in agents}
 """
 
 
@@ -145,7 +157,7 @@ def test_agents_on_one_seed_get_the_same_environment_stream_whatever_they_ask_fo
     assert not set(starts) & set(observed("decide"))
 
 
-@pytest.mark.parametrize("agent", ["spy", "sb3-dqn"])
+@pytest.mark.parametrize("agent", ["spy", "careless", "sb3-dqn"])
 def test_neither_training_nor_the_final_score_depends_on_the_curve(run, agent):
     few, many = (run(agent, "CartPole-v1", steps=300, evaluations=n)[0] for n in (1, 7))
     assert (few.online, few.final) == (many.online, many.final)

@@ -59,7 +59,7 @@ def gradients_of(network):
 def test_updates_match_pytorch(task, rng, double, dueling, per, net_arch, max_norm):
     switches = {"double": double, "dueling": dueling, "per": per}
     sizes = {"net_arch": net_arch, "batch_size": BATCH, "learning_starts": 10**6}
-    settings = {"gamma": 0.9, "learning_rate": 0.01, "max_grad_norm": max_norm}
+    settings = {"gamma": 0.9, "n_steps": 1, "learning_rate": 0.01, "max_grad_norm": max_norm}
     agent = lower(DQN(task(BOX, ACTIONS), rng, **switches, **sizes, **settings))
     steps = list(random_steps(rng, 40))
     for step in steps:

@@ -10,6 +10,10 @@ from rich.console import Console
 LINE_EVERY = 30  # seconds
 
 
+def count(runs: int) -> str:
+    return "1 run" if runs == 1 else f"{runs:,} runs"
+
+
 def span(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     if minutes >= 60:
@@ -37,7 +41,7 @@ class Progress:
 
     def __enter__(self) -> None:
         if not self.console.is_terminal:
-            self.console.out(f"Training {self.total:,} runs", highlight=False)
+            self.console.out(f"Training {count(self.total)}", highlight=False)
         self.bar.start()
 
     def __exit__(self, *error: object) -> None:
@@ -47,7 +51,7 @@ class Progress:
     def advance(self, runs: int, matchup: str, seconds_left: float | None) -> None:
         self.done += runs
         left = "" if seconds_left is None else f", about {span(seconds_left)} left"
-        status = f"{self.done:,} of {self.total:,} runs{left}"
+        status = f"{self.done:,} of {count(self.total)}{left}"
         self.bar.update(self.task, completed=self.done, description=matchup, status=status)
         if not self.console.is_terminal and time.monotonic() > self.last_line + LINE_EVERY:
             self.last_line = time.monotonic()

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from zoo.cli.progress import Progress, span
+from zoo.cli.progress import Progress, count, span
 from zoo.config.manifest import Contest
 from zoo.config.plan import Plan, load_plan
 from zoo.errors import BadInput, suggest
@@ -50,7 +50,7 @@ def run_file(
         finally:
             write_board(folder, board(store))
     failed = sum(row.failed for table in tables for row in table.rows)
-    trained = f"Trained {len(jobs):,} runs in {span(time.monotonic() - began)}"
+    trained = f"Trained {count(len(jobs))} in {span(time.monotonic() - began)}"
     outcome = f"{trained}; {failed:,} failed" if failed else trained
     say(f"{outcome if jobs else 'Nothing to train'}. Results are in {folder}")
     return not failed
@@ -89,7 +89,7 @@ def preview(plan: Plan, contests: Sequence[Contest], folder: Path) -> None:
         for contest in contests:
             counts = Counter(job.key for job in missing(plan, [contest], finished))
             parts = [f"{c.label} {counts[c.key]}" for c in contest.contestants if counts[c.key]]
-            runs = f"{counts.total():,} runs to train ({', '.join(parts)})"
+            runs = f"{count(counts.total())} to train ({', '.join(parts)})"
             print(f"{contest.name}: {runs if counts else 'nothing to train'}")
 
 

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from zoo.compiler import generators
+
 
 class Stream(enum.IntEnum):
     AGENT = 0
@@ -28,6 +30,7 @@ def derive(seed: int, stream: Stream, point: int = 0) -> int:
 def seed_globals(seed: int) -> None:
     random.seed(seed)
     np.random.seed(seed)
+    generators.seed(seed)
     if torch := sys.modules.get("torch"):
         torch.default_generator.manual_seed(seed)
 
@@ -36,12 +39,14 @@ def seed_globals(seed: int) -> None:
 def own_globals(seed: int) -> Iterator[None]:
     """Seed the global generators for a block, and then put them back as they were."""
     torch = sys.modules.get("torch")
-    states = random.getstate(), np.random.get_state(), torch and torch.get_rng_state()
+    python, numpy, numba = random.getstate(), np.random.get_state(), generators.get_state()
+    pytorch = torch and torch.get_rng_state()
     seed_globals(seed)
     try:
         yield
     finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])
+        random.setstate(python)
+        np.random.set_state(numpy)
+        generators.set_state(numba)
         if torch:
-            torch.set_rng_state(states[2])
+            torch.set_rng_state(pytorch)

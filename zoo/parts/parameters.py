@@ -41,7 +41,7 @@ InitialValue = Annotated[float, Field(description="Every action value before lea
 LearningRate = Annotated[Positive, Field(description="Adam's step size.")]
 BufferSize = Annotated[Count, Field(description="Steps that replay holds.")]
 LearningStarts = Annotated[
-    int, Field(ge=0, le=LARGEST, description="Steps of random actions before the first update.")
+    int, Field(ge=0, le=LARGEST, description="Random steps before updates; less on small budgets.")
 ]
 BatchSize = Annotated[int, Field(ge=1, le=65_536, description="Steps in a minibatch.")]
 Tau = Annotated[PositiveShare, Field(description="How far a sync moves the target network.")]
@@ -49,7 +49,9 @@ TrainFreq = Annotated[Count, Field(description="Steps between rounds of updates.
 GradientSteps = Annotated[
     int, Field(ge=-1, le=LARGEST, description="Updates in a round; -1 means train_freq.")
 ]
-TargetUpdateInterval = Annotated[Count, Field(description="Steps between target syncs.")]
+TargetUpdateInterval = Annotated[
+    Count, Field(description="Steps between target syncs; less on small budgets.")
+]
 ExplorationFraction = Annotated[
     PositiveShare, Field(description="Share of the budget over which ε falls.")
 ]
@@ -88,5 +90,5 @@ def fitted_to_budget(task: Task) -> dict[str, Any]:
     """Deep Q-learning's waits, shortened where they would eat up a small budget."""
     return {
         "learning_starts": min(task.steps // 20, 1000),
-        "target_update_interval": min(max(task.steps // 100, 10), 250),
+        "target_update_interval": min(max(task.steps // 40, 10), 200),
     }

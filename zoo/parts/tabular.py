@@ -12,6 +12,7 @@ from zoo.parts.exploration import epsilon_greedy, greedy_probabilities
 from zoo.parts.returns import Trajectory
 from zoo.parts.schedules import Rate, Schedule
 
+FALLING_ALPHA = Schedule(decay="exponential", start=0.5, end=0.02)
 FALLING_EPSILON = Schedule(start=1.0, end=0.05, fraction=0.5)
 
 
@@ -46,7 +47,7 @@ class TemporalDifference(Agent):
         task: Task,
         rng: np.random.Generator,
         *,
-        alpha: p.Alpha = 0.2,
+        alpha: p.Alpha = FALLING_ALPHA,
         gamma: p.Gamma = 0.99,
         epsilon: p.Epsilon = FALLING_EPSILON,
         n_steps: p.NSteps = 1,
