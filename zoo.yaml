@@ -2,8 +2,9 @@
 seeds: 10
 baseline: sb3-dqn
 
-x-far-goal: &far-goal  # one anchor serves dqn and sb3-dqn
-  exploration_fraction: 0.5
+# One anchor serves dqn and sb3-dqn, so that both get the same care.
+x-near-goal: &near-goal {gamma: 0.9, n_steps: 1}
+x-far-goal: &far-goal {exploration_fraction: 0.5}
 
 agents:
   plain-dqn: {use: dqn, double: false, dueling: false, per: false}
@@ -13,18 +14,24 @@ matchups:
   corridor:
     env: zoo/AliasedCorridor-v0
     steps: 5_000
-    agents: [random, monte-carlo, sarsa, q-learning, reinforce, dqn, value-iteration]
+    agents:
+      - random
+      - monte-carlo
+      - q-learning
+      - reinforce
+      - dqn: *near-goal
+      - sb3-dqn: *near-goal
+      - value-iteration
 
   gridworld:
     env: zoo/GridWorld-v0
     env_kwargs:
       slip: 0.1
       map: |
-        .....#..G
-        ..#..#...
-        S.#..P...
-        ..#......
-        .....#P..
+        ...#..G
+        .#.#...
+        S#...#.
+        .....#P
     max_episode_steps: 100
     steps: 10_000
     agents:

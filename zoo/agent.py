@@ -35,6 +35,8 @@ class Task:
     steps: int  # the budget; with a budget in episodes, the most steps that they can take
     episodes: int | None  # the budget, if it is counted in episodes
     max_episode_steps: int
+    recorded: int | None = None  # the steps in the file, if it learns from one
+    masked: bool = False  # whether the host will call `allow`
 
     @property
     def n_observations(self) -> int:
@@ -85,11 +87,18 @@ class Agent:
     #: The forms that the agent accepts, in order of preference.
     observation_forms: ClassVar[tuple[Form, ...]] = (Form.INDEX,)
     action_forms: ClassVar[tuple[Form, ...]] = (Form.INDEX,)
+    #: Whether `learn` alone, on steps that another policy took, is enough for the agent.
+    learns_offline: ClassVar[bool] = False
     #: The attributes, dotted for those of parts, that hold what was learned as arrays.
     learned: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, task: Task, rng: np.random.Generator) -> None:
         pass
+
+    @classmethod
+    def observation_forms_for(cls, given: Mapping[str, Any]) -> tuple[Form, ...]:
+        """The accepted forms, where they depend on the parameters that the user gave."""
+        return cls.observation_forms
 
     @classmethod
     def configure(cls, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -98,6 +107,13 @@ class Agent:
         This runs before any training. Raise `Unsuitable` to refuse the task.
         """
         return {}
+
+    def allow(self, mask: NDArray[np.bool_]) -> None:
+        """Hear which actions are legal, in a matchup with masks. Override this to honour them.
+
+        It comes before each `act`, `probabilities` and `decide`, for their observation, and before
+        each `learn`, for its `next_observation`. Copy the array: the host reuses it.
+        """
 
     def act(self, observation: Any) -> Any:
         """Choose an action while training."""

@@ -109,10 +109,13 @@ class Model:
 class Twin(Protocol):
     """A `@compiled` copy of an environment that draws from `rng` as the original does.
 
-    Observations are ints for a Discrete space, and new flat float32 arrays for a Box.
+    It speaks the index form for a finite space and the vector form, in new arrays, for any other.
+    Vector actions come already clipped to their bounds.
     """
 
     rng: np.random.Generator
+    #: Whether it matches to the last bit. If not, each engine's runs are kept apart.
+    bit_exact: bool
 
     def reset(self) -> Any:
         """Start an episode and return its first observation."""

@@ -81,11 +81,14 @@ def read(declared: inspect.Parameter, constructor: Any) -> Parameter:
     return Parameter(declared.name, annotation, default)
 
 
+def validated(cls: type[Agent], given: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: parameters_of(cls)[name].validate(value) for name, value in given.items()}
+
+
 def resolve(cls: type[Agent], task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
     """Each parameter as given, else as the agent fits it to the task, else its default."""
-    declared = parameters_of(cls)
-    valid = {name: declared[name].validate(value) for name, value in given.items()}
-    defaults = {name: parameter.default for name, parameter in declared.items()}
+    valid = validated(cls, given)
+    defaults = {name: parameter.default for name, parameter in parameters_of(cls).items()}
     return {**defaults, **cls.configure(task, valid), **valid}
 
 

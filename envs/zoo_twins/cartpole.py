@@ -16,6 +16,8 @@ class CartPole:
     The order of the arithmetic matters: it rounds exactly as Gymnasium's does.
     """
 
+    bit_exact = True
+
     def __init__(self, env: CartPoleEnv) -> None:
         self.rng = np.random.default_rng(0)
         self.gravity, self.push, self.tick = float(env.gravity), float(env.force_mag), env.tau

@@ -14,6 +14,7 @@ from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 from zoo.agent import Agent, Planner, Task
 from zoo.config.spec import EnvSpec, RunSpec, WrapperSpec
 from zoo.model import Model
+from zoo.parameters import validated
 from zoo.registry import Plugin, Registry
 from zoo.spaces import Adapter, adapt_actions, adapt_observations
 
@@ -84,7 +85,7 @@ def meet(
     seen = (
         gymnasium.spaces.Discrete(model.n_states) if model and sees_state else env.observation_space
     )
-    observations = adapt_observations(seen, cls.observation_forms)
+    observations = adapt_observations(seen, cls.observation_forms_for(validated(cls, spec.given)))
     actions = adapt_actions(env.action_space, cls.action_forms)
     limit, budget = spec.env.max_episode_steps, spec.budget
     episodes = budget.amount if budget.unit == "episodes" else None

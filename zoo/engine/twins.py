@@ -15,6 +15,8 @@ from zoo.spaces import action_index
 class TableTwin:
     """The twin of every environment whose model `steps_alike`. It shows `observations[state]`."""
 
+    bit_exact = True
+
     def __init__(self, model: Model, observations: NDArray[Any]) -> None:
         self.model, self.observations = model, observations
         self.starts = np.flatnonzero(model.start)

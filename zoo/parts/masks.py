@@ -1,0 +1,40 @@
+"""Action masks. An action that is not allowed has the value −∞, which exploration never picks."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zoo.marks import compiled
+
+
+@compiled
+class ActionMask:
+    """What `Agent.allow` was last told. Until then, every action is allowed."""
+
+    def __init__(self, n_actions: int) -> None:
+        self.allowed = np.ones(n_actions, np.bool_)
+        self.count = n_actions
+
+    def set(self, allowed: NDArray[np.bool_]) -> None:
+        self.count = 0
+        for action in range(len(self.allowed)):
+            self.allowed[action] = allowed[action]
+            self.count += int(allowed[action])
+
+    def apply(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Mask `values` in place, and return them."""
+        if self.count < len(self.allowed):
+            for action in range(len(self.allowed)):
+                if not self.allowed[action]:
+                    values[action] = -np.inf
+        return values
+
+    def draw(self, rng: np.random.Generator) -> int:
+        """An allowed action, uniformly."""
+        chosen = int(rng.random() * self.count)
+        if self.count < len(self.allowed):
+            for action in range(len(self.allowed)):
+                if action <= chosen and not self.allowed[action]:
+                    chosen += 1
+        return chosen
