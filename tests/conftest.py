@@ -11,8 +11,8 @@ from hypothesis import HealthCheck, settings
 
 from zoo import Task
 from zoo.config.plan import load_plan
+from zoo.engine.arena import Arenas
 from zoo.engine.run import run
-from zoo.engine.stage import Arenas
 from zoo.errors import BadInput
 from zoo.registry import Registry
 

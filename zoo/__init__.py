@@ -1,6 +1,6 @@
 """What a plugin builds on. Reusable pieces of algorithms are in `zoo.parts`."""
 
-from zoo.agent import Agent, Form, Planner, SelfTrainingAgent, Task, Transition
+from zoo.agent import Agent, Form, Planner, Predictor, SelfTrainingAgent, Task, Transition
 from zoo.errors import Unsuitable
 from zoo.hooks import hookimpl
 from zoo.marks import compiled, interpreted
@@ -11,6 +11,7 @@ __all__ = [
     "Form",
     "Model",
     "Planner",
+    "Predictor",
     "SelfTrainingAgent",
     "Task",
     "Transition",

@@ -37,6 +37,7 @@ class Task:
     max_episode_steps: int
     recorded: int | None = None  # the steps in the file, if it learns from one
     masked: bool = False  # whether the host will call `allow`
+    discount: float = 1.0  # of the values that a `Predictor` estimates
 
     @property
     def n_observations(self) -> int:
@@ -59,6 +60,7 @@ class Transition(NamedTuple):
     terminated: bool  # the return ends here
     truncated: bool  # the episode was cut short: bootstrap, unless it also terminated
     progress: float  # the share of the budget spent so far, from 0 to 1
+    ratio: float = 1.0  # for a `Predictor`: the action's chance in the policy over the behaviour
 
 
 @compiled
@@ -172,6 +174,14 @@ class Planner(Agent):
         raise NotImplementedError
 
 
+class Predictor(Agent):
+    """An agent that estimates a given policy's values: it implements `learn` and `value`."""
+
+    def value(self, observation: Any) -> float:
+        """The estimated return from an observation. It must not affect learning."""
+        raise NotImplementedError
+
+
 def owner(cls: type[Agent], method: str) -> type:
     plain: type = getattr(cls, "_plain", cls)  # a lowered object's class repeats every method
     return next(base for base in plain.__mro__ if method in vars(base))
@@ -179,7 +189,11 @@ def owner(cls: type[Agent], method: str) -> type:
 
 def overrides(cls: type[Agent], method: str) -> bool:
     """Whether a class has its own version of one of the methods above."""
-    return owner(cls, method) not in (Agent, SelfTrainingAgent, Planner)
+    return owner(cls, method) not in (Agent, SelfTrainingAgent, Planner, Predictor)
+
+
+def honours_masks(cls: type[Agent]) -> bool:
+    return issubclass(cls, Planner) or overrides(cls, "allow")
 
 
 def states_probabilities(cls: type[Agent]) -> bool:

@@ -1,5 +1,6 @@
 """What a plugin can tell the host about an environment: its finite model, or a compiled twin."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol, Self
 
@@ -17,7 +18,8 @@ class Model:
 
     `probability`, `next_state`, `reward` and `terminated` are indexed by state, action and
     outcome, with unused outcomes at probability 0. `start` is the distribution of first states,
-    and `observations[state]` is what the environment shows there.
+    and `observations[state]` is what the environment shows there. `masks[state, action]` says
+    which actions are legal, if the environment has action masks.
 
     `steps_alike` promises that the environment draws one `np_random.random()` for each reset and
     each step, and takes the first outcome whose cumulative probability exceeds it, as Gymnasium's
@@ -34,6 +36,7 @@ class Model:
         observations: Sequence[Any],
         *,
         steps_alike: bool = False,
+        masks: ArrayLike | None = None,
     ) -> None:
         self.probability = np.array(probability, np.float64, order="C")
         self.next_state = np.array(next_state, np.int64, order="C")
@@ -43,6 +46,8 @@ class Model:
         self.observations = observations
         self.steps_alike = steps_alike
         self.n_states, self.n_actions, self.n_outcomes = self.probability.shape
+        self.masks = None if masks is None else np.array(masks, np.bool_, order="C")
+        self.allowed = np.ones((self.n_states, self.n_actions), np.bool_)
         self.check()
 
     @classmethod
@@ -52,6 +57,7 @@ class Model:
         start: ArrayLike,
         *,
         steps_alike: bool = False,
+        masks: ArrayLike | None = None,
     ) -> Self:
         """The model of a toy-text `P[state][action]`, whose observations are its states."""
         rows = [[table[s][a] for a in range(len(table[s]))] for s in range(len(table))]
@@ -62,9 +68,24 @@ class Model:
         )
         probability, next_state, reward, terminated = np.moveaxis(padded, -1, 0)
         states = range(len(rows))
-        return cls(
-            probability, next_state, reward, terminated, start, states, steps_alike=steps_alike
-        )
+        tables = (probability, next_state, reward, terminated, start)
+        return cls(*tables, states, steps_alike=steps_alike, masks=masks)
+
+    @interpreted
+    def restricted(self) -> Self | None:
+        """The model in which only the actions in `masks` are `allowed`, if it has masks."""
+        if self.masks is None:
+            return None
+        model = copy.copy(self)
+        model.allowed = self.masks | ~self.masks.any(axis=1, keepdims=True)
+        return model
+
+    @interpreted
+    def live_states(self) -> NDArray[np.int64]:
+        """The states in which an agent may have to act."""
+        live = self.start > 0
+        live[self.next_state[~self.terminated & (self.probability > 0)]] = True
+        return np.flatnonzero(live)
 
     @interpreted
     def tables(self) -> tuple[NDArray[Any], ...]:
@@ -77,6 +98,8 @@ class Model:
             raise ValueError("the model's four tables differ in shape")
         if self.start.shape != (self.n_states,) or len(self.observations) != self.n_states:
             raise ValueError("a model needs a start probability and an observation for each state")
+        if self.masks is not None and self.masks.shape != self.allowed.shape:
+            raise ValueError("a model's masks need an entry for each state and action")
         if self.next_state.min() < 0 or self.next_state.max() >= self.n_states:
             raise ValueError("the model leads to a state that it does not have")
         for distribution in (self.probability, self.start):
@@ -97,11 +120,11 @@ class Model:
     def best_action(
         self, state: int, values: NDArray[np.float64], gamma: float
     ) -> tuple[int, float]:
-        """The action with the highest `action_value`, and that value."""
+        """The allowed action with the highest `action_value`, and that value."""
         best, highest = 0, -np.inf
         for action in range(self.n_actions):
             value = self.action_value(state, action, values, gamma)
-            if value > highest:
+            if value > highest and self.allowed[state, action]:
                 best, highest = action, value
         return best, highest
 

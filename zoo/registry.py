@@ -5,14 +5,15 @@ import importlib
 import importlib.metadata
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import gymnasium
 import pluggy
 
 from zoo import hooks
-from zoo.agent import Agent, Planner, SelfTrainingAgent, overrides
+from zoo.agent import Agent, Planner, Predictor, SelfTrainingAgent, overrides
 from zoo.errors import BadInput, suggest, summarise
+from zoo.local import LocalCode
 
 HOOKS = [name for name in vars(hooks) if name.startswith("zoo_")]
 
@@ -51,6 +52,14 @@ class Registry:
                 self.add(plugin, load)
             except BadInput as error:
                 self.warnings.append(f"the plugin {plugin.module} ({plugin.package}) {error}")
+
+    @classmethod
+    def of(cls, local: LocalCode) -> Self:
+        """With local plugins, which must be importable."""
+        registry = cls()
+        for module, path in local.plugins.items():
+            registry.add_local(module, str(path))
+        return registry
 
     def add_local(self, module: str, file: str) -> None:
         self.add(Plugin(module, file), lambda: importlib.import_module(module))
@@ -112,6 +121,8 @@ def check_agent(name: str, cls: Any) -> None:
     deployed = ("probabilities", "decide")
     if issubclass(cls, Planner):
         needs: list[tuple[str, ...]] = [("plan",)]
+    elif issubclass(cls, Predictor):
+        needs = [("learn",), ("value",)]
     else:
         needs = [("train",) if issubclass(cls, SelfTrainingAgent) else ("act",), deployed]
     for methods in needs:

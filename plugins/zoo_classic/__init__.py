@@ -1,9 +1,10 @@
-"""The classic action-value methods of Sutton and Barto (2018), chapters 5 to 7."""
+"""The classic value methods of Sutton and Barto (2018), over tables or features."""
 
 from zoo import Agent, hookimpl
 from zoo_classic.double_q_learning import DoubleQLearning
 from zoo_classic.expected_sarsa import ExpectedSarsa
 from zoo_classic.monte_carlo import MonteCarlo
+from zoo_classic.prediction import MonteCarloPrediction, TDPrediction
 from zoo_classic.q_learning import QLearning
 from zoo_classic.sarsa import Sarsa
 
@@ -16,4 +17,6 @@ def zoo_agents() -> dict[str, type[Agent]]:
         "expected-sarsa": ExpectedSarsa,
         "q-learning": QLearning,
         "double-q-learning": DoubleQLearning,
+        "mc-prediction": MonteCarloPrediction,
+        "td-prediction": TDPrediction,
     }

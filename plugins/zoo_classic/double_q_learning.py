@@ -1,47 +1,39 @@
-import copy
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo import Task, compiled
+from zoo import compiled
+from zoo.parts.action_values import GreedyTarget
 from zoo.parts.exploration import greedy, uniform
-from zoo.parts.tabular import TemporalDifference
 
 
 @compiled
-class DoubleQLearning(TemporalDifference):
-    """Q-learning without maximisation bias: one table picks the action, another values it.
+class DoubleQLearning(GreedyTarget):
+    """Q-learning without maximisation bias: one estimate picks the action, another values it.
 
     A(s, a) ← A(s, a) + α [r + γ B(s', argmax A(s', ·)) − A(s, a)]
 
-    A coin decides which table is A at each step, and the agent acts on their mean.
+    A coin decides which estimate is A at each step, and the agent acts on their mean.
     Van Hasselt (2010); Sutton and Barto (2018), section 6.7.
     """
 
-    learned = ("q.values", "other.values")
+    estimates = 2  # side by side: the outputs of `q` are the first's, then the second's
+    turn = 0
 
-    def __init__(self, task: Task, rng: np.random.Generator, **parameters: Any) -> None:
-        super().__init__(task, rng, **parameters)
-        self.other = copy.deepcopy(self.q)
-        self.tables = [self.q, self.other]
-        self.turn = 0
-        self.means = np.zeros(task.n_actions)
+    def action_values(self, observation: Any) -> NDArray[np.float64]:
+        both = self.q.outputs(observation)
+        n = len(both) // 2
+        for action in range(n):
+            both[action] = (both[action] + both[n + action]) / 2
+        return self.mask.apply(both[:n])
 
-    def action_values(self, state: int) -> NDArray[np.float64]:
-        for action in range(len(self.means)):
-            self.means[action] = (
-                self.q.values[state, action] + self.other.values[state, action]
-            ) / 2
-        return self.means
-
-    def act(self, observation: int) -> int:
+    def column(self, action: int) -> int:
         self.turn = uniform(2, self.rng)
-        return self.explore(observation)
+        return self.turn * len(self.mask.allowed) + action
 
-    def bootstrap(self, state: int) -> float:
-        best = greedy(self.tables[self.turn].values[state], self.rng)
-        return float(self.tables[1 - self.turn].values[state, best])
-
-    def update(self, state: int, action: int, target: float) -> None:
-        self.tables[self.turn].move(state, action, target, self.progress, self.episode)
+    def bootstrap(self, observation: Any) -> float:
+        both = self.q.outputs(observation)
+        n = len(both) // 2
+        picking, valuing = (both[n:], both[:n]) if self.turn else (both[:n], both[n:])
+        return float(valuing[greedy(self.mask.apply(picking), self.rng)])

@@ -1,6 +1,8 @@
+from typing import Any
+
 from zoo import compiled
+from zoo.parts.action_values import TemporalDifference
 from zoo.parts.exploration import epsilon_greedy_value
-from zoo.parts.tabular import TemporalDifference
 
 
 @compiled
@@ -12,5 +14,5 @@ class ExpectedSarsa(TemporalDifference):
     Sutton and Barto (2018), section 6.6.
     """
 
-    def bootstrap(self, state: int) -> float:
-        return epsilon_greedy_value(self.action_values(state), self.exploration(state))
+    def bootstrap(self, observation: Any) -> float:
+        return epsilon_greedy_value(self.action_values(observation), self.exploration())

@@ -1,32 +1,30 @@
-from typing import Annotated, Any
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
 
 from zoo import Task, compiled
-from zoo.parts import parameters as p
-from zoo.parts.exploration import epsilon_greedy_value
-from zoo.parts.schedules import Schedule
-from zoo.parts.tabular import TemporalDifference
+from zoo.parts import value_parameters as p
+from zoo.parts.action_values import ActionValueAgent
+from zoo.parts.exploration import epsilon_greedy_value, greedy_chance
+from zoo.parts.learners import MonteCarloLearner
 
-SAMPLE_AVERAGES = Schedule(decay="visits")
-
-FirstVisit = Annotated[
-    bool, Field(description="Count only an episode's first visit to each state and action.")
-]
-Horizon = Annotated[
-    p.Count | None, Field(description="Also learn, bootstrapping, after this many steps.")
+OffPolicy = Annotated[
+    Literal["ordinary", "weighted"] | None,
+    Field(description="Learn the greedy policy's values, by this kind of importance sampling."),
 ]
 
 
 @compiled
-class MonteCarlo(TemporalDifference):
-    """On-policy Monte Carlo control, which learns from whole returns after each episode.
+class MonteCarlo(ActionValueAgent):
+    """Monte Carlo control, which learns from whole returns after each episode.
 
     Q(s, a) ← Q(s, a) + α [G − Q(s, a)]
 
     The default α of 1/visits makes Q the average of the returns; a number is a constant step.
-    Only a truncated return is completed with an estimate. Sutton and Barto (2018), section 5.4.
+    Only a truncated return is completed with an estimate. Sutton and Barto (2018), sections 5.4,
+    5.7 and 9.3.
     """
 
     def __init__(
@@ -34,24 +32,35 @@ class MonteCarlo(TemporalDifference):
         task: Task,
         rng: np.random.Generator,
         *,
-        alpha: p.Alpha = SAMPLE_AVERAGES,
-        first_visit: FirstVisit = True,
-        n_steps: Horizon = None,
+        alpha: p.Alpha = p.SAMPLE_AVERAGES,
+        gamma: p.Gamma = 0.99,
+        first_visit: p.FirstVisit = True,
+        off_policy: OffPolicy = None,
+        n_steps: p.Horizon = None,
         **parameters: Any,
     ) -> None:
-        n_steps = n_steps or task.max_episode_steps
-        super().__init__(task, rng, alpha=alpha, n_steps=n_steps, **parameters)
-        self.first_visit = first_visit
-        self.last_seen = np.zeros((task.n_observations, task.n_actions), np.int64)  # in episode
+        super().__init__(task, rng, **parameters)
+        self.off_policy = off_policy is not None
+        self.learner = MonteCarloLearner(
+            task,
+            self.q,
+            alpha=alpha,
+            gamma=gamma,
+            n_steps=n_steps,
+            first_visit=first_visit,
+            weighted=off_policy == "weighted",
+        )
 
-    def bootstrap(self, state: int) -> float:
-        return epsilon_greedy_value(self.action_values(state), self.exploration(state))
+    @classmethod
+    def configure(cls, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
+        defaults = super().configure(task, given)
+        return defaults | p.monte_carlo_defaults(defaults["features"], given)
 
-    def consume(self, ended: bool) -> None:
-        steps = self.trajectory
-        for t in range(steps.length):
-            state, action = steps.observations[t], steps.actions[t]
-            if not self.first_visit or self.last_seen[state, action] < self.episode:
-                self.last_seen[state, action] = self.episode
-                self.update(state, action, steps.returns[t])
-        steps.forget(steps.length)
+    def weigh(self, observation: Any, action: int) -> None:
+        if self.off_policy:
+            chance = greedy_chance(self.action_values(observation), action)
+            self.carry = chance / self.behaviour_chance(chance)
+
+    def bootstrap(self, observation: Any) -> float:
+        values = self.action_values(observation)
+        return epsilon_greedy_value(values, 0.0 if self.off_policy else self.exploration())

@@ -1,5 +1,7 @@
+from typing import Any
+
 from zoo import compiled
-from zoo.parts.tabular import TemporalDifference
+from zoo.parts.action_values import TemporalDifference
 
 UNCHOSEN = -1
 
@@ -16,11 +18,11 @@ class Sarsa(TemporalDifference):
 
     next_action = UNCHOSEN
 
-    def bootstrap(self, state: int) -> float:
-        self.next_action = self.explore(state)
-        return float(self.action_values(state)[self.next_action])
+    def bootstrap(self, observation: Any) -> float:
+        self.next_action = self.explore(observation)
+        return float(self.action_values(observation)[self.next_action])
 
-    def act(self, observation: int) -> int:
+    def act(self, observation: Any) -> int:
         action, self.next_action = self.next_action, UNCHOSEN
         return self.explore(observation) if action == UNCHOSEN else action
 

@@ -6,15 +6,19 @@ from numpy.typing import NDArray
 
 from zoo import Agent, Form, Task, compiled
 from zoo.parts.exploration import uniform
+from zoo.parts.masks import ActionMask
 
 
 @compiled
-class AnyIndex:
-    def __init__(self, n: int) -> None:
-        self.n = n
+class AnyVector:
+    def __init__(self, space: spaces.Box) -> None:
+        self.low, self.high = space.low.astype(np.float64), space.high.astype(np.float64)
 
     def draw(self, rng: np.random.Generator) -> Any:
-        return uniform(self.n, rng)
+        action = np.empty(len(self.low), np.float32)
+        for j in range(len(action)):
+            action[j] = self.low[j] + (self.high[j] - self.low[j]) * rng.random()
+        return action
 
 
 class AnySample:
@@ -30,14 +34,20 @@ class AnySample:
 class RandomAgent(Agent):
     """Acts uniformly at random and never learns."""
 
-    observation_forms = (Form.VECTOR, Form.INDEX, Form.RAW)
-    action_forms = (Form.INDEX, Form.RAW)
+    observation_forms = action_forms = (Form.INDEX, Form.VECTOR, Form.RAW)
+    learns_offline = True
 
     def __init__(self, task: Task, rng: np.random.Generator) -> None:
-        self.rng = rng
-        finite = isinstance(task.action_space, spaces.Discrete)
-        self.n_actions = task.n_actions if finite else 0
-        self.actions = AnyIndex(self.n_actions) if finite else AnySample(task.action_space)
+        self.rng, space = rng, task.action_space
+        self.mask = ActionMask(task.n_actions if isinstance(space, spaces.Discrete) else 0)
+        self.actions: ActionMask | AnyVector | AnySample = AnySample(space)
+        if isinstance(space, spaces.Discrete):
+            self.actions = self.mask
+        elif isinstance(space, spaces.Box) and space.dtype == np.float32 and space.is_bounded():
+            self.actions = AnyVector(space)
+
+    def allow(self, mask: NDArray[np.bool_]) -> None:
+        self.mask.set(mask)
 
     def act(self, observation: Any) -> Any:
         return self.actions.draw(self.rng)
@@ -46,4 +56,4 @@ class RandomAgent(Agent):
         return self.actions.draw(rng)
 
     def probabilities(self, observation: Any) -> NDArray[np.float64]:
-        return np.full(self.n_actions, 1 / self.n_actions)
+        return self.mask.allowed / self.mask.count

@@ -86,6 +86,20 @@ def export(
         sys.stdout.write(formats.RECORD_FORMATS[format](formats.records(store, curves)))
 
 
+@app.command()
+def record(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The matchup file.")],
+    matchup: Annotated[str, typer.Argument(metavar="MATCHUP")],
+    agent: Annotated[str, typer.Argument(metavar="AGENT")],
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="A new .npz or .csv file.")],
+    seed: Annotated[int, typer.Option(min=0, metavar="N")] = 0,
+) -> None:
+    """Train one agent on one seed, and write its steps to a file that others can learn from."""
+    from zoo.cli.record import record
+
+    record(file, matchup, agent, out, seed)
+
+
 @app.command("list")
 def list_all() -> None:
     """List the installed agents and environments."""

@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from zoo.agent import Agent, Form, Planner
+from zoo.agent import Agent, Form, Planner, Predictor
 from zoo.config.environments import ask_about, make
 from zoo.config.keys import plain
 from zoo.config.spec import EnvSpec
@@ -49,6 +49,8 @@ def documentation(target: object) -> str:
 def accepted(cls: type[Agent]) -> str:
     if issubclass(cls, Planner):
         return "needs a finite model; a reference, never ranked"
+    if issubclass(cls, Predictor):
+        return "for matchups with 'predict'"
     observations, actions = (
         words[Form.RAW] if Form.RAW in forms else " or ".join(words[form] for form in forms)
         for words, forms in ((OBSERVATIONS, cls.observation_forms), (ACTIONS, cls.action_forms))

@@ -31,7 +31,7 @@ def run_file(
     """Returns whether every run succeeded."""
     began = time.monotonic()
     with contextlib.redirect_stdout(sys.stderr):  # whatever plugins print
-        plan = load_plan(file)
+        plan = load_plan(file, engine)
     for warning in plan.warnings:
         say(f"warning: {warning}")
     contests = select(plan, only, file)

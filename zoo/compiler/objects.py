@@ -42,7 +42,7 @@ OWNER = "_owner"  # the record's first word: the address of the Python object
 known_types: dict[str, "ObjectType"] = {}
 
 
-class ObjectType(types.Type):
+class ObjectType(types.Type):  # type: ignore[misc]
     """The type of one class's objects with given field types. Its name holds a digest of both."""
 
     def __init__(self, name: str, fields: Mapping[str, Any]) -> None:

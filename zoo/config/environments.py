@@ -4,15 +4,18 @@ import copy
 import io
 import pickle
 import pkgutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import cloudpickle
 import gymnasium
+import numpy as np
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
+from numpy.typing import NDArray
 
 from zoo.agent import Agent, Planner, Task
 from zoo.config.spec import EnvSpec, RunSpec, WrapperSpec
+from zoo.errors import BadInput
 from zoo.model import Model
 from zoo.parameters import validated
 from zoo.registry import Plugin, Registry
@@ -66,6 +69,19 @@ def frozen_copy(wrapped: Env, base: Env, other: Env) -> Env:
     return copied
 
 
+def mask_of(env: Env, info: Mapping[str, Any]) -> NDArray[np.bool_]:
+    """The legal actions now. Where there is none, as at some episodes' ends, all are."""
+    if "action_mask" in info:
+        mask = np.array(info["action_mask"], np.bool_)
+    elif env.has_wrapper_attr("action_masks"):
+        mask = np.array(env.get_wrapper_attr("action_masks")(), np.bool_)
+    else:
+        raise BadInput("the environment has neither info['action_mask'] nor action_masks()")
+    if mask.shape != (n := gymnasium.spaces.flatdim(env.action_space),):
+        raise BadInput(f"an action mask has the shape {mask.shape}, and there are {n} actions")
+    return mask if mask.any() else ~mask
+
+
 def ask_about(registry: Registry, hook: str, env: Env) -> tuple[Any, Plugin | None]:
     """A plugin's model or twin of `env`, unless something lies between it and the class's code."""
     *wrappers, bare = layers(env)
@@ -90,4 +106,14 @@ def meet(
     limit, budget = spec.env.max_episode_steps, spec.budget
     episodes = budget.amount if budget.unit == "episodes" else None
     steps = budget.amount * (limit if episodes else 1)
-    return Task(observations.space, actions.space, steps, episodes, limit), observations, actions
+    task = Task(
+        observations.space,
+        actions.space,
+        steps,
+        episodes,
+        limit,
+        recorded=spec.dataset.rows if spec.dataset else None,
+        masked=spec.env.masked,
+        discount=spec.prediction.gamma if spec.prediction else 1.0,
+    )
+    return task, observations, actions

@@ -41,12 +41,13 @@ def plain(value: Any) -> Any:
 def run_key(
     spec: RunSpec, params: Mapping[str, Any], registration: Any, code: Mapping[str, str]
 ) -> str:
-    """Labels, the time-out and the engine are left out, because no score depends on them."""
+    """Labels, paths and the time-out are left out, because no score depends on them."""
     description = {
         **vars(spec),
         "given": params,
         "timeout": None,
         "score": spec.score and (spec.score.info, spec.score.reduce),
+        "dataset": spec.dataset and spec.dataset.digest,
         "registration": registration,
         "code": code,
         "python": sys.version_info[:2],

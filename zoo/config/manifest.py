@@ -12,6 +12,7 @@ class Contestant:
     versions: dict[str, str]  # of the libraries behind its runs
     reference: bool  # shown, but never ranked
     key: str
+    unmasked: bool = False  # it cannot honour the matchup's action masks, so is not ranked
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Contest:
     max_episode_steps: int
     limit_imposed: bool  # by the host, on an environment that has none
     metric: str
-    score: str  # what an episode's score is: "return", or a key of its info
+    score: str  # what an episode's score is: "return", "RMS error" or a key of its info
     goal: str
     baseline: str | None
     seeds: list[int]

@@ -1,27 +1,25 @@
 """Validates a whole matchup file, and turns it into a plan."""
 
-import pkgutil
+import contextlib
 import traceback
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from zoo.agent import Planner
 from zoo.config import schema
+from zoo.config.admission import admit
 from zoo.config.document import Document, Place
 from zoo.config.entries import Entries, Entry, check_label, read_wrappers
-from zoo.config.environments import meet
-from zoo.config.keys import ENGINE, plain, run_key
 from zoo.config.manifest import Contest, Contestant
+from zoo.config.modes import check_modes
 from zoo.config.spec import Budget, RunSpec
 from zoo.config.venue import Venue, check_venue, check_wrappers
-from zoo.errors import BadInput, Unsuitable, summarise
+from zoo.errors import BadInput, summarise
 from zoo.local import LocalCode
-from zoo.parameters import resolve
 from zoo.registry import Registry
 from zoo.sources import Sources, Stamp
 
 MAX_RUNS = 1_000_000
-MAX_PLAN = 500_000_000  # a planner's actions: the episode limit times the states
 
 
 @dataclass(frozen=True)
@@ -33,14 +31,14 @@ class Plan:
     warnings: list[str]
 
 
-def load_plan(path: Path) -> Plan:
-    """Raises BadInput with every problem in the file."""
+def load_plan(path: Path, engine: str = "auto", only: Sequence[str] = ()) -> Plan:
+    """Raises BadInput with every problem in the file or, given `only`, in those matchups."""
     document = Document(path, schema.is_name)
     registry = Registry()
     local = LocalCode(path.absolute().parent)
     with local.importable():
-        planner = Planning(document, registry, local)
-        contests = planner.read_file()
+        planner = Planning(document, registry, local, engine)
+        contests = planner.read_file(only)
     try:
         document.check()
     except BadInput as error:
@@ -49,8 +47,10 @@ def load_plan(path: Path) -> Plan:
 
 
 class Planning:
-    def __init__(self, document: Document, registry: Registry, local: LocalCode) -> None:
-        self.document, self.registry, self.local = document, registry, local
+    def __init__(
+        self, document: Document, registry: Registry, local: LocalCode, engine: str
+    ) -> None:
+        self.document, self.registry, self.local, self.engine = document, registry, local, engine
         self.sources = Sources(local)
         self.specs: dict[str, RunSpec] = {}
         self.runs = 0
@@ -60,7 +60,7 @@ class Planning:
         self.file, self.faulty = schema.read_section(document, (), data, schema.File)
         self.entries = Entries(document, registry, self.file.agents)
 
-    def read_file(self) -> list[Contest]:
+    def read_file(self, only: Sequence[str]) -> list[Contest]:
         for i, name in enumerate(self.file.plugins):
             self.load_plugin(("plugins", i), name)
         self.entries.define_labels()
@@ -69,7 +69,10 @@ class Planning:
         if not self.file.matchups and "matchups" not in self.faulty:
             problem = "there are no matchups. Add 'matchups:'; `zoo init` writes an example."
             self.document.report(("matchups",), problem)
-        return list(filter(None, map(self.read_matchup, self.file.matchups)))
+        for name in set(only) - set(self.file.matchups):
+            self.document.report(("matchups",), schema.unknown("matchup", name, self.file.matchups))
+        names = [name for name in self.file.matchups if name in only or not only]
+        return list(filter(None, map(self.read_matchup, names)))
 
     def load_plugin(self, place: Place, name: str) -> None:
         path = (self.local.folders[0] / Path(name).expanduser()).resolve()
@@ -94,7 +97,9 @@ class Planning:
             document.report(place, f"'{name}' has no agents. Add, say, 'agents: [random]'.")
         if matchup.steps and matchup.episodes:
             document.report((*place, "episodes"), "give 'steps' or 'episodes', not both.")
-        elif not (matchup.steps or matchup.episodes or {"steps", "episodes"} & faulty):
+        elif not (
+            matchup.steps or matchup.episodes or matchup.dataset or {"steps", "episodes"} & faulty
+        ):
             document.report(place, f"'{name}' has no budget. Add 'steps' or 'episodes'.")
         seeds = matchup.seeds or self.file.seeds
         self.runs += len(seeds) * len(entries)
@@ -109,31 +114,46 @@ class Planning:
                 )
             return None
         venue = check_venue(document, self.registry, place, matchup)
-        if venue is None or wrappers is None:
+        if venue is None:
             return None
+        with contextlib.closing(venue.env):
+            venue = check_modes(document, place, matchup, venue)
+            if venue is None or wrappers is None:
+                return None
+            entries = [replace(each, wrappers=(*wrappers, *each.wrappers)) for each in entries]
+            return self.contest(name, matchup, venue, entries, baseline)
 
-        steps = Budget(matchup.steps or 1)
+    def contest(
+        self,
+        name: str,
+        matchup: schema.Matchup,
+        venue: Venue,
+        entries: list[Entry],
+        baseline: str | None,
+    ) -> Contest:
+        steps = Budget(matchup.steps or (venue.dataset.rows if venue.dataset else 1))
         budget = Budget(matchup.episodes, "episodes") if matchup.episodes else steps
         shared = {"score", "evaluations", "eval_episodes", "final_episodes", "timeout"}
         settings = {key: getattr(matchup, key) for key in shared}
+        settings.update(prediction=matchup.predict, dataset=venue.dataset)
         template = RunSpec("", {}, venue.spec, venue.eval_spec, budget, **settings)
-        contestants = [
-            self.admit(replace(entry, wrappers=(*wrappers, *entry.wrappers)), name, venue, template)
-            for entry in entries
-            if self.entries.is_complete(entry)
-        ]
+        complete = filter(self.entries.is_complete, entries)
+        contestants = [self.admit(entry, name, venue, template) for entry in complete]
+        score, goal = (
+            (matchup.score.info, matchup.score.goal) if matchup.score else ("return", "max")
+        )
         return Contest(
             name=name,
             env=venue.spec.id,
             budget=budget.amount,
-            unit=budget.unit,
+            unit="recorded steps" if venue.dataset else budget.unit,
             max_episode_steps=venue.spec.max_episode_steps,
-            limit_imposed=venue.limit_imposed,
+            limit_imposed=venue.limit_imposed and not matchup.predict,
             metric=matchup.metric,
-            score=matchup.score.info if matchup.score else "return",
-            goal=matchup.score.goal if matchup.score else "max",
+            score="RMS error" if matchup.predict else score,
+            goal="min" if matchup.predict else goal,
             baseline=baseline,
-            seeds=seeds,
+            seeds=matchup.seeds or self.file.seeds,
             contestants=list(filter(None, contestants)),
         )
 
@@ -156,42 +176,17 @@ class Planning:
         )
 
     def admit(self, entry: Entry, name: str, venue: Venue, template: RunSpec) -> Contestant | None:
-        """Check that an agent can play a matchup, and describe its runs."""
         env = check_wrappers(self.document, venue.env, entry.wrappers)
-        if env is None or entry.agent is None:
+        if env is None:
             return None
-        cls, wrappers = entry.agent.cls, tuple(wrapper for wrapper, _ in entry.wrappers)
-        spec = replace(template, agent=entry.agent.name, given=entry.given, wrappers=wrappers)
         try:
-            if issubclass(cls, Planner):
-                check_plannable(venue, spec)
-            params = resolve(cls, meet(cls, env, spec, venue.eval_model)[0], entry.given)
+            contestant, spec = admit(entry, venue, env, template, self.sources, self.engine)
         except Exception as error:
-            fix = "Remove it from this matchup."
+            fix = "" if ". " in summarise(error) else " Remove it from this matchup."
             if "baseline" in entry.place[:3]:
-                fix = "Give this matchup another 'baseline', or 'baseline: null'."
-            problem = f"'{entry.label}' cannot play {spec.env.id} in '{name}': {summarise(error)}."
-            self.document.report(entry.place, f"{problem} {fix}")
+                fix = " Give this matchup another 'baseline', or 'baseline: null'."
+            problem = f"'{entry.label}' cannot play {venue.spec.id} in '{name}': {summarise(error)}"
+            self.document.report(entry.place, f"{problem.rstrip('.')}.{fix}")
             return None
-
-        modules = {ENGINE, *venue.modules, *(base.__module__ for base in cls.__mro__)}
-        modules.update(pkgutil.resolve_name(wrapper.path).__module__ for wrapper in wrappers)
-        if self.local.owns(entry.agent.plugin.module):
-            modules.add(entry.agent.plugin.module)
-        code = self.sources.fingerprint(modules)
-        spec = replace(spec, uses_torch="torch" in code)
-        key = run_key(spec, params, venue.registration, code)
-        self.specs.setdefault(key, spec)
-        versions = {name: version for name, version in code.items() if " " not in name}
-        return Contestant(
-            entry.label, spec.agent, plain(params), versions, issubclass(cls, Planner), key
-        )
-
-
-def check_plannable(venue: Venue, spec: RunSpec) -> None:
-    if venue.eval_model is None:
-        raise Unsuitable("it plans on a finite model, and no plugin has one of this environment")
-    if spec.wrappers or spec.score:
-        raise Unsuitable("it plans on the model, which knows nothing of 'wrappers' or 'score'")
-    if venue.eval_model.n_states * spec.env.max_episode_steps > MAX_PLAN:
-        raise Unsuitable(f"states × max_episode_steps is over {MAX_PLAN:,}, too large a plan")
+        self.specs.setdefault(contestant.key, spec)
+        return contestant

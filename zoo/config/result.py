@@ -2,6 +2,15 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from typing import NamedTuple
+
+
+class Point(NamedTuple):
+    steps: int
+    episodes: int
+    seconds: float
+    score: float
+    online: float | None  # of the training episodes that ended since the point before
 
 
 def now() -> str:
@@ -25,7 +34,4 @@ class Result:
     engine: str | None = None
     train_seconds: float = 0.0
     finished_at: str = field(default_factory=now)
-    curve: list[tuple[int, int, float, float]] = field(default_factory=list)  # as CURVE
-
-
-CURVE = ("steps", "episodes", "seconds", "score")
+    curve: list[Point] = field(default_factory=list)

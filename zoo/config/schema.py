@@ -15,7 +15,7 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from zoo.config.document import Document, Place, comma_problem
-from zoo.config.spec import Score
+from zoo.config.spec import Prediction, Score
 from zoo.errors import suggest
 from zoo.parts.parameters import Count
 
@@ -39,6 +39,10 @@ def distinct(seeds: list[int]) -> list[int]:
 
 def lower_case(value: Any) -> Any:
     return value.lower() if isinstance(value, str) else value
+
+
+def policy_alone(value: Any) -> Any:
+    return {"policy": value} if isinstance(value, str | list) else value
 
 
 def listed(value: Any) -> Any:
@@ -85,6 +89,9 @@ class Matchup(Section):
     eval_episodes: Count = 5
     final_episodes: Count = 100
     score: Score | None = None
+    action_masks: bool = False
+    predict: Annotated[Prediction | None, BeforeValidator(policy_alone)] = None
+    dataset: str | None = None
     timeout: Annotated[float, Field(gt=0, le=1e8)] | None = None
 
 

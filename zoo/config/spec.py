@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 
 class Score(BaseModel):
@@ -17,11 +17,38 @@ class Score(BaseModel):
     goal: Literal["max", "min"] = "max"
 
 
+def readable_policy(policy: Any) -> Any:
+    if not isinstance(policy, str | list):
+        raise ValueError("a policy is 'random', module.function, or a list by observation")
+    return policy
+
+
+Policy = Annotated[Any, AfterValidator(readable_policy)]
+
+
+class Prediction(BaseModel):
+    """The policy whose values are wanted, and the one that acts if that is another."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    policy: Policy
+    behaviour: Policy | None = None
+    gamma: Annotated[float, Field(ge=0, le=1)] = 1.0
+
+
+@dataclass(frozen=True)
+class DatasetSpec:
+    path: str
+    digest: str
+    rows: int
+
+
 @dataclass(frozen=True)
 class EnvSpec:
     id: str
     kwargs: Mapping[str, Any]
     max_episode_steps: int
+    masked: bool = False
 
 
 @dataclass(frozen=True)
@@ -45,8 +72,11 @@ class RunSpec:
     budget: Budget
     wrappers: tuple[WrapperSpec, ...] = ()
     score: Score | None = None
+    prediction: Prediction | None = None
+    dataset: DatasetSpec | None = None
     evaluations: int = 20
     eval_episodes: int = 5
     final_episodes: int = 100
     timeout: float | None = None
     uses_torch: bool = False
+    local_env: bool = False  # whether local code is behind the environment, its model or its twin

@@ -14,7 +14,8 @@ from zoo.config import schema
 from zoo.config.document import Document, Place
 from zoo.config.entries import Placed, check_keywords
 from zoo.config.environments import Env, ask_about, frozen_copy, layers, make, wrap
-from zoo.config.spec import EnvSpec, Score
+from zoo.config.recordings import Columns
+from zoo.config.spec import DatasetSpec, EnvSpec, Score
 from zoo.errors import BadInput, suggest, summarise
 from zoo.model import Model
 from zoo.registry import Registry
@@ -35,6 +36,9 @@ class Venue:
     limit_imposed: bool
     registration: Mapping[str, Any]  # what the id stands for
     modules: frozenset[str]  # the code behind it, its model and its twin
+    inexact_twin: bool
+    recording: Columns | None = None
+    dataset: DatasetSpec | None = None
 
 
 def find_env(name: str) -> tuple[str, Any]:
@@ -107,12 +111,13 @@ def check_venue(
         document.report((*place, "eval_env_kwargs"), problem)
         return None
 
+    twin = ask_about(registry, "zoo_twin", env)[0]
     imposed = limit is None
     limit = limit or (LIMIT_WITH_MODEL if model else LIMIT_WITHOUT)
     if matchup.score:
         check_score(document, (*place, "score"), env, matchup.score, limit)
-    for each in (env, eval_env):
-        each.close()
+    if eval_env is not env:
+        eval_env.close()
     return Venue(
         EnvSpec(env_id, matchup.env_kwargs, limit),
         EnvSpec(env_id, {**matchup.env_kwargs, **matchup.eval_env_kwargs}, limit),
@@ -124,6 +129,7 @@ def check_venue(
             for name in ("entry_point", "kwargs", "additional_wrappers")
         },
         frozenset(modules),
+        inexact_twin=twin is not None and not twin.bit_exact,
     )
 
 

@@ -1,8 +1,7 @@
 """What can be trusted about an environment. Runs in one process share it."""
 
 import functools
-import warnings
-from collections.abc import Callable
+import math
 from typing import Any
 
 import numpy as np
@@ -11,99 +10,126 @@ from numpy.typing import NDArray
 
 from zoo.agent import Form
 from zoo.compiler import is_lowered, lower
-from zoo.config.environments import ask_about, make
-from zoo.config.spec import EnvSpec
+from zoo.config.environments import ask_about, make, mask_of
+from zoo.config.prediction import Truth, find_truth
+from zoo.config.spec import EnvSpec, Prediction
 from zoo.engine import exact
-from zoo.engine.twins import TableTwin
+from zoo.engine.audit import agrees
+from zoo.engine.twins import Gate, IndexGate, MaskGate, TableTwin, VectorGate
+from zoo.errors import Unsuitable
 from zoo.model import Model, Twin
 from zoo.registry import Registry
-from zoo.spaces import MAX_SIZE, Adapter
+from zoo.spaces import MAX_SIZE, Adapter, adapt_actions, adapt_observations, native_form
 
-AUDIT_STEPS = 300
+TWIN_FORMS = (Form.INDEX, Form.VECTOR)
+KEPT = 4  # arenas; runs come matchup by matchup
 
 
 class Arena:
-    """An environment's model and twin, each checked against the real thing before it is used.
-
-    A plugin vouches for the class and its options. The check catches what it cannot know, such as
-    a patched class, a new Gymnasium, or a platform whose cosine rounds differently.
-    """
-
     def __init__(self, registry: Registry, spec: EnvSpec) -> None:
         self.registry, self.spec = registry, spec
         self.env = make(spec)
         self.tables: dict[Form, NDArray[Any] | None] = {}
-        self.model: Model | None = ask_about(registry, "zoo_model", self.env)[0]
-        self.is_known = bool(self.model or ask_about(registry, "zoo_twin", self.env)[0])
-        if (model := self.model) is not None:
-            twin = TableTwin(model, np.arange(model.n_states))
-            if model.steps_alike and not self.agrees(twin, model.observations.__getitem__):
-                self.model = None
-            lower(self.model)
+        self.truths: dict[str, Truth] = {}
+        model: Model | None = ask_about(registry, "zoo_model", self.env)[0]
+        self.is_known = bool(model or ask_about(registry, "zoo_twin", self.env)[0])
+        if model and spec.masked:
+            model = model.restricted()
+        self.model = lower(model) if model and self.passes_audit(model) else None
 
-    def agrees(self, twin: Twin, show: Callable[[Any], Any]) -> bool:
-        """Whether a twin matches the environment bit for bit, over some random steps."""
-        space, rng = self.env.observation_space, np.random.default_rng(0)
-        twin.rng = np.random.default_rng(1)
-        real, copy = (self.env.reset(seed=1)[0], 0.0, False), (twin.reset(), 0.0, False)
-        truncated = False
-        for action in rng.integers(
-            spaces.flatdim(self.env.action_space), size=AUDIT_STEPS
-        ).tolist():
-            if real[1:] != copy[1:] or not same(space, real[0], show(copy[0])):
-                warnings.warn(f"{self.spec.id} differs from its twin; using it alone", stacklevel=1)
-                return False
-            if real[2] or truncated:
-                real, copy = (self.env.reset()[0], 0.0, False), (twin.reset(), 0.0, False)
-                truncated = False
-            else:
-                observation, reward, terminated, truncated, _ = self.env.step(action)
-                real, copy = (observation, float(reward), terminated), twin.step(action)
-        return True
+    def passes_audit(self, model: Model) -> bool:
+        if not model.steps_alike:
+            return True
+        space = self.env.observation_space
+
+        def compare(observation: Any, info: Any, state: int) -> tuple[Any, Any]:
+            real, shown = observation, model.observations[state]
+            if isinstance(space, spaces.Tuple | spaces.Dict):
+                real, shown = spaces.flatten(space, real), spaces.flatten(space, shown)
+            if self.spec.masked:
+                return np.append(real, mask_of(self.env, info)), np.append(
+                    shown, model.allowed[state]
+                )
+            return real, shown
+
+        twin = TableTwin(model, np.arange(model.n_states))
+        return agrees(self.env, adapt_actions(self.env.action_space, TWIN_FORMS), twin, compare)
+
+    def require_model(self) -> Model:
+        if self.model is None:
+            raise Unsuitable("the environment does not behave as its model says")
+        return self.model
 
     @functools.cached_property
-    def optimum(self) -> float | None:
-        return exact.optimum(self.model, self.spec.max_episode_steps) if self.model else None
+    def optimum(self) -> float:
+        return exact.optimum(self.require_model(), self.spec.max_episode_steps)
 
     @functools.cached_property
     def live_states(self) -> NDArray[np.int64]:
-        """The states in which an agent may have to act."""
-        assert self.model is not None
-        live = self.model.start > 0
-        live[self.model.next_state[~self.model.terminated & (self.model.probability > 0)]] = True
-        return np.flatnonzero(live)
+        return self.require_model().live_states()
+
+    def truth(self, prediction: Prediction, index: Adapter) -> Truth:
+        if repr(prediction) not in self.truths:
+            self.truths[repr(prediction)] = find_truth(prediction, self.require_model(), index)
+        return self.truths[repr(prediction)]
 
     def observation_table(self, adapter: Adapter) -> NDArray[Any] | None:
         """Each state's observation in an agent's form, if they make an array of moderate size."""
-        assert self.model is not None
-        space, key = adapter.space, adapter.form
-        if key not in self.tables:
-            entries = self.model.n_states * int(np.prod(space.shape or ()))
+        if adapter.form not in self.tables:
+            model = self.require_model()
+            entries = model.n_states * math.prod(adapter.space.shape or ())
             fits = adapter.form is not Form.RAW and entries <= MAX_SIZE
-            rows = [adapter.convert(each) for each in self.model.observations] if fits else None
-            self.tables[key] = None if rows is None else np.array(rows)
-        return self.tables[key]
+            rows = map(adapter.convert, model.observations)
+            self.tables[adapter.form] = np.array(list(rows)) if fits else None
+        return self.tables[adapter.form]
 
     def new_twin(self) -> Twin | None:
         twin: Twin | None = lower(ask_about(self.registry, "zoo_twin", self.env)[0])
         return twin
 
     @functools.cached_property
-    def has_twin(self) -> bool:
+    def twin_forms(self) -> tuple[Form, Form] | None:
+        """The forms of the observations and actions of a plugin's twin, if there is a sound one."""
         twin = self.new_twin()
-        return twin is not None and is_lowered(twin) and self.agrees(twin, lambda seen: seen)
-
-    def twin(self, observations: Adapter, actions: Adapter) -> Twin | None:
-        """A new twin that speaks an agent's forms, if there is one."""
-        if not (actions.form is Form.INDEX and actions.changes_nothing):
+        if twin is None or not is_lowered(twin):
             return None
+        seen = adapt_observations(self.env.observation_space, TWIN_FORMS)
+        actions = adapt_actions(self.env.action_space, TWIN_FORMS)
+        sound = agrees(self.env, actions, twin, lambda real, _, shown: (seen.convert(real), shown))
+        return (seen.form, actions.form) if sound else None
+
+    def twin(self, observations: Adapter, actions: Adapter) -> tuple[Twin, Gate] | None:
+        """A new twin that speaks an agent's forms, if there is one, and its actions' gate."""
+        space: Any = actions.space
+        seen, taken = (
+            native_form(each.space) if each.form is Form.RAW else each.form
+            for each in (observations, actions)
+        )
         if self.model is not None and self.model.steps_alike:
-            table = self.observation_table(observations)
-            return None if table is None else lower(TableTwin(self.model, table))
-        return self.new_twin() if observations.changes_nothing and self.has_twin else None
+            if taken is not Form.INDEX or (table := self.observation_table(observations)) is None:
+                return None
+            tabled = lower(TableTwin(self.model, table))
+            return tabled, MaskGate(tabled) if self.spec.masked else IndexGate(int(space.n))
+        if self.spec.masked or self.twin_forms != (seen, taken) or not (twin := self.new_twin()):
+            return None
+        finite = taken is Form.INDEX
+        return twin, IndexGate(int(space.n)) if finite else VectorGate(space.low, space.high)
 
 
-def same(space: spaces.Space[Any], first: Any, second: Any) -> bool:
-    if isinstance(space, spaces.Tuple | spaces.Dict):
-        first, second = spaces.flatten(space, first), spaces.flatten(space, second)
-    return np.array_equal(first, second)
+class Arenas:
+    """Keeps the arenas of the last few environments."""
+
+    def __init__(self, registry: Registry) -> None:
+        self.registry = registry
+        self.kept: dict[str, Arena] = {}
+
+    def of(self, spec: EnvSpec) -> Arena:
+        key = repr(spec)
+        self.kept[key] = self.kept.pop(key) if key in self.kept else Arena(self.registry, spec)
+        if len(self.kept) > KEPT:
+            self.kept.pop(next(iter(self.kept))).env.close()
+        return self.kept[key]
+
+    def close(self) -> None:
+        while self.kept:
+            self.kept.popitem()[1].env.close()

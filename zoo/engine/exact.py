@@ -39,8 +39,17 @@ class Planned:
 
 
 @compiled
-def tabulate(agent: Agent, observations: Any, states: NDArray[np.int64], out: Doubles) -> None:
+def tabulate(
+    agent: Agent,
+    model: Model,
+    observations: Any,
+    states: NDArray[np.int64],
+    masked: bool,
+    out: Doubles,
+) -> None:
     for state in states:
+        if masked:
+            agent.allow(model.allowed[state])
         probabilities = agent.probabilities(observations[state])
         if len(probabilities) != out.shape[1]:
             raise ValueError("`probabilities` must give one for each action")

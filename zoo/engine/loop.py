@@ -7,6 +7,7 @@ calls into whichever side is compiled.
 from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from zoo.agent import Agent, Transition
 from zoo.config.spec import Budget
@@ -47,8 +48,11 @@ class World(Protocol):
     """An environment in the agent's forms, which keeps a ledger."""
 
     ledger: Ledger
+    masked: bool
 
     def reset(self) -> Any: ...
+
+    def mask(self) -> NDArray[np.bool_]: ...
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool]: ...
 
@@ -57,16 +61,18 @@ class World(Protocol):
 def train(agent: Agent, world: World, observation: Any, until: int) -> Any:
     """Train until that much of the budget is spent, and return the observation to go on from."""
     ledger = world.ledger
-    budget = ledger.budget
-    spent = ledger.spent
+    budget, spent, masked = ledger.budget, ledger.spent, world.masked
     while spent < until:
+        if masked:
+            agent.allow(world.mask())
         action = agent.act(observation)
         following, reward, terminated, truncated = world.step(action)
         spent = ledger.spent
+        if masked:
+            agent.allow(world.mask())
+        progress = spent / budget
         agent.learn(
-            Transition(
-                observation, action, reward, following, terminated, truncated, spent / budget
-            )
+            Transition(observation, action, reward, following, terminated, truncated, progress, 1.0)
         )
         if terminated or truncated:
             observation = world.reset()
@@ -86,6 +92,9 @@ class Deployed:
     def begin(self) -> None:
         self.agent.reset_memory()
 
+    def allow(self, mask: NDArray[np.bool_]) -> None:
+        self.agent.allow(mask)
+
     def act(self, observation: Any) -> Any:
         return self.agent.decide(observation, self.rng)
 
@@ -97,6 +106,8 @@ def play(policy: Deployed, world: World) -> None:
     policy.begin()
     ledger = world.ledger
     while ledger.spent < ledger.budget:
+        if world.masked:
+            policy.allow(world.mask())
         observation, _, terminated, truncated = world.step(policy.act(observation))
         if terminated or truncated:
             observation = world.reset()

@@ -5,8 +5,10 @@ from statistics import fmean
 from typing import Any, SupportsFloat
 
 import gymnasium
+import numpy as np
+from numpy.typing import NDArray
 
-from zoo.config.environments import Env
+from zoo.config.environments import Env, mask_of
 from zoo.config.spec import Score
 from zoo.engine.loop import Ledger
 from zoo.spaces import Adapter
@@ -66,23 +68,38 @@ class RealWorld:
     """`env`, which keeps `ledger` somewhere beneath, in the agent's forms."""
 
     def __init__(
-        self, env: Env, ledger: Ledger, observations: Adapter, actions: Adapter, seed: int
+        self,
+        env: Env,
+        ledger: Ledger,
+        observations: Adapter,
+        actions: Adapter,
+        seed: int,
+        masked: bool,
     ) -> None:
         self.env, self.ledger, self.observations, self.actions = env, ledger, observations, actions
         self.seed: int | None = seed
+        self.masked = masked
         self.info: dict[str, Any] = {}
 
     def reset(self) -> Any:
         seed, self.seed = self.seed, None
         observation, self.info = self.env.reset(seed=seed)
+        return self.observe(observation)
+
+    def observe(self, observation: Any) -> Any:
+        if self.masked:
+            self.allowed = mask_of(self.env, self.info)
         return self.observations.convert(observation)
 
+    def mask(self) -> NDArray[np.bool_]:
+        return self.allowed
+
     def step(self, action: Any) -> tuple[Any, float, bool, bool]:
-        observation, reward, terminated, truncated, self.info = self.env.step(
-            self.actions.convert(action)
-        )
-        observation = self.observations.convert(observation)
-        return observation, float(reward), bool(terminated), bool(truncated)
+        real = self.actions.convert(action)
+        if self.masked and not self.allowed[action]:
+            raise ValueError("the agent chose an action that the mask forbids")
+        observation, reward, terminated, truncated, self.info = self.env.step(real)
+        return self.observe(observation), float(reward), bool(terminated), bool(truncated)
 
 
 class LentEnv(gymnasium.Env[Any, Any]):
@@ -100,6 +117,10 @@ class LentEnv(gymnasium.Env[Any, Any]):
     def progress(self) -> float:
         """The share of the budget spent."""
         return self._world.ledger.spent / self._world.ledger.budget
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """The legal actions, in a matchup with masks."""
+        return self._world.mask()
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

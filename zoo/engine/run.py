@@ -10,19 +10,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.agent import Agent, Planner, SelfTrainingAgent
+from zoo.agent import Agent, Planner, Predictor, SelfTrainingAgent
 from zoo.compiler import call, is_lowered, lower, on_compile
-from zoo.config.result import Result
+from zoo.config.result import Point, Result
 from zoo.config.spec import RunSpec
 from zoo.engine import exact
+from zoo.engine.arena import Arenas
 from zoo.engine.clock import Stopwatch
 from zoo.engine.loop import train
+from zoo.engine.offline import study
 from zoo.engine.real import BudgetSpent, LentEnv
 from zoo.engine.scoring import FINAL, Diverged, Scorer
 from zoo.engine.seeding import Stream, derive, seed_globals
-from zoo.engine.stage import Arenas, Stage
-from zoo.errors import Unsuitable
+from zoo.engine.stage import Stage, Tap
 from zoo.parameters import resolve
+from zoo.registry import Registry
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -32,16 +34,25 @@ def run(
     spec: RunSpec,
     seed: int,
     engine: str = "auto",
+    *,
+    agents: Registry | None = None,
     report: Callable[[float], None] = lambda share: None,
+    tap: Tap | None = None,
 ) -> tuple[Result, Arrays]:
-    """A run's result and what its agent learned. `report` hears the share done, starting at 0."""
-    cls = arenas.registry.agent(spec.agent).cls
+    """A run's result and what its agent learned.
+
+    The agent comes from `agents`, or else from the arenas' registry. `report` hears the share done,
+    starting at 0.
+    """
+    cls = (agents or arenas.registry).agent(spec.agent).cls
     if spec.uses_torch:  # imported later, its generator would miss this run's seed
         importlib.import_module("torch")
-    with Stage(arenas, cls, spec, seed, allow_twins=engine != "python") as stage:
+    with Stage(arenas, cls, spec, seed, engine != "python", tap) as stage:
         seed_globals(derive(seed, Stream.GLOBAL))
         rng = np.random.default_rng(derive(seed, Stream.AGENT))
         agent = lower(cls(stage.task, rng, **resolve(cls, stage.task, spec.given)))
+        if isinstance(agent, Predictor):
+            agent = stage.following(agent)
         report(0.0)
         training = Training(stage, agent, report)
         with on_compile(training.clock.pause, training.clock.resume):
@@ -55,48 +66,61 @@ class Training:
         self.scorer = Scorer(stage, agent)
         budget, points = stage.spec.budget.amount, stage.spec.evaluations
         self.points = sorted({-(-budget * i // points) for i in range(1, points + 1)})
-        self.curve: list[tuple[int, int, float, float]] = []
-        self.final_cut = 0.0
+        self.curve: list[Point] = []
+        self.final_cut = self.total_at_last_point = 0.0
+        self.engine = "python"
         self.clock = Stopwatch()  # of training alone, without compiling and scoring
 
     def learn(self) -> Result:
-        engine = "python"
         with contextlib.suppress(BudgetSpent):
-            with self.clock.paused():
-                owns_loop = isinstance(self.agent, SelfTrainingAgent)
-                world: Any = (
-                    self.stage.real_training_world()
-                    if owns_loop
-                    else self.stage.training_world(self.agent)
-                )
-            if isinstance(self.agent, SelfTrainingAgent):
-                self.agent.train(LentEnv(world, self.score_if_due))
+            if self.stage.spec.dataset:
+                self.study()
+            elif isinstance(self.agent, SelfTrainingAgent):
+                with self.clock.paused():
+                    env = LentEnv(self.stage.real_training_world(), self.score_if_due)
+                self.agent.train(env)
             else:
-                engine = "compiled" if is_lowered(world) else engine
-                observation = world.reset()
-                for point in self.points:
-                    observation = call(train, self.agent, world, observation, point)
-                    self.score_if_due()
+                self.interact()
         while len(self.curve) < len(self.points):
             self.score()
 
-        ledger = self.ledger
+        ledger, stage = self.ledger, self.stage
         if not math.isfinite(ledger.total):
             raise Diverged(f"the training episodes' scores add up to {ledger.total}")
+        has_optimum = stage.model is not None and not stage.spec.prediction
         return Result(
             steps=ledger.steps,
             episodes=ledger.episodes,
-            final=self.curve[-1][-1],
-            auc=fmean(point[-1] for point in self.curve),
+            final=self.curve[-1].score,
+            auc=fmean(point.score for point in self.curve),
             online=ledger.total / ledger.episodes if ledger.episodes else None,
             exact=self.scorer.exact,
-            optimum=self.stage.eval_arena.optimum if self.stage.model else None,
+            optimum=stage.eval_arena.optimum if has_optimum else None,
             training_cut=ledger.cut / ledger.episodes if ledger.episodes else None,
             final_cut=self.final_cut,
-            engine=engine,
-            train_seconds=self.curve[-1][2],
+            engine=self.engine,
+            train_seconds=self.curve[-1].seconds,
             curve=self.curve,
         )
+
+    def interact(self) -> None:
+        with self.clock.paused():
+            world = self.stage.training_world(self.agent)
+        self.engine = "compiled" if is_lowered(world) else "python"
+        observation = world.reset()
+        for point in self.points:
+            observation = call(train, self.agent, world, observation, point)
+            self.score_if_due()
+
+    def study(self) -> None:
+        with self.clock.paused():
+            dataset = self.stage.dataset()
+        if self.stage.allow_twins and is_lowered(self.agent) and is_lowered(dataset):
+            self.engine = "compiled"
+            lower(self.ledger)
+        for point in self.points:
+            call(study, self.agent, dataset, self.ledger, point)
+            self.score_if_due()
 
     def score_if_due(self) -> None:
         if self.ledger.spent >= self.points[-1]:
@@ -106,19 +130,24 @@ class Training:
 
     def score(self) -> None:
         """Add the next point to the curve. The last one is `final`."""
-        number = len(self.curve) + 1
+        ledger, number = self.ledger, len(self.curve) + 1
         with self.clock.paused():
-            score, self.final_cut = self.scorer.score(
-                FINAL if number == len(self.points) else number
+            point = FINAL if number == len(self.points) else number
+            score, self.final_cut = self.scorer.score(point)
+            ended = ledger.episodes - (self.curve[-1].episodes if self.curve else 0)
+            online = (ledger.total - self.total_at_last_point) / ended if ended else None
+            self.total_at_last_point = ledger.total
+            self.curve.append(
+                Point(ledger.steps, ledger.episodes, self.clock.seconds, score, online)
             )
-        self.curve.append((self.ledger.steps, self.ledger.episodes, self.clock.seconds, score))
-        self.report(number / len(self.points))
+            self.report(number / len(self.points))
 
     def plan(self, planner: Planner) -> Result:
         """A planner takes no steps: all three of its scores are its plan's expected return."""
-        model, horizon = self.stage.model, self.stage.spec.env.max_episode_steps
-        if model is None:
-            raise Unsuitable("the environment does not behave as its model says")
+        model, horizon = (
+            self.stage.eval_arena.require_model(),
+            self.stage.spec.env.max_episode_steps,
+        )
         actions = np.zeros((horizon, model.n_states), np.int32)
         planner.plan(model, actions)
         seconds = self.clock.seconds
@@ -135,5 +164,5 @@ class Training:
             final_cut=cut,
             engine="compiled" if is_lowered(planner) else "python",
             train_seconds=seconds,
-            curve=[(0, 0, seconds, score)],
+            curve=[Point(0, 0, seconds, score, score)],
         )

@@ -10,6 +10,7 @@ from zoo.agent import Agent, Form, states_probabilities
 from zoo.compiler import call, is_lowered, lower
 from zoo.engine import exact
 from zoo.engine.loop import Deployed, play
+from zoo.engine.prediction import Following
 from zoo.engine.real import BudgetSpent
 from zoo.engine.seeding import Stream, derive, own_globals
 from zoo.engine.stage import Stage
@@ -36,7 +37,8 @@ class Scorer:
     def __init__(self, stage: Stage, agent: Agent) -> None:
         self.stage, self.agent = stage, agent
         by_index = stage.actions.form is Form.INDEX
-        self.exact = stage.model is not None and by_index and states_probabilities(type(agent))
+        stated = by_index and states_probabilities(type(agent))
+        self.exact = stage.model is not None and (stated or isinstance(agent, Following))
 
     def score(self, point: int) -> tuple[float, float]:
         """The expected score of an episode, and the share of episodes that are cut short."""
@@ -53,16 +55,21 @@ class Scorer:
         return score, cut
 
     def compute(self) -> tuple[float, float]:
+        if isinstance(self.agent, Following):
+            return self.agent.error(), 0.0
         stage, model, arena = self.stage, self.stage.model, self.stage.eval_arena
         assert model is not None
         table = arena.observation_table(stage.observations) if is_lowered(self.agent) else None
         observations = Converted(stage) if table is None else table
+        masked = stage.spec.env.masked
         policy = np.zeros((model.n_states, model.n_actions))
-        call(exact.tabulate, self.agent, observations, arena.live_states, policy)
+        call(exact.tabulate, self.agent, model, observations, arena.live_states, masked, policy)
         live = policy[arena.live_states]
         totals = live.sum(axis=1, keepdims=True)
         if not (live.min() >= 0 and np.abs(totals - 1).max() < 1e-4):
             raise Diverged("the policy's probabilities are not a distribution")
+        if policy[~model.allowed].any():
+            raise ValueError("the deployed policy takes an action that the mask forbids")
         policy[arena.live_states] = live / totals  # float32 probabilities only nearly add up
         return exact.expected_return(model, exact.Stationary(policy), arena.spec.max_episode_steps)
 

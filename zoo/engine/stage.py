@@ -1,56 +1,56 @@
 """Sets up one run's environments for one agent: a twin where that is safe, else the real thing."""
 
 import contextlib
+import functools
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-from zoo.agent import Agent
+import numpy as np
+
+from zoo.agent import Agent, Form, Predictor, SelfTrainingAgent
 from zoo.compiler import is_lowered, lower
+from zoo.config import recordings
+from zoo.config.datasets import in_forms
 from zoo.config.environments import Env, frozen_copy, make, meet, wrap
 from zoo.config.spec import Budget, EnvSpec, RunSpec
-from zoo.engine.arena import Arena
+from zoo.engine.arena import Arena, Arenas
 from zoo.engine.loop import Ledger, World
+from zoo.engine.offline import Dataset
+from zoo.engine.prediction import Following
 from zoo.engine.real import Metered, RealWorld
 from zoo.engine.seeding import Stream, derive, own_globals
 from zoo.engine.twins import GuardedWorld, TwinWorld
-from zoo.registry import Registry
+from zoo.errors import BadInput
+from zoo.spaces import adapt_observations
 
+Tap = Callable[[Any], Env]  # lays a wrapper over the training environment alone
 
-class Arenas:
-    """Keeps the arenas of the last few environments, since runs come matchup by matchup."""
-
-    def __init__(self, registry: Registry) -> None:
-        self.registry = registry
-        self.kept: dict[str, Arena] = {}
-
-    def of(self, spec: EnvSpec) -> Arena:
-        key = repr(spec)
-        self.kept[key] = self.kept.pop(key) if key in self.kept else Arena(self.registry, spec)
-        if len(self.kept) > 4:
-            self.kept.pop(next(iter(self.kept))).env.close()
-        return self.kept[key]
-
-    def close(self) -> None:
-        while self.kept:
-            self.kept.popitem()[1].env.close()
+read_recording = functools.lru_cache(1)(lambda path, digest: recordings.read(Path(path)))
 
 
 class Stage(contextlib.ExitStack):
     """Closes the real environments that it made, on exit."""
 
     def __init__(
-        self, arenas: Arenas, cls: type[Agent], spec: RunSpec, seed: int, allow_twins: bool
+        self,
+        arenas: Arenas,
+        cls: type[Agent],
+        spec: RunSpec,
+        seed: int,
+        allow_twins: bool,
+        tap: Tap | None = None,
     ) -> None:
         super().__init__()
-        self.spec, self.seed = spec, seed
+        self.spec, self.seed, self.tap = spec, seed, tap
         self.arena, self.eval_arena = arenas.of(spec.env), arenas.of(spec.eval_env)
         bare = not (spec.wrappers or spec.score)
         self.model = self.eval_arena.model if bare else None
         self.allow_twins = allow_twins and bare
         self.ledger = Ledger(spec.budget)
-        self.envs: dict[str, Any] = {}
         # An environment that no plugin knows may draw its spaces as it is made.
-        sample = self.arena.env if bare and self.arena.is_known else self.training_env()
-        self.task, self.observations, self.actions = meet(cls, sample, spec, self.model)
+        self.sample = self.arena.env if bare and self.arena.is_known else self.training_env
+        self.task, self.observations, self.actions = meet(cls, self.sample, spec, self.model)
 
     def make(self, spec: EnvSpec) -> Env:
         # Both environments get the same draws, so that one which lays itself out at random from
@@ -58,17 +58,24 @@ class Stage(contextlib.ExitStack):
         with own_globals(derive(self.seed, Stream.CONSTRUCTION)):
             return make(spec)
 
+    @functools.cached_property
+    def metered_env(self) -> Env:
+        return Metered(self.make(self.spec.env), self.ledger, self.spec.score)
+
+    @functools.cached_property
     def training_env(self) -> Env:
-        if "training" not in self.envs:
-            self.envs["base"] = Metered(self.make(self.spec.env), self.ledger, self.spec.score)
-            self.envs["training"] = wrap(self.envs["base"], self.spec.wrappers)
-            self.callback(self.envs["training"].close)
-        env: Env = self.envs["training"]
-        return env
+        return self.enter_context(wrap(self.metered_env, self.spec.wrappers))
+
+    @functools.cached_property
+    def scoring_env(self) -> Env:
+        return self.enter_context(self.make(self.spec.eval_env))
+
+    def real_world(self, env: Env, ledger: Ledger, seed: int) -> RealWorld:
+        return RealWorld(env, ledger, self.observations, self.actions, seed, self.spec.env.masked)
 
     def real_training_world(self) -> RealWorld:
-        seed = derive(self.seed, Stream.TRAINING)
-        return RealWorld(self.training_env(), self.ledger, self.observations, self.actions, seed)
+        env = self.tap(self.training_env) if self.tap else self.training_env
+        return self.real_world(env, self.ledger, derive(self.seed, Stream.TRAINING))
 
     def training_world(self, agent: Agent) -> World:
         twin = self.twin_world(self.arena, agent, self.ledger, derive(self.seed, Stream.TRAINING))
@@ -79,17 +86,37 @@ class Stage(contextlib.ExitStack):
         seed = derive(self.seed, Stream.EVALUATION, point)
         if twin := self.twin_world(self.eval_arena, agent, ledger, seed):
             return twin
-        if "scoring" not in self.envs:
-            self.envs["scoring"] = self.enter_context(self.make(self.spec.eval_env))
-        env: Env = Metered(self.envs["scoring"], ledger, self.spec.score)
+        env: Env = Metered(self.scoring_env, ledger, self.spec.score)
         if self.spec.wrappers:
-            env = frozen_copy(self.envs["training"], self.envs["base"], env)
-        return RealWorld(env, ledger, self.observations, self.actions, seed)
+            env = frozen_copy(self.training_env, self.metered_env, env)
+        return self.real_world(env, ledger, seed)
 
     def twin_world(self, arena: Arena, agent: Agent, ledger: Ledger, seed: int) -> World | None:
-        twin = arena.twin(self.observations, self.actions) if self.allow_twins else None
-        if twin is None:
+        found = arena.twin(self.observations, self.actions) if self.allow_twins else None
+        # An agent that trains on the real environment is not scored on one that rounds otherwise.
+        if found is None or (isinstance(agent, SelfTrainingAgent) and not found[0].bit_exact):
             return None
-        limit = arena.spec.max_episode_steps
-        world = lower(TwinWorld(twin, self.task.n_actions, limit, ledger, seed))
+        world = lower(TwinWorld(*found, arena.spec.max_episode_steps, ledger, seed))
         return world if is_lowered(agent) else GuardedWorld(world)
+
+    def dataset(self) -> Dataset:
+        assert self.spec.dataset is not None
+        columns, digest = read_recording(self.spec.dataset.path, self.spec.dataset.digest)
+        if digest != self.spec.dataset.digest:
+            raise BadInput(f"{self.spec.dataset.path} changed after the command started")
+        return lower(Dataset(in_forms(columns, self.sample, self.observations, self.actions.form)))
+
+    def following(self, predictor: Predictor) -> Following:
+        """The agent that acts for a predictor. From here on, the worlds show it indices."""
+        assert self.spec.prediction is not None
+        own = self.observations
+        index = self.observations = adapt_observations(self.sample.observation_space, [Form.INDEX])
+        truth = self.arena.truth(self.spec.prediction, index)
+        shown: Any = np.arange(len(truth.policy))
+        if own.form is not Form.INDEX:
+            raw = self.arena.require_model().observations
+            seen = {index.convert(each): own.convert(each) for each in raw}
+            shown = [seen.get(i, own.convert(raw[0])) for i in shown]
+            shown = shown if own.form is Form.RAW else np.array(shown)
+        rng = np.random.default_rng(derive(self.seed, Stream.POLICY))
+        return lower(Following(predictor, truth, shown, rng))

@@ -1,4 +1,7 @@
-"""Policies over one state's action values. Ties are shared equally, never given to the first."""
+"""Policies over one state's action values. Ties are shared equally, never given to the first.
+
+An action whose value is −∞ is not allowed.
+"""
 
 import math
 from typing import Any
@@ -10,9 +13,9 @@ from zoo.agent import sample
 from zoo.marks import compiled
 
 __all__ = [
-    "epsilon_greedy",
     "epsilon_greedy_value",
     "greedy",
+    "greedy_chance",
     "greedy_probabilities",
     "maximum",
     "sample",
@@ -59,18 +62,21 @@ def greedy(values: Values, rng: np.random.Generator) -> int:
 
 
 @compiled
-def epsilon_greedy(values: Values, epsilon: float, rng: np.random.Generator) -> int:
-    """Any action with probability ε, and otherwise a greedy one."""
-    return uniform(len(values), rng) if rng.random() < epsilon else greedy(values, rng)
+def greedy_chance(values: Values, action: int) -> float:
+    """The chance that `greedy` takes this action."""
+    best = maximum(values)
+    return 1 / count(values, best) if values[action] == best else 0.0
 
 
 @compiled
 def epsilon_greedy_value(values: Values, epsilon: float) -> float:
-    """The expected value of an ε-greedy action."""
-    total = 0.0
+    """The expected value of an action that is random with probability ε, and otherwise greedy."""
+    total, allowed = 0.0, 0
     for action in range(len(values)):
-        total += values[action]
-    return (1 - epsilon) * maximum(values) + epsilon * total / len(values)
+        if values[action] != -np.inf:
+            total += values[action]
+            allowed += 1
+    return (1 - epsilon) * maximum(values) + epsilon * total / allowed
 
 
 @compiled

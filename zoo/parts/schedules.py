@@ -49,7 +49,7 @@ class Rate:
         self.start, self.end = schedule.start, schedule.end
         self.fraction, self.power = schedule.fraction, schedule.power
 
-    def at(self, progress: float, visit: int = 1, episode: int = 1) -> float:
+    def at(self, progress: float, visit: float = 1.0, episode: int = 1) -> float:
         """The rate with this share of the budget spent. Visits and episodes count from 1."""
         if self.decay == CONSTANT:
             return self.start

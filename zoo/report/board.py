@@ -28,6 +28,7 @@ class Row:
     exact: bool = False
     cut: float | None = None  # the share of the metric's episodes that the limit ended
     reference: bool = False
+    unmasked: bool = False  # it ignores the matchup's action masks, so is not ranked
     errors: list[str] = field(default_factory=list)
 
 
@@ -44,7 +45,8 @@ def standings(store: Store, contest: Contest) -> Standings:
     rows = [summarise(contest, each, runs[each.label]) for each in contest.contestants]
     sign = 1 if contest.goal == "max" else -1
     judge(rows, scores, contest.baseline, sign)
-    optima = (result.optimum for results in runs.values() for result in results.values())
+    alike = (runs[each.label] for each in contest.contestants if not each.unmasked)
+    optima = (result.optimum for results in alike for result in results.values())
     optimum = next((value for value in optima if value is not None), None)
     return Standings(contest, optimum, ranked(rows, sign))
 
@@ -78,6 +80,7 @@ def summarise(contest: Contest, contestant: Contestant, results: Mapping[int, Re
         exact=bool(good) and not online and all(result.exact for result in good.values()),
         cut=mean_of(good, "training_cut" if online else "final_cut"),
         reference=contestant.reference,
+        unmasked=contestant.unmasked,
     )
     logs = {result.error: result.log for result in reversed(failures)}
     for error, count in Counter(result.error for result in failures).most_common(3):
@@ -95,7 +98,9 @@ def judge(
     rows: list[Row], scores: Mapping[str, Mapping[int, float]], baseline: str | None, sign: int
 ) -> None:
     """Compare with the baseline seed by seed. Failures leave a biased sample, so get no verdict."""
-    sound = {row.agent: row for row in rows if row.mean is not None and not row.failed}
+    sound = {
+        row.agent: row for row in rows if row.mean is not None and not (row.failed or row.unmasked)
+    }
     if baseline is None or baseline not in sound:
         return
     tested = []
@@ -116,11 +121,13 @@ def ranked(rows: list[Row], sign: int) -> list[Row]:
 
     def merit(row: Row) -> tuple[float, ...]:
         scores = (float(f"{-sign * (score or 0):.12g}") for score in (row.mean, row.auc))
-        return (not row.reference, row.mean is None, row.failed, *scores)
+        return (not row.reference, row.unmasked, row.mean is None, row.failed, *scores)
 
     rows = sorted(rows, key=merit)
     places: dict[tuple[float, ...], int] = {}
-    contenders = [row for row in rows if row.mean is not None and not row.reference]
+    contenders = [
+        row for row in rows if row.mean is not None and not (row.reference or row.unmasked)
+    ]
     for place, row in enumerate(contenders, 1):
         row.rank = places.setdefault(merit(row), place)
     return rows

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from zoo.config.result import CURVE
+from zoo.config.result import Point
 from zoo.report.board import Standings
 from zoo.report.layout import TEXT_COLUMNS, lay_out
 from zoo.store import Store
@@ -69,7 +69,9 @@ def records(store: Store, curves: bool) -> Iterator[Record]:
                     "seed": seed,
                     **vars(result),
                 }
-                curve = [dict(zip(CURVE, point, strict=True)) for point in record.pop("curve")]
+                curve = [
+                    dict(zip(Point._fields, point, strict=True)) for point in record.pop("curve")
+                ]
                 record.update(env=contest.env, use=each.agent, params=each.params)
                 record.update(versions=each.versions)
                 yield {**record, "curve": curve} if curves else record
@@ -89,7 +91,7 @@ def rows_of(run: Record) -> Iterator[Record]:
         yield run
         return
     names = {key: run[key] for key in ("matchup", "agent", "seed", "status")}
-    for point in run["curve"] or [dict.fromkeys(CURVE)]:
+    for point in run["curve"] or [dict.fromkeys(Point._fields)]:
         yield {**names, **point}
 
 

@@ -87,6 +87,10 @@ def notes(table: Standings) -> list[str]:
     sampled = [row.agent for row in table.rows if row.runs and not row.exact]
     if contest.metric != "online" and sampled and any(row.exact for row in table.rows):
         found.append(f"Scores are exact, except those sampled for {', '.join(sampled)}.")
+    if unmasked := [row.agent for row in table.rows if row.unmasked]:
+        found.append(
+            f"Not ranked or compared, as action masks are beyond them: {', '.join(unmasked)}."
+        )
     if contest.limit_imposed:
         limit = f"{contest.max_episode_steps:,}"
         found.append(

@@ -80,6 +80,7 @@ def attempt(job: Job, slot: int) -> tuple[Result, bytes | None]:
     import safetensors.numpy
 
     from zoo.compiler import on_compile
+    from zoo.engine.arena import Arenas
     from zoo.engine.run import run
     from zoo.scheduler.watchdog import Watchdog
 
@@ -90,37 +91,28 @@ def attempt(job: Job, slot: int) -> tuple[Result, bytes | None]:
             watchdog.begin()
         setting.progress[2 * slot : 2 * slot + 2] = share, watchdog.clock.seconds
 
-    with watchdog, on_compile(watchdog.pause, watchdog.resume), fresh_arenas() as arenas:
-        result, arrays = run(arenas, job.spec, job.seed, setting.engine, report)
+    with watchdog, on_compile(watchdog.pause, watchdog.resume), contextlib.ExitStack() as stack:
+        arenas = installed_arenas()
+        # Local modules are imported anew for each run, so that nothing in them outlives it.
+        stack.enter_context(setting.local.importable())
+        agents = Registry.of(setting.local) if setting.local.plugins else arenas.registry
+        if job.spec.local_env:
+            arenas = stack.enter_context(contextlib.closing(Arenas(agents)))
+        result, arrays = run(
+            arenas, job.spec, job.seed, setting.engine, agents=agents, report=report
+        )
     packed = {name: np.array(array, order="C") for name, array in arrays.items()}
     return result, safetensors.numpy.save(packed) if packed else None
 
 
 @functools.cache
 def installed_arenas() -> Any:
-    from zoo.engine.stage import Arenas
+    from zoo.engine.arena import Arenas
 
     arenas = Arenas(Registry())
     if changed := [path for path, old in setting.stamps.items() if stamp(path) != old]:
         raise BadInput(f"{changed[0]} changed after the command started. Run it again.")
     return arenas
-
-
-@contextlib.contextmanager
-def fresh_arenas() -> Iterator[Any]:
-    """Local modules are imported anew for each run, so that nothing in them outlives it."""
-    from zoo.engine.stage import Arenas
-
-    arenas, local = installed_arenas(), setting.local
-    with local.importable():
-        if not local.files:
-            yield arenas
-            return
-        registry = Registry()
-        for module, path in local.plugins.items():
-            registry.add_local(module, str(path))
-        with contextlib.closing(Arenas(registry)) as arenas:
-            yield arenas
 
 
 @contextlib.contextmanager

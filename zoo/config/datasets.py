@@ -1,0 +1,59 @@
+"""Recorded steps, checked against an environment's spaces and put in an agent's forms."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from zoo.agent import Form
+from zoo.config.environments import Env
+from zoo.config.recordings import Columns, require, width
+from zoo.errors import BadInput
+from zoo.spaces import Adapter, adapt_observations, digit_ranges, from_digits
+
+
+def check_columns(columns: Columns, env: Env) -> None:
+    seen = env.observation_space
+    of = {"observation": seen, "next_observation": seen, "action": env.action_space}
+    for name, column in columns.items():
+        expected = width(of[name]) if name in of else 1
+        if column.shape[1] != expected:
+            raise BadInput(f"'{name}' has {column.shape[1]} numbers a step, and needs {expected}")
+        if name in ("terminated", "truncated"):
+            require((column == 0) | (column == 1), name, column, "true or false")
+        elif name in of and (ranges := digit_ranges(of[name])):
+            low, end = np.array([(values.start, values.stop) for values in ranges]).T
+            inside = (column >= low) & (column < end)
+            whole = column % 1 == 0 if column.dtype.kind == "f" else True
+            require(inside & whole, name, column, f"in {of[name]}")
+
+
+def converted(column: NDArray[Any], space: spaces.Space[Any], adapter: Adapter) -> Any:
+    if adapter.changes_nothing and adapter.form is Form.INDEX:
+        return column[:, 0].astype(np.int64)
+    if adapter.changes_nothing and adapter.form is Form.VECTOR:
+        return np.array(column, np.float32, order="C")
+    if isinstance(space, spaces.Box):
+        values = list(column.astype(space.dtype).reshape(-1, *space.shape))
+    else:
+        rows = ([int(n) if n % 1 == 0 else n for n in row] for row in column.tolist())
+        values = [from_digits(space, iter(row)) for row in rows]
+    return values if adapter.form is Form.RAW else np.array(list(map(adapter.convert, values)))
+
+
+def in_forms(columns: Columns, env: Env, observations: Adapter, action_form: Form) -> Columns:
+    """Steps as an agent takes them. Where one does not lead to the next, it counts as truncated."""
+    actions = adapt_observations(env.action_space, [action_form])  # from the environment's side
+    jumps = (columns["next_observation"][:-1] != columns["observation"][1:]).any(axis=1)
+    terminated = columns["terminated"][:, 0] != 0
+    return {
+        "observation": converted(columns["observation"], env.observation_space, observations),
+        "action": converted(columns["action"], env.action_space, actions),
+        "reward": columns["reward"][:, 0].astype(np.float64),
+        "next_observation": converted(
+            columns["next_observation"], env.observation_space, observations
+        ),
+        "terminated": terminated,
+        "truncated": (columns["truncated"][:, 0] != 0) | (np.append(jumps, True) & ~terminated),
+    }

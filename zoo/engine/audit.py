@@ -1,0 +1,48 @@
+"""Checks a twin against the real environment before it is used.
+
+A plugin vouches for the class and its options. The audit catches what it cannot know, such as a
+patched class, a new Gymnasium, or a platform whose cosine rounds differently.
+"""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from zoo.agent import Form
+from zoo.config.environments import Env
+from zoo.model import Twin
+from zoo.spaces import Adapter
+
+STEPS = 300
+STEPS_IF_INEXACT = 20  # after which chaos may have made much of a rounding error
+
+
+def agrees(
+    env: Env, actions: Adapter, twin: Twin, compare: Callable[[Any, Any, Any], tuple[Any, Any]]
+) -> bool:
+    """`compare` takes the real observation and info and the twin's, and gives a pair to match."""
+
+    def same(first: Any, second: Any) -> bool:
+        if twin.bit_exact:
+            return np.array_equal(first, second)
+        return np.allclose(first, second, rtol=1e-4, atol=1e-4)
+
+    twin.rng = np.random.default_rng(1)
+    actions.space.seed(0)
+    (observation, info), seen, over = env.reset(seed=1), twin.reset(), False
+    outcomes: tuple[Any, Any] = ((), ())
+    for _ in range(STEPS if twin.bit_exact else STEPS_IF_INEXACT):
+        if not (same(*compare(observation, info, seen)) and same(*outcomes)):
+            warnings.warn(f"{env} differs from its twin, which is not used", stacklevel=1)
+            return False
+        if over:
+            (observation, info), seen, over = env.reset(), twin.reset(), False
+            continue
+        action = actions.space.sample()
+        action = int(action) if actions.form is Form.INDEX else action
+        observation, reward, terminated, truncated, info = env.step(actions.convert(action))
+        seen, *outcome = twin.step(action)
+        outcomes, over = ((float(reward), terminated), outcome), terminated or truncated
+    return True

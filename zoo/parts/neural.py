@@ -1,0 +1,74 @@
+"""An MLP with the interface of `LinearFunction`, for agents that can use either."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zoo.agent import Task
+from zoo.marks import compiled, interpreted
+from zoo.parts.adam import Adam
+from zoo.parts.inputs import inputs_for
+from zoo.parts.matrices import matrix
+from zoo.parts.mlp import MLP
+
+ROWS = 32  # steps whose gradients are found together
+MAX_GRAD_NORM = 10.0
+
+
+@compiled
+class NeuralFunction:
+    """`ascend` only gathers gradients. `commit` takes one Adam step of size α on their mean."""
+
+    def __init__(
+        self, task: Task, hidden: Sequence[int], n_outputs: int, rng: np.random.Generator
+    ) -> None:
+        self.inputs = inputs_for(task)
+        self.network = MLP([self.inputs.size, *hidden, n_outputs], ROWS, rng)
+        self.optimiser = Adam(self.network.parameters, self.network.gradients, 0.0, MAX_GRAD_NORM)
+        self.shown, self.waiting = matrix(1, self.inputs.size), matrix(ROWS, self.inputs.size)
+        self.out = np.zeros(n_outputs)
+        self.rows = self.gathered = 0
+        self.visits = 0.0
+
+    def outputs(self, observation: Any) -> NDArray[np.float64]:
+        self.inputs.write(self.shown, 0, observation)
+        outputs = self.network.forward(self.shown, 1)
+        for column in range(len(self.out)):
+            self.out[column] = outputs[0, column]
+        return self.out
+
+    def visit(self, column: int, weight: float) -> float:
+        self.visits += weight
+        return self.visits
+
+    def ascend(self, direction: NDArray[np.float64], scale: float, alpha: float) -> None:
+        for j in range(self.inputs.size):
+            self.waiting[self.rows, j] = self.shown[0, j]
+        for column in range(len(direction)):
+            self.network.output_gradient[self.rows, column] = -scale * direction[column]
+        self.optimiser.learning_rate = alpha
+        self.rows += 1
+        self.gathered += 1
+        if self.rows == ROWS:
+            self.backpropagate()
+
+    def backpropagate(self) -> None:
+        self.network.forward(self.waiting, self.rows)
+        self.network.backward(self.waiting)
+        self.network.output_gradient.fill(0)  # so rows that are left over add nothing
+        self.rows = 0
+
+    def commit(self) -> None:
+        if self.rows:
+            self.backpropagate()
+        gradients, share = self.network.gradients, np.float32(1 / self.gathered)
+        for i in range(len(gradients)):
+            gradients[i] *= share
+        self.optimiser.step()
+        self.gathered = 0
+
+    @interpreted
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return self.network.arrays()

@@ -1,0 +1,61 @@
+"""Observations as points in the unit cube, whatever their bounds."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zoo.agent import Task
+from zoo.errors import Unsuitable
+from zoo.marks import compiled
+from zoo.parts.feature_settings import Features
+
+UNBOUNDED = 1e30  # some environments write "no bound" as the largest float32
+BELOW_ONE = 1 - 1e-9
+
+
+@compiled
+class BoxScale:
+    """Bounded dimensions are scaled linearly. Others are squashed by x / (1 + |x|)."""
+
+    def __init__(self, low: NDArray[np.float64], high: NDArray[np.float64]) -> None:
+        has_low, has_high = low > -UNBOUNDED, high < UNBOUNDED
+        self.bounded = has_low & has_high
+        width = np.where(self.bounded & (high > low), high - low, 1.0)
+        self.origin = np.select([has_low, has_high], [low, high], 0.0)
+        self.slope = np.where(has_low | has_high, 1 / width, 0.5)
+        self.intercept = np.select([has_low, has_high], [0.0, 1.0], 0.5)
+        self.point = np.zeros(len(low))
+
+    def scale(self, observation: Any) -> NDArray[np.float64]:
+        for j in range(len(self.point)):
+            x = observation[j] - self.origin[j]
+            x = self.intercept[j] + self.slope[j] * (x if self.bounded[j] else x / (1 + abs(x)))
+            self.point[j] = min(x, BELOW_ONE) if x > 0 else 0.0  # a NaN too must give a valid tile
+        return self.point
+
+
+@compiled
+class IndexScale:
+    """An index as a place on a line, which suits a chain of states."""
+
+    def __init__(self, n: int) -> None:
+        self.n, self.point = n, np.zeros(1)
+
+    def scale(self, observation: Any) -> NDArray[np.float64]:
+        self.point[0] = (observation + 0.5) / self.n
+        return self.point
+
+
+Scale = BoxScale | IndexScale
+
+
+def scale_for(features: Features, task: Task) -> Scale:
+    space: Any = task.observation_space
+    if not space.shape:
+        return IndexScale(task.n_observations)
+    low = np.array(features.low or space.low, np.float64)
+    high = np.array(features.high or space.high, np.float64)
+    if (low > high).any():
+        raise Unsuitable("the features' 'low' lies above their 'high'")
+    return BoxScale(low, high)
