@@ -5,6 +5,7 @@ import gymnasium
 IDS = {
     "zoo/AliasedCorridor-v0": ("zoo_envs.corridor:AliasedCorridor", 50),
     "zoo/GridWorld-v0": ("zoo_envs.gridworld:GridWorld", None),
+    "zoo/PixelGridWorld-v0": ("zoo_envs.pixels:PixelGridWorld", None),
 }
 
 for env_id, (entry_point, limit) in IDS.items():

@@ -5,6 +5,7 @@ import numpy as np
 
 from zoo_envs.gridworld import GridWorld
 from zoo_envs.maps import GOAL, MAX_CELLS, PIT, START, WALL
+from zoo_envs.options import check_count, check_switches
 
 
 class AliasedCorridor(GridWorld):
@@ -25,10 +26,8 @@ class AliasedCorridor(GridWorld):
     def __init__(
         self, length: int = 5, show_cell: bool = False, render_mode: str | None = None
     ) -> None:
-        if not isinstance(length, int) or not 5 <= length <= MAX_CELLS // 2 or length % 2 == 0:
-            raise ValueError(f"length must be odd, from 5 to {MAX_CELLS // 2:,}, not {length!r}")
-        if not isinstance(show_cell, bool):
-            raise ValueError(f"show_cell must be true or false, not {show_cell!r}")
+        check_count("length", length, 5, MAX_CELLS // 2 - 1, odd=True)
+        check_switches(show_cell=show_cell)
         walls = WALL * (length // 2 - 1)
         super().__init__(
             [START * length, PIT + walls + GOAL + walls + PIT], render_mode=render_mode

@@ -26,12 +26,16 @@ def as_text(cells: NDArray[np.str_], state: int) -> str:
     return "".join("".join(row) + "\n" for row in shown)
 
 
-def as_pixels(cells: NDArray[np.str_], state: int) -> NDArray[np.uint8]:
-    side = min(CELL, max(LARGEST // max(cells.shape), 4))
+def colours_of(cells: NDArray[np.str_]) -> NDArray[np.uint8]:
     colours = np.zeros((*cells.shape, 3), np.uint8)
     for symbol, colour in COLOURS.items():
         colours[cells == symbol] = colour
-    image = colours.repeat(side, axis=0).repeat(side, axis=1)
+    return colours
+
+
+def as_pixels(cells: NDArray[np.str_], state: int) -> NDArray[np.uint8]:
+    side = min(CELL, max(LARGEST // max(cells.shape), 4))
+    image = colours_of(cells).repeat(side, axis=0).repeat(side, axis=1)
     image[::side] = image[:, ::side] = image[-1] = image[:, -1] = GRID_LINE
     top, left = (side * i for i in divmod(state, cells.shape[1]))
     y, x = np.ogrid[:side, :side]

@@ -1,5 +1,6 @@
 """What the host is told about these environments."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
@@ -8,6 +9,26 @@ from zoo import Model, hookimpl
 from zoo_envs import IDS
 from zoo_envs.corridor import AliasedCorridor
 from zoo_envs.gridworld import GridWorld
+from zoo_envs.pixels import PixelGridWorld
+from zoo_envs.table import TableEnv
+
+# Classes are compared exactly, because a subclass may step differently.
+TABLES = (AliasedCorridor, GridWorld, PixelGridWorld)
+
+
+class Observations(Sequence[Any]):
+    """Each state's observation, made on demand: a large map's pictures would not fit in memory."""
+
+    def __init__(self, env: TableEnv) -> None:
+        self.observe, self.states = env.observe, range(len(env.start))
+
+    def __len__(self) -> int:
+        return len(self.states)
+
+    def __getitem__(self, index: int | slice) -> Any:
+        if isinstance(index, slice):
+            return [self.observe(state) for state in self.states[index]]
+        return self.observe(self.states[index])
 
 
 @hookimpl
@@ -17,8 +38,7 @@ def zoo_environments() -> list[str]:
 
 @hookimpl
 def zoo_model(env: gymnasium.Env[Any, Any]) -> Model | None:
-    if not isinstance(env, GridWorld) or type(env) not in (GridWorld, AliasedCorridor):
-        return None  # a subclass may step differently
-    observations = [env.observe(state) for state in range(len(env.start))]
+    if not isinstance(env, TableEnv) or type(env) not in TABLES:
+        return None
     tables = (env.probability, env.next_state, env.reward, env.terminated, env.start)
-    return Model(*tables, observations, steps_alike=True)
+    return Model(*tables, Observations(env), steps_alike=True)
