@@ -9,11 +9,14 @@ from zoo import Model, hookimpl
 from zoo_envs import IDS
 from zoo_envs.corridor import AliasedCorridor
 from zoo_envs.gridworld import GridWorld
+from zoo_envs.maximisation_bias import MaximisationBias
 from zoo_envs.pixels import PixelGridWorld
+from zoo_envs.random_walk import RandomWalk
 from zoo_envs.table import TableEnv
+from zoo_envs.windy import WindyGridWorld
 
 # Classes are compared exactly, because a subclass may step differently.
-TABLES = (AliasedCorridor, GridWorld, PixelGridWorld)
+TABLES = (AliasedCorridor, GridWorld, MaximisationBias, PixelGridWorld, RandomWalk, WindyGridWorld)
 
 
 class Observations(Sequence[Any]):
@@ -41,4 +44,5 @@ def zoo_model(env: gymnasium.Env[Any, Any]) -> Model | None:
     if not isinstance(env, TableEnv) or type(env) not in TABLES:
         return None
     tables = (env.probability, env.next_state, env.reward, env.terminated, env.start)
-    return Model(*tables, Observations(env), steps_alike=True)
+    info = {key: table.astype(float) for key, table in env.info.items()}
+    return Model(*tables, Observations(env), steps_alike=True, masks=env.masks, info=info)
