@@ -1,17 +1,21 @@
 """Python files beside a matchup file: importable, frozen at launch, and fresh for every run."""
 
 import contextlib
+import functools
 import hashlib
 import importlib
 import importlib.abc
 import linecache
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import decode_source, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
+from typing import Any
+
+import gymnasium
 
 
 class LocalCode(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # type: ignore[misc]
@@ -49,6 +53,7 @@ class LocalCode(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # ty
     def importable(self) -> Iterator[None]:
         """Local modules can be imported inside this block, and are forgotten after it."""
         sys.meta_path.insert(0, self)
+        registered = dict(gymnasium.registry)
         try:
             with warnings.catch_warnings():  # a fresh import registers its environments again
                 warnings.filterwarnings("ignore", ".*Overriding environment")
@@ -57,6 +62,15 @@ class LocalCode(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # ty
             sys.meta_path.remove(self)
             for name in (*self.files, *self.packages):
                 sys.modules.pop(name, None)
+            self.withdraw_environments(registered)
+
+    def withdraw_environments(self, before: Mapping[str, Any]) -> None:
+        """Undo registrations that hold local code. A library, imported once, keeps its own."""
+        for name, spec in list(gymnasium.registry.items()):
+            if before.get(name) is not spec and any(map(self.owns, makers_of(spec))):
+                del gymnasium.registry[name]
+                if name in before:
+                    gymnasium.registry[name] = before[name]
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
@@ -103,6 +117,23 @@ class LocalCode(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # ty
         lines = decode_source(self.get_data(path)).splitlines(keepends=True)
         linecache.cache[path] = (0, None, lines, path)  # tracebacks quote the code that ran
         super().exec_module(module)
+
+
+def makers_of(spec: Any) -> set[str]:
+    """The modules that a Gymnasium registration refers to."""
+    named = {spec.entry_point.partition(":")[0]} if isinstance(spec.entry_point, str) else set()
+    return named | set(modules_in([spec.entry_point, spec.kwargs]))
+
+
+def modules_in(value: Any) -> Iterator[str]:
+    """The modules that define a value's functions, classes and objects."""
+    if isinstance(value, functools.partial):
+        value = [value.func, value.args, value.keywords]
+    if isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from modules_in(item)
+    elif isinstance(module := getattr(value, "__module__", None), str):
+        yield module
 
 
 def taken(name: str, origin: str | None) -> bool:

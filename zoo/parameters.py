@@ -73,6 +73,11 @@ def read(declared: inspect.Parameter, constructor: Any) -> Parameter:
 
         holder.__annotations__ = {"it": annotation}
         annotation = typing.get_type_hints(holder, constructor.__globals__, None, True)["it"]
+    if isinstance(default, FieldInfo):  # written as `alpha: float = Field(0.5, gt=0)`
+        annotation = Annotated[annotation, default]
+        default = (
+            REQUIRED if default.is_required() else default.get_default(call_default_factory=True)
+        )
     bare = (
         typing.get_args(annotation)[0] if typing.get_origin(annotation) is Annotated else annotation
     )
@@ -102,7 +107,8 @@ def in_words(schema: Mapping[str, Any], definitions: Mapping[str, Any]) -> str:
         return " or ".join(map(str, schema.get("enum") or [schema["const"]]))
     kind = schema.get("type", "anything")
     if kind == "object":
-        return str(schema.get("title", "mapping")).lower()
+        keys = ", ".join(schema.get("properties", ()))
+        return f"{{{keys}}}" if keys else "mapping"
     if kind == "array":
         return f"list of {in_words(schema.get('items', {}), definitions)}"
     low = schema.get("minimum", schema.get("exclusiveMinimum", -math.inf))

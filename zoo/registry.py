@@ -11,7 +11,8 @@ import gymnasium
 import pluggy
 
 from zoo import hooks
-from zoo.agent import Agent, Planner, Predictor, SelfTrainingAgent, overrides
+from zoo.agent import Agent
+from zoo.contract import check_agent
 from zoo.errors import BadInput, suggest, summarise
 from zoo.local import LocalCode
 
@@ -46,6 +47,7 @@ class Registry:
         self.plugins: dict[object, Plugin] = {}
         self.agents: dict[str, list[Provided]] = {}  # by name in lower case; two is a clash
         self.environments: dict[str, Plugin] = {}
+        self.registrars: dict[str, Plugin] = {}  # the local plugin that registered each id
         self.warnings: list[str] = []
         for plugin, load in entry_points():
             try:
@@ -62,7 +64,10 @@ class Registry:
         return registry
 
     def add_local(self, module: str, file: str) -> None:
-        self.add(Plugin(module, file), lambda: importlib.import_module(module))
+        plugin, before = Plugin(module, file), dict(gymnasium.registry)
+        self.add(plugin, lambda: importlib.import_module(module))
+        new = [name for name, spec in gymnasium.registry.items() if before.get(name) is not spec]
+        self.registrars.update(dict.fromkeys(new, plugin))
 
     def add(self, plugin: Plugin, load: Callable[[], Any]) -> None:
         loaded = None
@@ -113,18 +118,3 @@ class Registry:
             if (answer := implementation.function(env)) is not None:
                 return answer, self.plugins[implementation.plugin]
         return None, None
-
-
-def check_agent(name: str, cls: Any) -> None:
-    if not (isinstance(cls, type) and issubclass(cls, Agent)):
-        raise BadInput(f"the agent '{name}' must be a subclass of zoo.Agent")
-    deployed = ("probabilities", "decide")
-    if issubclass(cls, Planner):
-        needs: list[tuple[str, ...]] = [("plan",)]
-    elif issubclass(cls, Predictor):
-        needs = [("learn",), ("value",)]
-    else:
-        needs = [("train",) if issubclass(cls, SelfTrainingAgent) else ("act",), deployed]
-    for methods in needs:
-        if not any(overrides(cls, method) for method in methods):
-            raise BadInput(f"the agent '{name}' needs a method {' or '.join(map(repr, methods))}")

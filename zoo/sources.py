@@ -50,6 +50,11 @@ class Sources:
             # packages, such as a physics engine, behind one of its environments.
             if (name in roots or not versions) and (source := self.read(name)):
                 found[f"module {name}"], imports = source
+                parent = name.rpartition(".")[0]
+                if self.local.owns(parent):
+                    imports = {*imports, parent}
+                elif parent and not versions and (above := self.read(parent)):
+                    found[f"module {parent}"] = above[0]  # it runs first, but is only an index
                 pending += imports - seen
                 seen |= imports
         return dict(sorted(found.items()))

@@ -75,7 +75,8 @@ class Store:
 def open_store(folder: Path, *, create: bool = False) -> Iterator[Store]:
     path = folder / FILE
     if not create and not path.is_file():
-        raise BadInput(f"{folder} holds no results. Give the folder that `zoo run` wrote to.")
+        hint = f", which by default is {folder.parent / 'results' / folder.stem}" * folder.is_file()
+        raise BadInput(f"{folder} holds no results. Give the folder that `zoo run` wrote to{hint}.")
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

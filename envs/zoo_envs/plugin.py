@@ -44,5 +44,4 @@ def zoo_model(env: gymnasium.Env[Any, Any]) -> Model | None:
     if not isinstance(env, TableEnv) or type(env) not in TABLES:
         return None
     tables = (env.probability, env.next_state, env.reward, env.terminated, env.start)
-    info = {key: table.astype(float) for key, table in env.info.items()}
-    return Model(*tables, Observations(env), steps_alike=True, masks=env.masks, info=info)
+    return Model(*tables, Observations(env), steps_alike=True, masks=env.masks)

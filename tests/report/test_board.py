@@ -38,7 +38,7 @@ def result(score):
     if score is FAILED:
         return Result(status="failed", error="boom")
     final, auc = score if isinstance(score, tuple) else (score, score)
-    return Result(final=final, auc=auc, online=-final, final_cut=0.25)
+    return Result(steps=9, final=final, auc=auc, online=-final, final_cut=0.25)
 
 
 def verdicts(table):

@@ -21,6 +21,10 @@ app = typer.Typer(
 )
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `zoo run` wrote to.")]
+Plugins = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="FILE", exists=True, dir_okay=False, help="A local plugin to load too."),
+]
 
 
 @app.command()
@@ -101,21 +105,24 @@ def record(
 
 
 @app.command("list")
-def list_all() -> None:
+def list_all(plugin: Plugins = None) -> None:
     """List the installed agents and environments."""
-    from zoo.cli.catalogue import show_all
+    from zoo.cli.catalogue import loaded, show_all
 
-    show_all()
+    with loaded(plugin or []) as registry:
+        show_all(registry)
 
 
 @app.command()
 def describe(
     name: Annotated[str, typer.Argument(metavar="NAME", help="An agent or a Gymnasium id.")],
+    plugin: Plugins = None,
 ) -> None:
     """Show an agent's parameters, or an environment's options and spaces."""
-    from zoo.cli.catalogue import show_one
+    from zoo.cli.catalogue import loaded, show_one
 
-    show_one(name)
+    with loaded(plugin or []) as registry:
+        show_one(registry, name)
 
 
 @app.command()
@@ -139,6 +146,7 @@ def init(
 
 
 def main() -> None:
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as cleanly as on Ctrl-C
     try:
         app(prog_name="zoo")

@@ -3,8 +3,10 @@
 import contextlib
 import inspect
 import json
+import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 import gymnasium
 from rich import box
@@ -18,6 +20,7 @@ from zoo.config.keys import plain
 from zoo.config.spec import EnvSpec
 from zoo.config.venue import NO_LIMIT, creator_of, find_env
 from zoo.errors import BadInput, suggest, summarise
+from zoo.local import LocalCode
 from zoo.parameters import REQUIRED, parameters_of
 from zoo.registry import Provided, Registry
 
@@ -25,12 +28,20 @@ OBSERVATIONS = {Form.INDEX: "finite", Form.VECTOR: "vectors", Form.RAW: "any"}
 ACTIONS = {Form.INDEX: "finite", Form.VECTOR: "continuous", Form.RAW: "any"}
 
 
-def load_registry() -> Registry:
-    with contextlib.redirect_stdout(sys.stderr):  # whatever plugins print
-        registry = Registry()
-    for warning in registry.warnings:
-        print(f"warning: {warning}", file=sys.stderr)
-    return registry
+@contextlib.contextmanager
+def loaded(plugins: Sequence[Path]) -> Iterator[Registry]:
+    local = LocalCode(Path.cwd())
+    with local.importable():
+        with contextlib.redirect_stdout(sys.stderr):  # whatever plugins print
+            registry = Registry()
+            for path in plugins:
+                try:
+                    registry.add_local(local.add_plugin(path.resolve()), str(path))
+                except BadInput as error:
+                    raise BadInput(f"the plugin {path} {error}") from None
+        for warning in registry.warnings:
+            print(f"warning: {warning}", file=sys.stderr)
+        yield registry
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -40,6 +51,15 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     for row in rows:
         table.add_row(*map(Text, row))
     Console().print(table)
+
+
+def print_prose(text: str) -> None:
+    """Fit paragraphs of sentences to the window, and leave formulas, maps and lists as they are."""
+    for paragraph in text.split("\n\n"):
+        laid_out = paragraph.startswith(" ") or re.search(
+            r"←|^\w[\w, ]*: ", paragraph, re.MULTILINE
+        )
+        Console().print(Text(paragraph if laid_out else " ".join(paragraph.split())), end="\n\n")
 
 
 def documentation(target: object) -> str:
@@ -58,8 +78,7 @@ def accepted(cls: type[Agent]) -> str:
     return f"observations: {observations}; actions: {actions}"
 
 
-def show_all() -> None:
-    registry = load_registry()
+def show_all(registry: Registry) -> None:
     print_table(
         ("agent", "package", "summary"),
         (
@@ -73,8 +92,7 @@ def show_all() -> None:
     print("\nEvery other Gymnasium id works too. For details: zoo describe NAME")
 
 
-def show_one(name: str) -> None:
-    registry = load_registry()
+def show_one(registry: Registry, name: str) -> None:
     if name.casefold() in registry.agents:
         show_agent(registry.agent(name))
         return
@@ -102,7 +120,7 @@ def written(value: object) -> str:
 
 def show_agent(agent: Provided) -> None:
     print(f"{agent.name} (from {agent.plugin.package}; {accepted(agent.cls)})\n")
-    print(f"{documentation(agent.cls)}\n")
+    print_prose(documentation(agent.cls))
     parameters = parameters_of(agent.cls).values()
     if parameters:
         rows = ((p.name, written(p.default), p.accepts, p.help) for p in parameters)
@@ -122,7 +140,7 @@ def show_environment(
         text = next(
             part for part in text.replace("## Description", "").split("\n\n") if part
         ).strip()
-    print(f"{text}\n")
+    print_prose(text)
     print(f"observations:  {' '.join(str(env.observation_space).split())}")
     print(f"actions:       {' '.join(str(env.action_space).split())}")
     print(f"episode limit: {registration.max_episode_steps or 'none of its own'}")

@@ -52,6 +52,8 @@ def run_file(
     failed = sum(row.failed for table in tables for row in table.rows)
     trained = f"Trained {count(len(jobs))} in {span(time.monotonic() - began)}"
     outcome = f"{trained}; {failed:,} failed" if failed else trained
+    if engine == "python" and not jobs:
+        say("Stored runs count for either engine. To train them again, give a new --out.")
     say(f"{outcome if jobs else 'Nothing to train'}. Results are in {folder}")
     return not failed
 

@@ -33,11 +33,14 @@ class Lowered:
             if field_type(lower(value)) != kind:
                 raise TypeError(f"'{name}' is compiled as {kind}, and can only be another such")
             self._point(name, value)
-        super().__setattr__(name, value)
+        else:
+            super().__setattr__(name, value)
 
     def _point(self, name: str, value: Any) -> None:
-        """Make the record's field describe `value`."""
+        """Make `value` the attribute, and the record's field describe it."""
+        vars(self)[name] = value
         if isinstance(value, list | tuple):
+            vars(self)[name] = tuple(value)  # compiled code would not see a list change
             value = np.array([part._address for part in value], np.intp)
         if isinstance(value, np.ndarray):
             words = (value.ctypes.data, *value.shape, *value.strides)

@@ -48,6 +48,7 @@ class Document:
         self.path, self.is_name = path, is_name
         self.lines: dict[Place, int] = {(): 1}
         self.problems: dict[tuple[int, str], None] = {}
+        self.warnings: list[str] = []
         self.values = 0
         root = self.parse()
         self.data = None if root is None else self.convert(root, (), 0)
@@ -56,6 +57,9 @@ class Document:
         while place not in self.lines:
             place = place[:-1]
         self.problems[self.lines[place], message] = None
+
+    def warn(self, place: Place, message: str) -> None:
+        self.warnings.append(f"{self.path}:{self.lines.get(place, 1)}: {message}")
 
     def check(self) -> None:
         """Raise every problem at once, in the order of their lines."""
@@ -79,7 +83,7 @@ class Document:
         try:
             root: yaml.Node | None = yaml.compose(content, Parser)
         except yaml.MarkedYAMLError as error:
-            raise self.refusal(syntax_problem(error)) from None
+            raise self.refusal(stray_character(content) or syntax_problem(error)) from None
         except yaml.reader.ReaderError as error:
             line = content[: error.position].count(b"\n") + 1
             raise self.refusal((line, f"{error.reason}. Save the file as UTF-8 text.")) from None
@@ -177,6 +181,16 @@ def scalar(node: yaml.ScalarNode) -> Any:
         return int(text)
     value = float(text)  # 5e4 is how people write a count
     return int(value) if number["e"] and value.is_integer() and abs(value) < 2**53 else value
+
+
+def stray_character(content: bytes) -> tuple[int, str] | None:
+    """What comes along when YAML is copied from a web page, if that is in a file that fails."""
+    for number, line in enumerate(content.splitlines(), 1):
+        if line.startswith(b"```"):
+            return number, "this is a Markdown fence, not YAML. Remove it and its partner."
+        if "\N{NO-BREAK SPACE}".encode() in line.partition(b"#")[0]:
+            return number, "this line has a no-break space. Type an ordinary one."
+    return None
 
 
 def syntax_problem(error: yaml.MarkedYAMLError) -> tuple[int, str]:

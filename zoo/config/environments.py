@@ -1,5 +1,6 @@
 """Building Gymnasium environments from their descriptions."""
 
+import contextlib
 import copy
 import io
 import pickle
@@ -29,6 +30,16 @@ HARMLESS = (OrderEnforcing, PassiveEnvChecker)
 def make(spec: EnvSpec) -> Env:
     kwargs = copy.deepcopy(dict(spec.kwargs))
     return gymnasium.make(spec.id, spec.max_episode_steps, disable_env_checker=True, **kwargs)
+
+
+@contextlib.contextmanager
+def constructing(seed: int) -> Iterator[None]:
+    """Seeds `np_random` for a constructor that draws from it, as nothing else can so early."""
+    gymnasium.Env._np_random = np.random.default_rng(seed)
+    try:
+        yield
+    finally:
+        gymnasium.Env._np_random = None
 
 
 def wrap(env: Env, wrappers: Iterable[WrapperSpec]) -> Env:

@@ -29,3 +29,4 @@ class Contest:
     baseline: str | None
     seeds: list[int]
     contestants: list[Contestant]
+    held_out: bool = False  # whether the environment that scores differs from the one that trains

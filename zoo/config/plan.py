@@ -12,8 +12,9 @@ from zoo.config.document import Document, Place
 from zoo.config.entries import Entries, Entry, check_label, read_wrappers
 from zoo.config.manifest import Contest, Contestant
 from zoo.config.modes import check_modes
+from zoo.config.probing import check_wrappers
 from zoo.config.spec import Budget, RunSpec
-from zoo.config.venue import Venue, check_venue, check_wrappers
+from zoo.config.venue import Venue, check_venue
 from zoo.errors import BadInput, summarise
 from zoo.local import LocalCode
 from zoo.registry import Registry
@@ -43,7 +44,8 @@ def load_plan(path: Path, engine: str = "auto", only: Sequence[str] = ()) -> Pla
         document.check()
     except BadInput as error:
         raise BadInput("\n".join([*registry.warnings, str(error)])) from None
-    return Plan(contests, planner.specs, local, planner.sources.stamps, registry.warnings)
+    warnings = [*registry.warnings, *document.warnings]
+    return Plan(contests, planner.specs, local, planner.sources.stamps, warnings)
 
 
 class Planning:
@@ -155,6 +157,7 @@ class Planning:
             baseline=baseline,
             seeds=matchup.seeds or self.file.seeds,
             contestants=list(filter(None, contestants)),
+            held_out=venue.spec != venue.eval_spec,
         )
 
     def read_entries(self, place: Place, matchup: schema.Matchup) -> tuple[str | None, list[Entry]]:

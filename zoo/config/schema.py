@@ -20,6 +20,7 @@ from zoo.errors import suggest
 from zoo.parts.parameters import Count
 
 MAX_SEEDS = 100_000
+MAX_EPISODE_STEPS = 1_000_000  # a policy that loops is scored over all of them
 SectionType = TypeVar("SectionType", bound="Section")
 
 
@@ -77,7 +78,7 @@ class Matchup(Section):
     env: str = ""
     env_kwargs: Keywords = {}
     eval_env_kwargs: Keywords = {}
-    max_episode_steps: Count | None = None
+    max_episode_steps: Annotated[int, Field(ge=1, le=MAX_EPISODE_STEPS)] | None = None
     wrappers: Items = []
     steps: Count | None = None
     episodes: Count | None = None
@@ -178,7 +179,11 @@ def explain(name: str, details: ErrorDetails, annotation: Any) -> str:
     rule = re.sub(r", (unable to|got a).*| after validation.*| or (an )?instance of.*", "", rule)
     rule = rule.replace("valid ", "").replace("a integer", "a whole number")
     rule = rule.replace("tuple", "list").replace("dictionary", "mapping")
-    return f"'{name}' {rule}, not {shown(given)}."
+    return f"'{name}' {rule}, not {shown(given)}.{hint_for_none(given)}"
+
+
+def hint_for_none(text: object) -> str:
+    return " For none, write null." if str(text) in ("none", "None") and text is not None else ""
 
 
 def nested_keys(annotation: Any) -> list[str]:
@@ -187,7 +192,7 @@ def nested_keys(annotation: Any) -> list[str]:
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> str:
-    return f"unknown {kind} '{name}'. {suggest(str(name), known)}"
+    return f"unknown {kind} '{name}'. {hint_for_none(name).strip() or suggest(str(name), known)}"
 
 
 def shown(value: object) -> str:

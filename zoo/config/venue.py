@@ -2,7 +2,7 @@
 
 import importlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,11 +12,13 @@ from gymnasium.envs.registration import load_env_creator
 
 from zoo.config import schema
 from zoo.config.document import Document, Place
-from zoo.config.entries import Placed, check_keywords
-from zoo.config.environments import Env, ask_about, frozen_copy, layers, make, wrap
+from zoo.config.entries import check_keywords
+from zoo.config.environments import Env, ask_about, layers, make
+from zoo.config.probing import check_score, repeats_itself
 from zoo.config.recordings import Columns
-from zoo.config.spec import DatasetSpec, EnvSpec, Score
+from zoo.config.spec import DatasetSpec, EnvSpec
 from zoo.errors import BadInput, suggest, summarise
+from zoo.local import makers_of
 from zoo.model import Model
 from zoo.registry import Registry
 
@@ -79,8 +81,10 @@ def check_venue(
         document.report((*place, "env"), summarise(error))
         return None
     limit = matchup.max_episode_steps or registration.max_episode_steps
-    modules = {getattr(creator, "func", creator).__module__, *env_id.split(":")[:-1]}
+    modules = {*makers_of(registration), *env_id.split(":")[:-1]}
     modules.update(w.entry_point.partition(":")[0] for w in registration.additional_wrappers)
+    if (plugin := registry.registrars.get(registration.id)) is not None:
+        modules.add(plugin.module)
 
     def attempt(key: str, inherited: Mapping[str, Any]) -> tuple[Env, Model | None] | None:
         own = getattr(matchup, key)
@@ -114,6 +118,10 @@ def check_venue(
     twin = ask_about(registry, "zoo_twin", env)[0]
     imposed = limit is None
     limit = limit or (LIMIT_WITH_MODEL if model else LIMIT_WITHOUT)
+    if not (model or twin or repeats_itself(EnvSpec(env_id, matchup.env_kwargs, limit))):
+        fix = "Have it call super().reset(seed=seed), and draw only from self.np_random."
+        problem = f"{env_id} differs between runs with one seed, so its scores cannot be repeated."
+        document.warn((*place, "env"), f"{problem} {fix}")
     if matchup.score:
         check_score(document, (*place, "score"), env, matchup.score, limit)
     if eval_env is not env:
@@ -151,38 +159,3 @@ def build(registry: Registry, spec: EnvSpec, modules: set[str]) -> tuple[Env, Mo
                 "scored in another. Give it a fixed map"
             )
     return env, model
-
-
-def check_score(document: Document, place: Place, env: Env, score: Score, limit: int) -> None:
-    """Play one random episode, to see that `info` holds the score."""
-    seen: set[str] = set()
-    env.action_space.seed(0)
-    try:
-        env.reset(seed=0)
-        for _ in range(limit):
-            *_, terminated, truncated, info = env.step(env.action_space.sample())
-            if score.info in info:
-                float(info[score.info])
-                return
-            seen.update(map(str, info))
-            if terminated or truncated:
-                break
-    except Exception as error:
-        document.report(place, f"cannot read '{score.info}' as a number: {summarise(error)}")
-        return
-    hint = suggest(score.info, seen) if seen else "Its info is empty: remove 'score'."
-    document.report(place, f"an episode's info never held '{score.info}'. {hint}")
-
-
-def check_wrappers(document: Document, env: Env, wrappers: Sequence[Placed]) -> Env | None:
-    """The wrapped environment, or None if a wrapper fails."""
-    wrapped = env
-    for wrapper, place in wrappers:
-        try:
-            wrapped = wrap(wrapped, [wrapper])
-            frozen_copy(wrapped, env, env)
-        except Exception as error:
-            problem = f"cannot apply {wrapper.path}, or copy it for scoring: {summarise(error)}"
-            document.report(place, problem)
-            return None
-    return wrapped

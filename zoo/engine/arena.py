@@ -14,8 +14,9 @@ from zoo.config.environments import ask_about, make, mask_of
 from zoo.config.prediction import Truth, find_truth
 from zoo.config.spec import EnvSpec, Prediction
 from zoo.engine import exact
-from zoo.engine.audit import agrees
-from zoo.engine.twins import Gate, IndexGate, MaskGate, TableTwin, VectorGate
+from zoo.engine.audit import agrees, is_possible
+from zoo.engine.gates import Gate, IndexGate, MaskGate, VectorGate
+from zoo.engine.twins import TableTwin
 from zoo.errors import Unsuitable
 from zoo.model import Model, Twin
 from zoo.registry import Registry
@@ -38,22 +39,33 @@ class Arena:
         self.model = lower(model) if model and self.passes_audit(model) else None
 
     def passes_audit(self, model: Model) -> bool:
-        if not model.steps_alike:
-            return True
-        space = self.env.observation_space
+        space, actions = (
+            self.env.observation_space,
+            adapt_actions(self.env.action_space, TWIN_FORMS),
+        )
+
+        def flat(observation: Any) -> Any:
+            nested = isinstance(space, spaces.Tuple | spaces.Dict)
+            return spaces.flatten(space, observation) if nested else observation
 
         def compare(observation: Any, info: Any, state: int) -> tuple[Any, Any]:
-            real, shown = observation, model.observations[state]
-            if isinstance(space, spaces.Tuple | spaces.Dict):
-                real, shown = spaces.flatten(space, real), spaces.flatten(space, shown)
+            real, shown = flat(observation), flat(model.observations[state])
             if self.spec.masked:
-                return np.append(real, mask_of(self.env, info)), np.append(
-                    shown, model.allowed[state]
-                )
+                allowed = mask_of(self.env, info)
+                return np.append(real, allowed), np.append(shown, model.allowed[state])
             return real, shown
 
-        twin = TableTwin(model, np.arange(model.n_states))
-        return agrees(self.env, adapt_actions(self.env.action_space, TWIN_FORMS), twin, compare)
+        def shows(observation: Any, state: int) -> bool:
+            shown = model.observations[state]
+            if type(observation) is type(shown) is tuple and not any(map(np.ndim, observation)):
+                return bool(observation == shown)
+            return np.array_equal(flat(observation), flat(shown))
+
+        if actions.space != spaces.Discrete(model.n_actions):
+            return False
+        if not model.steps_alike:
+            return is_possible(self.env, actions, model, shows)
+        return agrees(self.env, actions, TableTwin(model, np.arange(model.n_states)), compare)
 
     def require_model(self) -> Model:
         if self.model is None:

@@ -1,4 +1,4 @@
-"""Checks a twin against the real environment before it is used.
+"""Checks a twin or a model against the real environment before it is used.
 
 A plugin vouches for the class and its options. The audit catches what it cannot know, such as a
 patched class, a new Gymnasium, or a platform whose cosine rounds differently.
@@ -12,7 +12,7 @@ import numpy as np
 
 from zoo.agent import Form
 from zoo.config.environments import Env
-from zoo.model import Twin
+from zoo.model import Model, Twin
 from zoo.spaces import Adapter
 
 STEPS = 300
@@ -45,4 +45,34 @@ def agrees(
         observation, reward, terminated, truncated, info = env.step(actions.convert(action))
         seen, *outcome = twin.step(action)
         outcomes, over = ((float(reward), terminated), outcome), terminated or truncated
+    return True
+
+
+def is_possible(
+    env: Env, actions: Adapter, model: Model, shows: Callable[[Any, int], bool]
+) -> bool:
+    """Whether some path through a model explains each of the environment's random steps.
+
+    `shows(observation, state)` says whether the model gives that state that observation.
+    """
+    actions.space.seed(0)
+    over = True
+    states: list[int] = []
+    for t in range(STEPS):
+        if over:
+            observation, over = env.reset(seed=None if t else 1)[0], False
+            candidates = np.flatnonzero(model.start)
+        else:
+            action = int(actions.space.sample())
+            observation, reward, terminated, truncated, _ = env.step(actions.convert(action))
+            at, over = (states, action), terminated or truncated
+            fits = np.isclose(model.reward[at], float(reward)) & (
+                model.terminated[at] == terminated
+            )
+            candidates = np.unique(model.next_state[at][fits & (model.probability[at] > 0)])
+        # A model may merge its terminal states, whose observations no agent acts on.
+        states = [s for s in candidates.tolist() if over or shows(observation, s)]
+        if not states:
+            warnings.warn(f"{env} differs from its model, which is not used", stacklevel=1)
+            return False
     return True

@@ -22,6 +22,7 @@ class Ledger:
         self.budget, self.by_episodes = budget.amount, budget.unit == "episodes"
         self.steps = self.episodes = 0
         self.spent = 0  # steps or episodes, whichever the budget counts
+        self.abandoned = 0  # episodes that were left before their end, and have no score
         self.cut = 0  # episodes that were truncated
         self.total = 0.0  # of the scores of finished episodes
         self.length, self.score = 0, 0.0  # of the episode under way
@@ -34,6 +35,10 @@ class Ledger:
             self.end_episode(terminated)
         if not self.by_episodes:
             self.spent = self.steps
+
+    def abandon_episode(self) -> None:
+        self.abandoned += 1
+        self.end_episode(False)
 
     def end_episode(self, terminated: bool) -> None:
         self.episodes += 1

@@ -8,6 +8,7 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
+from zoo.agent import Task
 from zoo.config.environments import Env, mask_of
 from zoo.config.spec import Score
 from zoo.engine.loop import Ledger
@@ -38,8 +39,8 @@ class Metered(gymnasium.Wrapper[Any, Any, Any, Any]):
 
     def reset(self, **arguments: Any) -> tuple[Any, dict[str, Any]]:
         if self.ledger.length:  # a wrapper or the agent ended the episode itself
-            self.settle_score()
-            self.ledger.end_episode(terminated=False)
+            self.ledger.abandon_episode()
+            self.values = []
         return self.env.reset(**arguments)
 
     def step(self, action: Any) -> Step:
@@ -83,6 +84,8 @@ class RealWorld:
 
     def reset(self) -> Any:
         seed, self.seed = self.seed, None
+        if seed is not None:  # for a wrapper that samples actions
+            self.env.unwrapped.action_space.seed(seed + 1)
         observation, self.info = self.env.reset(seed=seed)
         return self.observe(observation)
 
@@ -102,14 +105,28 @@ class RealWorld:
         return self.observe(observation), float(reward), bool(terminated), bool(truncated)
 
 
+class WholeEpisodes(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """For scoring: an episode is over when the ledger says so, not when a wrapper gives up."""
+
+    def __init__(self, env: Env, ledger: Ledger) -> None:
+        super().__init__(env)
+        self.ledger = ledger
+
+    def step(self, action: Any) -> Step:
+        before = self.ledger.episodes
+        observation, reward, _, _, info = self.env.step(action)
+        return observation, reward, self.ledger.episodes > before, False, info
+
+
 class LentEnv(gymnasium.Env[Any, Any]):
     """The Gymnasium environment of an agent that owns its loop.
 
     `before_step` is when the host scores: by then the agent has learned from the previous step.
     """
 
-    def __init__(self, world: RealWorld, before_step: Callable[[], None]) -> None:
-        self.observation_space, self.action_space = world.observations.space, world.actions.space
+    def __init__(self, world: RealWorld, task: Task, before_step: Callable[[], None]) -> None:
+        self.observation_space, self.action_space = task.observation_space, task.action_space
+        self.np_random = self.action_space.np_random
         self._world, self._before_step = world, before_step
         self._over = True
 

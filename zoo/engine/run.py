@@ -1,7 +1,6 @@
 """Trains one agent on one seed, and scores it along the way."""
 
 import contextlib
-import importlib
 import math
 from collections.abc import Callable
 from statistics import fmean
@@ -21,8 +20,9 @@ from zoo.engine.loop import train
 from zoo.engine.offline import study
 from zoo.engine.real import BudgetSpent, LentEnv
 from zoo.engine.scoring import FINAL, Diverged, Scorer
-from zoo.engine.seeding import Stream, derive, seed_globals
+from zoo.engine.seeding import Stream, derive, seed_run
 from zoo.engine.stage import Stage, Tap
+from zoo.errors import BadInput
 from zoo.parameters import resolve
 from zoo.registry import Registry
 
@@ -45,14 +45,16 @@ def run(
     starting at 0.
     """
     cls = (agents or arenas.registry).agent(spec.agent).cls
-    if spec.uses_torch:  # imported later, its generator would miss this run's seed
-        importlib.import_module("torch")
+    seed_run(spec, seed, Stream.CONSTRUCTION)
     with Stage(arenas, cls, spec, seed, engine != "python", tap) as stage:
-        seed_globals(derive(seed, Stream.GLOBAL))
+        seed_run(spec, seed, Stream.GLOBAL)
         rng = np.random.default_rng(derive(seed, Stream.AGENT))
         agent = lower(cls(stage.task, rng, **resolve(cls, stage.task, spec.given)))
         if isinstance(agent, Predictor):
             agent = stage.following(agent)
+        for name, array in agent.arrays().items():
+            if np.asarray(array).dtype.kind not in "biuf":
+                raise BadInput(f"'{name}', which the agent gives as learned, must be an array")
         report(0.0)
         training = Training(stage, agent, report)
         with on_compile(training.clock.pause, training.clock.resume):
@@ -77,8 +79,8 @@ class Training:
                 self.study()
             elif isinstance(self.agent, SelfTrainingAgent):
                 with self.clock.paused():
-                    env = LentEnv(self.stage.real_training_world(), self.score_if_due)
-                self.agent.train(env)
+                    world = self.stage.real_training_world()
+                self.agent.train(LentEnv(world, self.stage.task, self.score_if_due))
             else:
                 self.interact()
         while len(self.curve) < len(self.points):
@@ -93,7 +95,7 @@ class Training:
             episodes=ledger.episodes,
             final=self.curve[-1].score,
             auc=fmean(point.score for point in self.curve),
-            online=ledger.total / ledger.episodes if ledger.episodes else None,
+            online=self.online(ledger.total, ledger.episodes),
             exact=self.scorer.exact,
             optimum=stage.eval_arena.optimum if has_optimum else None,
             training_cut=ledger.cut / ledger.episodes if ledger.episodes else None,
@@ -102,6 +104,10 @@ class Training:
             train_seconds=self.curve[-1].seconds,
             curve=self.curve,
         )
+
+    def online(self, total: float, episodes: int) -> float | None:
+        """Part of an episode's score is not comparable, and leaving it out would be a bias."""
+        return total / episodes if episodes and not self.ledger.abandoned else None
 
     def interact(self) -> None:
         with self.clock.paused():
@@ -135,7 +141,7 @@ class Training:
             point = FINAL if number == len(self.points) else number
             score, self.final_cut = self.scorer.score(point)
             ended = ledger.episodes - (self.curve[-1].episodes if self.curve else 0)
-            online = (ledger.total - self.total_at_last_point) / ended if ended else None
+            online = self.online(ledger.total - self.total_at_last_point, ended)
             self.total_at_last_point = ledger.total
             self.curve.append(
                 Point(ledger.steps, ledger.episodes, self.clock.seconds, score, online)
@@ -157,7 +163,7 @@ class Training:
         return Result(
             final=score,
             auc=score,
-            online=score,
+            online=score if self.stage.spec.env == self.stage.spec.eval_env else None,
             exact=True,
             optimum=self.stage.eval_arena.optimum,
             training_cut=cut,

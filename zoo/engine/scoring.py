@@ -60,7 +60,7 @@ class Scorer:
         stage, model, arena = self.stage, self.stage.model, self.stage.eval_arena
         assert model is not None
         table = arena.observation_table(stage.observations) if is_lowered(self.agent) else None
-        observations = Converted(stage) if table is None else table
+        observations = Converted(stage) if table is None else table.copy()
         masked = stage.spec.env.masked
         policy = np.zeros((model.n_states, model.n_actions))
         call(exact.tabulate, self.agent, model, observations, arena.live_states, masked, policy)
@@ -80,4 +80,6 @@ class Scorer:
         rng = np.random.default_rng(derive(stage.seed, Stream.POLICY, point))
         with contextlib.suppress(BudgetSpent):  # a wrapper stepped on after the last episode
             call(play, lower(Deployed(self.agent, rng)), world)
+        if world.ledger.abandoned:
+            raise ValueError("a wrapper reset the environment in the middle of a scored episode")
         return world.ledger.total / episodes, world.ledger.cut / episodes

@@ -2,6 +2,7 @@
 
 import contextlib
 import enum
+import importlib
 import random
 import sys
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from zoo.compiler import generators
+from zoo.config.spec import RunSpec
 
 
 class Stream(enum.IntEnum):
@@ -19,6 +21,8 @@ class Stream(enum.IntEnum):
     GLOBAL = 4  # global generators while training
     GLOBAL_EVALUATION = 5
     CONSTRUCTION = 6  # global generators while an environment is made
+    SPACES = 7
+    IMPORT = 8  # global generators while local modules are imported
 
 
 def derive(seed: int, stream: Stream, point: int = 0) -> int:
@@ -33,6 +37,12 @@ def seed_globals(seed: int) -> None:
     generators.seed(seed)
     if torch := sys.modules.get("torch"):
         torch.default_generator.manual_seed(seed)
+
+
+def seed_run(spec: RunSpec, seed: int, stream: Stream) -> None:
+    if spec.uses_torch:  # imported later, its generator would miss the seed
+        importlib.import_module("torch")
+    seed_globals(derive(seed, stream))
 
 
 @contextlib.contextmanager

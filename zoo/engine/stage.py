@@ -1,8 +1,10 @@
 """Sets up one run's environments for one agent: a twin where that is safe, else the real thing."""
 
 import contextlib
+import copy
 import functools
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +14,14 @@ from zoo.agent import Agent, Form, Predictor, SelfTrainingAgent
 from zoo.compiler import is_lowered, lower
 from zoo.config import recordings
 from zoo.config.datasets import in_forms
-from zoo.config.environments import Env, frozen_copy, make, meet, wrap
+from zoo.config.environments import Env, constructing, frozen_copy, make, meet, wrap
 from zoo.config.spec import Budget, EnvSpec, RunSpec
 from zoo.engine.arena import Arena, Arenas
+from zoo.engine.gates import sight_for
 from zoo.engine.loop import Ledger, World
 from zoo.engine.offline import Dataset
 from zoo.engine.prediction import Following
-from zoo.engine.real import Metered, RealWorld
+from zoo.engine.real import Metered, RealWorld, WholeEpisodes
 from zoo.engine.seeding import Stream, derive, own_globals
 from zoo.engine.twins import GuardedWorld, TwinWorld
 from zoo.errors import BadInput
@@ -50,12 +53,17 @@ class Stage(contextlib.ExitStack):
         self.ledger = Ledger(spec.budget)
         # An environment that no plugin knows may draw its spaces as it is made.
         self.sample = self.arena.env if bare and self.arena.is_known else self.training_env
-        self.task, self.observations, self.actions = meet(cls, self.sample, spec, self.model)
+        task, self.observations, self.actions = meet(cls, self.sample, spec, self.model)
+        seen, taken = copy.deepcopy(task.observation_space), copy.deepcopy(task.action_space)
+        for part, space in enumerate((seen, taken)):  # for an agent that samples from them
+            space.seed(derive(seed, Stream.SPACES, part))
+        self.task = replace(task, observation_space=seen, action_space=taken)
 
     def make(self, spec: EnvSpec) -> Env:
-        # Both environments get the same draws, so that one which lays itself out at random from
-        # the global generators is the same in training and in scoring.
-        with own_globals(derive(self.seed, Stream.CONSTRUCTION)):
+        # Both environments get the same draws, so that one which lays itself out at random is the
+        # same in training and in scoring.
+        seed = derive(self.seed, Stream.CONSTRUCTION)
+        with own_globals(seed), constructing(seed):
             return make(spec)
 
     @functools.cached_property
@@ -64,7 +72,8 @@ class Stage(contextlib.ExitStack):
 
     @functools.cached_property
     def training_env(self) -> Env:
-        return self.enter_context(wrap(self.metered_env, self.spec.wrappers))
+        with own_globals(derive(self.seed, Stream.CONSTRUCTION, 1)):
+            return self.enter_context(wrap(self.metered_env, self.spec.wrappers))
 
     @functools.cached_property
     def scoring_env(self) -> Env:
@@ -88,7 +97,7 @@ class Stage(contextlib.ExitStack):
             return twin
         env: Env = Metered(self.scoring_env, ledger, self.spec.score)
         if self.spec.wrappers:
-            env = frozen_copy(self.training_env, self.metered_env, env)
+            env = WholeEpisodes(frozen_copy(self.training_env, self.metered_env, env), ledger)
         return self.real_world(env, ledger, seed)
 
     def twin_world(self, arena: Arena, agent: Agent, ledger: Ledger, seed: int) -> World | None:
@@ -96,7 +105,8 @@ class Stage(contextlib.ExitStack):
         # An agent that trains on the real environment is not scored on one that rounds otherwise.
         if found is None or (isinstance(agent, SelfTrainingAgent) and not found[0].bit_exact):
             return None
-        world = lower(TwinWorld(*found, arena.spec.max_episode_steps, ledger, seed))
+        sight, limit = sight_for(self.observations.space), arena.spec.max_episode_steps
+        world = lower(TwinWorld(*found, sight, limit, ledger, seed))
         return world if is_lowered(agent) else GuardedWorld(world)
 
     def dataset(self) -> Dataset:

@@ -48,6 +48,8 @@ def standings(store: Store, contest: Contest) -> Standings:
     alike = (runs[each.label] for each in contest.contestants if not each.unmasked)
     optima = (result.optimum for results in alike for result in results.values())
     optimum = next((value for value in optima if value is not None), None)
+    if contest.held_out and contest.metric == "online":
+        optimum = None  # it is the scoring environment's
     return Standings(contest, optimum, ranked(rows, sign))
 
 
@@ -85,9 +87,14 @@ def summarise(contest: Contest, contestant: Contestant, results: Mapping[int, Re
     logs = {result.error: result.log for result in reversed(failures)}
     for error, count in Counter(result.error for result in failures).most_common(3):
         row.errors.append(f"{count} failed: {error}" + (f" ({logs[error]})" if logs[error] else ""))
+    spent = scores_of(good, "episodes" if contest.unit == "episodes" else "steps").values()
+    if not contestant.reference and (short := [n for n in spent if n < contest.budget]):
+        row.errors.append(f"{len(short)} stopped early, one after {min(short):,} {contest.unit}")
     scores = list(scores_of(good, contest.metric).values())
     if len(scores) < len(good):
-        row.errors.append(f"{len(good) - len(scores)} finished no episode, so it has no score")
+        row.errors.append(
+            f"{len(good) - len(scores)} have no online score, for want of whole episodes"
+        )
     elif scores:
         estimate = stats.estimate(scores)
         row.mean, row.ci_low, row.ci_high = estimate.mean, estimate.low, estimate.high

@@ -28,7 +28,7 @@ def lay_out(table: Standings) -> Layout:
         "mean": contest.metric,
         "interval": "95% interval",
         "runs": "runs",
-        "time": "time/run",
+        "time": "time",
     }
     if contest.limit_imposed:
         headings["cut"] = "cut"

@@ -71,7 +71,10 @@ def work(job: Job, slot: int) -> tuple[Result, bytes | None]:
             return attempt(job, slot)
         except (Exception, SystemExit) as error:
             traceback.print_exc()
-            return Result(status="failed", error=summarise(error)[:500]), None
+            from zoo.compiler import explain_failure
+
+            cause = explain_failure(error) or summarise(error)
+            return Result(status="failed", error=cause[:500]), None
 
 
 def attempt(job: Job, slot: int) -> tuple[Result, bytes | None]:
@@ -82,6 +85,7 @@ def attempt(job: Job, slot: int) -> tuple[Result, bytes | None]:
     from zoo.compiler import on_compile
     from zoo.engine.arena import Arenas
     from zoo.engine.run import run
+    from zoo.engine.seeding import Stream, seed_run
     from zoo.scheduler.watchdog import Watchdog
 
     watchdog = Watchdog(job.spec.timeout, SET_UP_ALLOWANCE)
@@ -95,6 +99,8 @@ def attempt(job: Job, slot: int) -> tuple[Result, bytes | None]:
         arenas = installed_arenas()
         # Local modules are imported anew for each run, so that nothing in them outlives it.
         stack.enter_context(setting.local.importable())
+        if setting.local.files:
+            seed_run(job.spec, job.seed, Stream.IMPORT)
         agents = Registry.of(setting.local) if setting.local.plugins else arenas.registry
         if job.spec.local_env:
             arenas = stack.enter_context(contextlib.closing(Arenas(agents)))
