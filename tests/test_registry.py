@@ -40,6 +40,10 @@ def test_a_local_plugin_can_have_any_file_name(write, name):
         ("(zoo.Agent)", "", "subclass of zoo.Agent"),
         ("def decide", "def deside", "'probabilities' or 'decide'"),
         ('"mine": Mine', '"mine": Mine, "Mine": Mine', "Rename or remove one"),
+        ("task, rng, rate", "task, rate", "starts with (self, task, rng)"),
+        ('"float"', '"Unheard"', "annotation cannot be read"),
+        ("def act(", "def update(self): ...\n        def act(", "no 'learn'"),
+        ("def act(", "action_forms = (zoo.Form.RAW)\n        def act(", "needs a tuple"),
         ("needed: int", "needed: int, more: int", "needs the parameter 'more'"),
     ],
 )
@@ -47,6 +51,13 @@ def test_a_faulty_local_plugin_is_reported(write, problems, old, new, message):
     write(AGENT.replace(old, new), "mine.py")
     (found,) = problems(file("mine.py"))
     assert message in found
+
+
+def test_a_parameter_can_be_declared_by_a_pydantic_field(write, problems):
+    write(AGENT.replace("= 1,", "= __import__('pydantic').Field(0.5, le=1),"), "mine.py")
+    assert load_plan(write(file("mine.py"))).contests[0].contestants[0].params["rate"] == 0.5
+    (found,) = problems(file("mine.py", agent={"mine": {"needed": 1, "rate": 2}}))
+    assert "less than or equal to 1" in found
 
 
 def test_a_name_clash_is_never_settled_silently(write, problems):

@@ -56,4 +56,4 @@ class ActorCritic(PolicyGradient):
         defaults = super().configure(task, given)
         if defaults["features"] is None:
             return defaults | {"alpha": 5e-4, "critic_alpha": 2e-3}
-        return defaults
+        return defaults | {"alpha": 0.03} if task.action_space.shape else defaults

@@ -6,10 +6,14 @@ from pydantic import Field
 
 from zoo import Task, compiled
 from zoo.parts import value_parameters as p
-from zoo.parts.policy_gradient import Alpha, CriticAlpha, NetArch, Normalise, PolicyGradient
+from zoo.parts.policy_gradient import Alpha, CriticAlpha, NetArch, PolicyGradient
 
 BaselineAlpha = Annotated[
     CriticAlpha, Field(description="The baseline's step size; at 0 it learns nothing.")
+]
+Shrink = Annotated[
+    bool,
+    Field(description="Divide advantages by their recent root mean square, if that is over 1."),
 ]
 
 
@@ -26,6 +30,8 @@ class Reinforce(PolicyGradient):
     Williams (1992); Sutton and Barto (2018), section 13.4.
     """
 
+    smallest_scale = 1.0  # so that with returns of about 1 it is the textbook's algorithm
+
     def __init__(
         self,
         task: Task,
@@ -34,7 +40,7 @@ class Reinforce(PolicyGradient):
         alpha: Alpha = 0.3,
         baseline_alpha: BaselineAlpha = 0.1,
         gamma: p.Gamma = 1.0,
-        normalise: Normalise = False,
+        normalise: Shrink = True,
         features: p.Features = None,
         net_arch: NetArch = None,
     ) -> None:
@@ -55,9 +61,12 @@ class Reinforce(PolicyGradient):
     def configure(cls, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
         defaults = super().configure(task, given)
         if defaults["features"] is None:
-            return defaults | {"normalise": True, "alpha": 3e-3, "baseline_alpha": 1e-2}
-        if defaults["features"].kind != "table":
-            return defaults | {"normalise": True, "alpha": 0.05}
+            return defaults | {"alpha": 1e-3, "baseline_alpha": 1e-2}
+        if defaults["features"].kind != "table" or task.action_space.shape:
+            return defaults | {
+                "normalise": True,
+                "alpha": 0.01 if task.action_space.shape else 0.05,
+            }
         return defaults
 
     def emphasis(self, t: int) -> float:

@@ -56,7 +56,7 @@ def test_a_run_and_everything_that_it_leaves(zoo, write, tmp_path):
         assert len(list(csv.DictReader(io.StringIO(text)))) == rows
     with open_store(tmp_path / FOLDER) as store:
         policy = store.policy(store.contests()[0].contestants[0].key, 0)
-    assert safetensors.numpy.load(policy)["q.values"].shape == (16, 4)
+    assert safetensors.numpy.load(policy)["weights"].shape == (16, 4)
 
 
 def test_only_what_is_missing_is_trained(zoo, write):
@@ -124,7 +124,7 @@ def test_init_list_and_describe(zoo):
     assert {"dqn", "sb3-dqn", "zoo/GridWorld-v0", "Taxi-v4"} <= set(zoo("list").stdout.split())
     assert "number in [0, 1]" in zoo("describe", "q-learning", COLUMNS="200").stdout
     assert "MultiBinary(4)" in zoo("describe", "zoo/AliasedCorridor-v0").stdout
-    assert "python" in zoo("describe", "Acrobot-v1").stdout
+    assert "sampled" in zoo("describe", "Acrobot-v1").stdout
 
 
 def test_an_installed_package_is_found_by_its_entry_point(zoo, write, tmp_path):

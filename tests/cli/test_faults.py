@@ -107,3 +107,86 @@ def test_an_interruption_keeps_finished_runs_and_leaves_no_worker(
         raise
     assert (process.returncode, "Traceback" in errors) == (status, False)
     assert [record["matchup"] for record in records(zoo)] == ["short", "short"]
+
+
+SLOPPY = """
+    import gymnasium, numpy as np, zoo
+
+    AT_IMPORT = np.random.random()
+
+    class Lottery(gymnasium.Env):
+        observation_space = action_space = gymnasium.spaces.Discrete(1000)
+        made = []
+
+        def __init__(self):
+            self.made.append(0)
+            self.prize = self.np_random.random()
+
+        def reset(self, seed=None, options=None):
+            super().reset(seed=seed)
+            return 0, {}
+
+        def step(self, action):
+            return 0, self.prize + AT_IMPORT, True, False, {}
+
+    class Unseeded(Lottery):
+        def step(self, action):
+            return 0, np.random.default_rng().random(), True, False, {}
+
+    if "Lottery-v0" not in gymnasium.registry:
+        gymnasium.register("Lottery-v0", Lottery)
+        gymnasium.register("Unseeded-v0", Unseeded)
+
+    def drawing(env):
+        print(np.random.random(), len(env.unwrapped.made))
+        return env
+
+    class Sampler(zoo.Agent):
+        def __init__(self, task, rng):
+            print(task.action_space.sample(), task.observation_space.sample())
+
+        def act(self, observation): return 0
+        def decide(self, observation, rng): return 0
+
+    @zoo.compiled
+    class Shrinking(Sampler):
+        size = 1
+
+        def learn(self, step):
+            self.size *= 0.5
+
+    @zoo.hookimpl
+    def zoo_agents():
+        return {"sampler": Sampler, "shrinking": Shrinking}
+"""
+
+
+def sloppy(seeds, **matchup):
+    matchup = {"env": "Lottery-v0", "steps": 3, "agents": ["sampler"], **matchup}
+    return {"plugins": ["sloppy.py"], "seeds": seeds, "matchups": {"m": matchup}}
+
+
+def test_careless_randomness_is_seeded_too_whatever_ran_before(zoo, write, tmp_path):
+    write(SLOPPY, "sloppy.py")
+    found = []
+    for out, seeds in (("second", [0, 1]), ("alone", [1])):
+        write(sloppy(seeds, wrappers=["sloppy.drawing"]))
+        zoo("run", "zoo.yaml", "--workers", 1, "--out", out)
+        record = json.loads(zoo("export", out).stdout)[-1]
+        assert record["final"] == pytest.approx(record["online"])  # one world for both
+        found.append((record["final"], (tmp_path / out / record["log"]).read_text()))
+    assert found[0] == found[1]
+
+
+def test_an_environment_that_ignores_its_seed_is_pointed_out(zoo, write):
+    write(SLOPPY, "sloppy.py")
+    write(sloppy(1, env="Unseeded-v0"))
+    assert "differs between runs with one seed" in zoo("run", "zoo.yaml", "--dry-run").stderr
+
+
+def test_a_compile_error_shows_its_cause_and_line(zoo, write):
+    write(SLOPPY, "sloppy.py")
+    write(sloppy(1, env="FrozenLake-v1", agents=["shrinking"]))
+    line = SLOPPY.splitlines().index("            self.size *= 0.5")
+    printed = zoo("run", "zoo.yaml", status=1).stdout
+    assert f"(sloppy.py, line {line}): 'size' starts as int64" in printed

@@ -76,6 +76,8 @@ def test_parts_stay_shared_and_come_back_as_themselves(rng):
     assert holder.tick_all() == 20
     assert holder.first.count == 10
     assert holder.last() is parts[1]
+    with pytest.raises(TypeError):  # compiled code would go on using the old one
+        holder.parts[0] = Counter()
 
 
 def test_compiled_code_draws_numpys_own_stream():

@@ -6,6 +6,7 @@ import zoo
 from zoo.config.plan import load_plan
 
 LAKE = {"env": "FrozenLake-v1", "steps": 100, "agents": ["q-learning"]}
+POLE = {"env": "CartPole-v1"}
 
 
 def test_every_problem_is_reported_at_once_with_its_line_and_fix(problems):
@@ -40,8 +41,8 @@ def test_every_problem_is_reported_at_once_with_its_line_and_fix(problems):
         "10: unknown agent 'q-lerning'. Did you mean 'q-learning'?",
         "13: 'alpha' should be less than or equal to 1, not 1.5.",
         "17: 'metric' should be 'final', 'auc' or 'online', not 'best'.",
-        "18: 'q-learning' cannot play Pendulum-v1 in 'b': it needs finite observations, and these "
-        "are continuous (a Box of shape (3,)). Remove it from this matchup.",
+        "18: 'q-learning' cannot play Pendulum-v1 in 'b': it needs finite actions, and these are "
+        "continuous (a Box of shape (1,)). Remove it from this matchup.",
     ]
 
 
@@ -82,6 +83,22 @@ def test_every_problem_is_reported_at_once_with_its_line_and_fix(problems):
         ({"agents": [{"sarsa": {"gamma": "__import__('os')"}}]}, "should be a number"),
         ({"agents": [{"dqn": {"net_arch": [64, 0]}}]}, "greater than or equal to 1"),
         ({"agents": [{"sb3-dqn": {"double": True}}]}, "no parameter 'double'"),
+        ({"max_episode_steps": 10**9}, "less than or equal to 1000000"),
+        ({"baseline": "none"}, "write null"),
+        ({"wrappers": [{"gymnasium.wrappers.TransformReward": {"func": "abs"}}]}, "not callable"),
+        ({"agents": [{"sarsa": {"features": "tile"}}]}, "'tiles'"),
+        ({"agents": [{"sarsa": {"features": {"kind": "rbf", "bins": 3}}}]}, "rbf takes count"),
+        ({"agents": [{"sarsa": {"features": "table"}}], "env": "CartPole-v1"}, "finite observ"),
+        ({"agents": [{"reinforce": {"features": "table", "net_arch": []}}]}, "not both"),
+        ({"agents": [{"monte-carlo": {"features": "tiles", "first_visit": True}}]}, "a grid"),
+        (
+            {"agents": [{"sarsa": {"features": {"kind": "fourier", "order": 999}}}], **POLE},
+            "needs 96.0 TB, and there is",
+        ),
+        (
+            {"agents": [{"sarsa": {"features": {"kind": "rbf", "count": 1e12}}}], **POLE},
+            "Lower the features' 'count'.",
+        ),
         ({"agents": ["value-iteration"], "env": "CartPole-v1"}, "finite model"),
         ({"agents": ["value-iteration"], "wrappers": ["gymnasium.Wrapper"]}, "knows nothing of"),
     ],
@@ -195,6 +212,28 @@ def test_a_key_follows_local_code_but_not_its_comments(key, write):
     edited = keys("VALUE = 2")
     assert first == commented
     assert (edited[0] != first[0], edited[1] == first[1]) == (True, True)
+
+
+def test_a_key_follows_the_code_that_registers_an_environment(key, write):
+    write("", "lakes/__init__.py")
+    write("from gymnasium.envs.toy_text import FrozenLakeEnv as Lake", "lakes/kinds.py")
+    write("from lakes.kinds import Lake\ndef make(rule): return Lake()", "lakes/making.py")
+    registering = (
+        "import gymnasium as g\ng.register('L-v0', 'lakes.making:make', kwargs={{'rule': {}}})"
+    )
+    keys = set()
+    for rule, package in [("lambda: 1", ""), ("lambda: 2", ""), ("lambda: 2", "DEPTH = 3")]:
+        write(registering.format(rule), "register.py")
+        write(package, "lakes/__init__.py")
+        keys.add(key({"plugins": ["register.py"]}, env="L-v0"))
+    assert len(keys) == 3
+
+
+@pytest.mark.parametrize(("env", "differ"), [("CartPole-v1", False), ("Acrobot-v1", True)])
+def test_the_engine_is_in_the_key_only_where_the_twin_is_not_bit_exact(write, env, differ):
+    path = write({"matchups": {"m": {**LAKE, "env": env}}})
+    auto, python = (set(load_plan(path, engine).specs) for engine in ("auto", "python"))
+    assert (auto != python) == differ
 
 
 def test_a_key_holds_the_versions_of_the_libraries_that_the_run_uses(write):

@@ -111,7 +111,7 @@ PLUGIN = """
 
     class Broken(QLearning):
         def learn(self, step):
-            self.q.values[0, 0] = np.nan
+            self.q.weights[0, 0] = np.nan
 
     @zoo.hookimpl
     def zoo_agents():
@@ -176,6 +176,12 @@ def test_scores_count_the_rewards_beneath_the_wrappers(run):
     assert printed("learn")[0] == "[1.] 1.0 False False"
 
 
+def test_a_wrapper_cannot_cut_a_scored_episode_short(run):
+    limit = {"gymnasium.wrappers.TimeLimit": {"max_episode_steps": 2}}
+    result, _ = run("spy", steps=10, env_kwargs={"pay": -1}, wrappers=[limit])
+    assert (result.final, result.online) == (-5, None)
+
+
 def test_a_wrapper_that_learns_is_scored_frozen(run):
     matchup = {
         "steps": 50,
@@ -238,7 +244,7 @@ def test_an_action_outside_the_space_fails_the_run(train, engine, action):
 
 
 def test_a_nan_fails_the_run(run):
-    with pytest.raises(Exception, match=r"'q\.values' holds a NaN"):
+    with pytest.raises(Exception, match=r"'weights' holds a NaN"):
         run("broken", "FrozenLake-v1", steps=5)
 
 

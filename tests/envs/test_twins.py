@@ -2,18 +2,21 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium.envs.classic_control import CartPoleEnv
-from gymnasium.envs.toy_text import FrozenLakeEnv
+from gymnasium.envs.toy_text import BlackjackEnv, FrozenLakeEnv
+from gymnasium.spaces import Discrete
 
 from zoo import Form
 from zoo.compiler import is_lowered, lower
 from zoo.config.spec import Budget, EnvSpec
 from zoo.engine.arena import Arena
+from zoo.engine.gates import sight_for
 from zoo.engine.loop import Ledger
 from zoo.engine.twins import TwinWorld
 from zoo.spaces import adapt_actions, adapt_observations
 
 
 def twin_of(arena):
+    """A twin with its gate, if there is one, and the adapter of observations."""
     seen = adapt_observations(arena.env.observation_space, [Form.VECTOR, Form.INDEX])
     return arena.twin(seen, adapt_actions(arena.env.action_space, [Form.INDEX])), seen
 
@@ -37,9 +40,9 @@ def twin_of(arena):
 )
 def test_a_twin_matches_gymnasium_step_for_step(arenas, rng, env_id, kwargs):
     env = gymnasium.make(env_id, max_episode_steps=40, **kwargs)
-    twin, seen = twin_of(arenas.of(EnvSpec(env_id, kwargs, 40)))
+    (twin, gate), seen = twin_of(arenas.of(EnvSpec(env_id, kwargs, 40)))
     n = int(env.action_space.n)
-    world = lower(TwinWorld(twin, n, 40, Ledger(Budget(10**6)), seed=11))
+    world = lower(TwinWorld(twin, gate, sight_for(seen.space), 40, Ledger(Budget(10**6)), seed=11))
     assert is_lowered(world)
     assert np.array_equal(world.reset(), seen.convert(env.reset(seed=11)[0]))
     for action in rng.integers(n, size=10_000).tolist():
@@ -90,3 +93,22 @@ def test_a_patched_class_is_caught(arenas, monkeypatch, cls, env_id):
     monkeypatch.setattr(cls, "step", richer)
     with pytest.warns(UserWarning, match="differs from its twin"):
         assert trusted() == (None, None)
+
+
+def test_a_model_that_is_no_twin_is_checked_too(arenas, monkeypatch):
+    def richer(self, action, step=BlackjackEnv.step):
+        observation, reward, *rest = step(self, action)
+        return observation, 2 * reward, *rest
+
+    spec = EnvSpec("Blackjack-v1", {}, 100)
+    assert Arena(arenas.registry, spec).model is not None
+    monkeypatch.setattr(BlackjackEnv, "step", richer)
+    with pytest.warns(UserWarning, match="differs from its model"):
+        assert Arena(arenas.registry, spec).model is None
+
+
+def test_a_twin_that_leaves_its_space_is_stopped(arenas):
+    (twin, gate), _ = twin_of(arenas.of(EnvSpec("CliffWalking-v1", {}, 40)))
+    world = lower(TwinWorld(twin, gate, sight_for(Discrete(36)), 40, Ledger(Budget(9)), seed=0))
+    with pytest.raises(ValueError, match="outside its space"):
+        world.reset()  # to cell 36

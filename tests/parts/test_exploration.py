@@ -19,10 +19,11 @@ def test_greedy_shares_ties_equally(rng):
     assert exploration.greedy_probabilities(VALUES).tolist() == [0, 0.5, 0, 0.5]
 
 
-def test_epsilon_greedy_and_its_expected_value(rng):
-    chances = [0.1, 0.4, 0.1, 0.4]
-    assert_drawn_from(lambda: exploration.epsilon_greedy(VALUES, 0.4, rng), chances)
-    assert exploration.epsilon_greedy_value(VALUES, 0.4) == pytest.approx(VALUES @ chances)
+def test_the_expected_value_of_an_epsilon_greedy_action():
+    expected = VALUES @ [0.1, 0.4, 0.1, 0.4]
+    assert exploration.epsilon_greedy_value(VALUES, 0.4) == pytest.approx(expected)
+    masked = np.array([1, 3, -np.inf])
+    assert exploration.epsilon_greedy_value(masked, 0.4) == pytest.approx(0.2 * 1 + 0.8 * 3)
 
 
 def test_sample_never_takes_an_impossible_action(rng):

@@ -5,19 +5,22 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from zoo import Planner
+from zoo import Planner, Predictor
 from zoo.compiler import lower
 from zoo.parameters import parameters_of, resolve
 from zoo.registry import Registry
 
-AGENTS = {each.name: each.cls for each in Registry().all_agents()}
+EVERY = {each.name: each.cls for each in Registry().all_agents()}
+AGENTS = {name: cls for name, cls in EVERY.items() if not issubclass(cls, Predictor)}
 LEARNERS = [n for n, cls in AGENTS.items() if n != "random" and not issubclass(cls, Planner)]
-GREEDY = [name for name in LEARNERS if name != "reinforce"]
+GREEDY = [
+    name for name in LEARNERS if name not in ("reinforce", "actor-critic", "sb3-a2c", "sb3-ppo")
+]
 GRID = {"env": "zoo/GridWorld-v0", "max_episode_steps": 30}
 
 
 def scores(result):
-    curve = [(steps, episodes, score) for steps, episodes, _, score in result.curve]
+    curve = [point._replace(seconds=0) for point in result.curve]
     return replace(result, engine=None, train_seconds=0, finished_at="", curve=curve)
 
 
@@ -40,12 +43,21 @@ def test_both_engines_and_a_repeat_give_the_same_scores(train, name):
         assert auto[0].engine == ("python" if name.startswith("sb3") else "compiled")
 
 
-@pytest.mark.parametrize("name", ["dqn", "random", "sb3-dqn"])
-def test_both_engines_agree_where_scores_are_sampled(train, name):
-    matchup = {"env": "CartPole-v1", "steps": 1500, "evaluations": 3, "final_episodes": 10}
+@pytest.mark.parametrize(
+    ("name", "env"),
+    [
+        *((name, "CartPole-v1") for name in ("dqn", "random", "sb3-dqn", "actor-critic")),
+        ("sarsa", "MountainCar-v0"),
+        ("actor-critic", "Pendulum-v1"),
+        ("random", "MountainCarContinuous-v0"),
+    ],
+)
+def test_both_engines_agree_where_scores_are_sampled(train, name, env):
+    matchup = {"env": env, "steps": 1500, "evaluations": 3, "final_episodes": 10}
     auto, python = (train(name, engine=engine, **matchup)[0] for engine in ("auto", "python"))
     assert scores(auto) == scores(python)
     assert not auto.exact
+    assert auto.engine == ("python" if name.startswith("sb3") else "compiled")
 
 
 @pytest.mark.parametrize("name", [*LEARNERS, "random"])
@@ -75,15 +87,15 @@ def test_what_it_learned_can_be_put_back(task, rng, name):
     assert policies[0].max() > 1 / 3
 
 
-@pytest.mark.parametrize("name", AGENTS)
+@pytest.mark.parametrize("name", EVERY)
 def test_its_parameters_have_help_and_valid_defaults(name):
-    assert AGENTS[name].__doc__
-    for parameter in parameters_of(AGENTS[name]).values():
+    assert EVERY[name].__doc__
+    for parameter in parameters_of(EVERY[name]).values():
         assert parameter.help
         assert parameter.validate(parameter.default) == parameter.default
 
 
-def test_random_acts_in_continuous_spaces_too(train):
+def test_random_acts_in_continuous_spaces(train):
     matchup = {"steps": 400, "evaluations": 1, "final_episodes": 2}
     first, again = (train("random", "Pendulum-v1", **matchup)[0] for _ in range(2))
     assert -2000 < first.final == again.final < -500

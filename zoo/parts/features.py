@@ -131,7 +131,7 @@ class Radial(Dense):
             for j in range(len(point)):
                 distance += (point[j] - self.centres[i, j]) ** 2
             distance /= self.squared_radius
-            self.values[i + 1] = float(distance <= 1) if self.coarse else math.exp(-distance / 2)
+            self.values[i + 1] = 1.0 * (distance <= 1) if self.coarse else math.exp(-distance / 2)
 
 
 @compiled

@@ -42,6 +42,7 @@ class PolicyGradient(Agent):
 
     observation_forms = (Form.INDEX, Form.VECTOR)
     action_forms = (Form.INDEX, Form.VECTOR)
+    smallest_scale = 1e-8  # that advantages are divided by
 
     def __init__(
         self,
@@ -126,7 +127,7 @@ class PolicyGradient(Agent):
             return advantage
         self.advantages = min(self.advantages + 1, RECENT)
         self.mean_square += (advantage * advantage - self.mean_square) / self.advantages
-        return advantage / (math.sqrt(self.mean_square) + 1e-8)
+        return advantage / max(math.sqrt(self.mean_square), self.smallest_scale)
 
     def emphasis(self, t: int) -> float:
         """How much step `t` of the stretch counts."""
