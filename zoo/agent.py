@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -107,6 +107,11 @@ class Agent:
         This runs before any training. Raise `Unsuitable` to refuse the task.
         """
         return {}
+
+    @classmethod
+    def modules(cls, params: Mapping[str, Any]) -> Iterable[str]:
+        """Modules that a run with these parameters imports by name, so that its key covers them."""
+        return ()
 
     def allow(self, mask: NDArray[np.bool_]) -> None:
         """Hear which actions are legal, in a matchup with masks. Override this to honour them.

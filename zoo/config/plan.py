@@ -176,6 +176,7 @@ class Planning:
 
         modules = {ENGINE, *venue.modules, *(base.__module__ for base in cls.__mro__)}
         modules.update(pkgutil.resolve_name(wrapper.path).__module__ for wrapper in wrappers)
+        modules.update(cls.modules(params))
         if self.local.owns(entry.agent.plugin.module):
             modules.add(entry.agent.plugin.module)
         code = self.sources.fingerprint(modules)
