@@ -23,6 +23,7 @@ class Form(enum.Enum):
 
     INDEX = "index"  # an int from 0, for any finite space
     VECTOR = "vector"  # a flat float32 array; finite observations are one-hot, part by part
+    IMAGE = "image"  # observations only: uint8 [channel, row, column], stacked frames as channels
     RAW = "raw"  # whatever the environment uses
 
 

@@ -17,6 +17,7 @@ from zoo.errors import Unsuitable
 Space = spaces.Space[Any]
 
 MAX_SIZE = 2**24  # values of an index, or entries of a vector
+MIN_SIDE = 36  # of an image: the least that the usual convolutions (Mnih et al., 2015) can take
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ def adapt_observations(space: Space, forms: Sequence[Form]) -> Adapter:
         return Adapter(
             form, flat, partial(to_vector, space, flat.shape), native_form(space) is form
         )
+    if form is Form.IMAGE:
+        return adapt_image(space)
     return Adapter(form, space, unchanged, True)
 
 
@@ -56,12 +59,15 @@ def adapt_actions(space: Space, forms: Sequence[Form]) -> Adapter:
 def choose(space: Space, forms: Sequence[Form], role: str, can_be_vector: bool) -> Form:
     """An index for a Discrete space if that is accepted, and otherwise the first form that fits."""
     fits = {Form.INDEX: 0 < size(space) <= MAX_SIZE, Form.VECTOR: can_be_vector, Form.RAW: True}
+    fits[Form.IMAGE] = role == "observations" and image_axes(space) is not None
     possible = [form for form in forms if fits[form]]
     if possible:
         discrete = isinstance(space, spaces.Discrete) and Form.INDEX in possible
         return Form.INDEX if discrete else possible[0]
     vector = "continuous" if role == "actions" else "fixed-size"
-    needs = " or ".join("finite" if form is Form.INDEX else vector for form in forms)
+    image = f"image (uint8, at least {MIN_SIDE}×{MIN_SIDE})"
+    words = {Form.INDEX: "finite", Form.VECTOR: vector, Form.IMAGE: image}
+    needs = " or ".join(words[form] for form in forms)
     too_many = f", with more than {MAX_SIZE:,} values" if size(space) > MAX_SIZE else ""
     raise Unsuitable(f"it needs {needs} {role}, and these are {describe(space)}{too_many}")
 
@@ -115,6 +121,33 @@ def to_vector(space: Space, shape: tuple[int, ...], observation: Any) -> NDArray
 def from_vector(space: Any, action: Any) -> NDArray[Any]:
     clipped: NDArray[Any] = np.clip(np.reshape(action, space.shape), space.low, space.high)
     return clipped.astype(space.dtype)
+
+
+def image_axes(space: Space) -> tuple[int, ...] | None:
+    """The order of axes that puts rows and columns last, or None if this is no image."""
+    if not (isinstance(space, spaces.Box) and space.dtype == np.uint8):
+        return None
+    orders = {2: [(0, 1)], 3: [(0, 1, 2), (2, 0, 1)], 4: [(0, 1, 2, 3), (0, 3, 1, 2)]}
+    for axes in orders.get(len(space.shape), ()):
+        *channels, height, width = (space.shape[axis] for axis in axes)
+        if min(height, width) >= max(MIN_SIDE, math.prod(channels)):
+            return axes
+    return None
+
+
+def adapt_image(space: Any) -> Adapter:
+    axes = image_axes(space) or ()
+    *channels, height, width = (space.shape[axis] for axis in axes)
+    shape = (math.prod(channels), height, width)
+    gain = 255 // max(int(space.high.max()), 1)  # or a mask of 0s and 1s would look black
+
+    def to_image(observation: Any) -> NDArray[np.uint8]:
+        if (found := np.shape(observation)) != space.shape:
+            raise ValueError(f"an observation has shape {found}, but its space has {space.shape}")
+        image = np.array(np.transpose(observation, axes), np.uint8, order="C").reshape(shape)
+        return image if gain == 1 else image * np.uint8(gain)
+
+    return Adapter(Form.IMAGE, spaces.Box(0, 255, shape, np.uint8), to_image, False)
 
 
 # A finite space is a number with mixed radices, whose first digit is the most significant.
