@@ -21,7 +21,7 @@ from zoo.errors import BadInput, suggest, summarise
 from zoo.parameters import REQUIRED, parameters_of
 from zoo.registry import Provided, Registry
 
-OBSERVATIONS = {Form.INDEX: "finite", Form.VECTOR: "vectors", Form.RAW: "any"}
+OBSERVATIONS = {Form.INDEX: "finite", Form.VECTOR: "vectors", Form.IMAGE: "images", Form.RAW: "any"}
 ACTIONS = {Form.INDEX: "finite", Form.VECTOR: "continuous", Form.RAW: "any"}
 
 
