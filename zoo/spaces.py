@@ -18,6 +18,12 @@ Space = spaces.Space[Any]
 
 MAX_SIZE = 2**24  # values of an index, or entries of a vector
 MIN_SIDE = 36  # of an image: the least that the usual convolutions (Mnih et al., 2015) can take
+# By number of axes, the orders that bring an image to channels first, from first or from last.
+LAYOUTS: dict[int, list[tuple[int, ...]]] = {
+    2: [(0, 1)],
+    3: [(0, 1, 2), (2, 0, 1)],
+    4: [(0, 1, 2, 3), (0, 3, 1, 2)],  # a stack of frames
+}
 
 
 @dataclass(frozen=True)
@@ -127,8 +133,7 @@ def image_axes(space: Space) -> tuple[int, ...] | None:
     """The order of axes that puts rows and columns last, or None if this is no image."""
     if not (isinstance(space, spaces.Box) and space.dtype == np.uint8):
         return None
-    orders = {2: [(0, 1)], 3: [(0, 1, 2), (2, 0, 1)], 4: [(0, 1, 2, 3), (0, 3, 1, 2)]}
-    for axes in orders.get(len(space.shape), ()):
+    for axes in LAYOUTS.get(len(space.shape), ()):
         *channels, height, width = (space.shape[axis] for axis in axes)
         if min(height, width) >= max(MIN_SIDE, math.prod(channels)):
             return axes

@@ -1,5 +1,3 @@
-"""PyTorch and Stable-Baselines3 take seconds to import, so only a run imports them."""
-
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,17 +5,20 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo import Form, SelfTrainingAgent, Task
-from zoo.parts import parameters as p
+from zoo import Task
+from zoo.parts import deep_parameters as p
+from zoo.parts.exploration import greedy_probabilities
+from zoo.parts.footprint import observation_bytes, require_buffer, require_network
+from zoo.parts.frames import sees_images
+from zoo.parts.parameters import Gamma, NSteps
+from zoo_sb3.baseline import Baseline
 
 
-class SB3DQN(SelfTrainingAgent):
+class SB3DQN(Baseline):
     """Stable-Baselines3's DQN, with defaults that fit the budget.
 
     Its own defaults suit millions of steps; `preset: sb3` brings them back.
     """
-
-    observation_forms = (Form.VECTOR, Form.INDEX)
 
     def __init__(
         self,
@@ -29,11 +30,11 @@ class SB3DQN(SelfTrainingAgent):
         buffer_size: p.BufferSize = 100_000,
         learning_starts: p.LearningStarts = 1000,
         batch_size: p.BatchSize = 64,
-        gamma: p.Gamma = 0.99,
+        gamma: Gamma = 0.99,
         tau: p.Tau = 1.0,
         train_freq: p.TrainFreq = 4,
         gradient_steps: p.GradientSteps = 1,
-        n_steps: p.NSteps = 2,
+        n_steps: NSteps = 2,
         target_update_interval: p.TargetUpdateInterval = 200,
         exploration_fraction: p.ExplorationFraction = 0.2,
         exploration_initial_eps: p.ExplorationInitialEps = 1.0,
@@ -41,16 +42,11 @@ class SB3DQN(SelfTrainingAgent):
         max_grad_norm: p.MaxGradNorm = 10.0,
         net_arch: p.NetArch = (64, 64),
     ) -> None:
-        from stable_baselines3 import DQN
-        from stable_baselines3.common.logger import Logger
-
-        spaces_only: gymnasium.Env[Any, Any] = gymnasium.Env()  # `train` brings the real one
-        spaces_only.observation_space = task.observation_space
-        spaces_only.action_space = task.action_space
-        self.steps = task.steps
-        self.model = DQN(
-            "MlpPolicy",
-            spaces_only,
+        self.build(
+            "DQN",
+            task,
+            rng,
+            net_arch,
             learning_rate=learning_rate,
             buffer_size=min(buffer_size, task.steps + 1),
             learning_starts=learning_starts,
@@ -65,30 +61,25 @@ class SB3DQN(SelfTrainingAgent):
             exploration_initial_eps=exploration_initial_eps,
             exploration_final_eps=exploration_final_eps,
             max_grad_norm=max_grad_norm,
-            policy_kwargs={"net_arch": list(net_arch)},
-            seed=int(rng.integers(2**32)),
-            device="cpu",
         )
-        self.model.set_logger(Logger(None, []))  # the default leaves a temporary folder behind
 
     @classmethod
     def configure(cls, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
-        return dict(p.SB3_DEFAULTS) if given.get("preset") else p.fitted_to_budget(task)
+        fitted = p.q_learning_defaults(task, given)
+        params = {**p.declared_defaults(cls), **fitted, **given}
+        step_bytes = 2 * observation_bytes(task) + 20  # the action, the reward and two flags
+        require_buffer(min(params["buffer_size"], task.steps + 1), step_bytes, "buffer_size")
+        require_network(task, params["net_arch"], cnn=sees_images(task), rows=params["batch_size"])
+        return fitted
 
     def train(self, env: gymnasium.Env[Any, Any]) -> None:
-        self.model.set_env(env)
         # ε follows the host's budget, which may be counted in episodes.
         epsilon = self.model.exploration_schedule
         self.model.exploration_schedule = lambda _: epsilon(1 - env.get_wrapper_attr("progress"))
-        self.model.learn(self.steps, log_interval=self.steps + 1)
+        super().train(env)
+
+    def deployed(self) -> Any:
+        return self.model.q_net
 
     def probabilities(self, observation: Any) -> NDArray[np.float64]:
-        import torch
-
-        with torch.inference_mode():
-            values = self.model.q_net(torch.as_tensor(observation)[None])[0].numpy()
-        best = values == values.max()
-        return np.asarray(best / np.count_nonzero(best))
-
-    def arrays(self) -> dict[str, NDArray[Any]]:
-        return {name: tensor.numpy() for name, tensor in self.model.q_net.state_dict().items()}
+        return greedy_probabilities(self.evaluate(self.model.q_net, observation)[0].numpy())

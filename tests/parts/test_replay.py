@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from zoo import Transition
 from zoo.compiler import lower
 from zoo.parts.inputs import OneHotInputs
+from zoo.parts.matrices import matrix
 from zoo.parts.replay import Batch, Replay, Sampler
 from zoo.parts.sum_tree import SumTree
 
@@ -45,7 +46,7 @@ def test_n_step_returns_agree_with_a_list_of_the_steps(capacity, n, endings):
         )
         assert replay.add(step) == t % capacity
     kept = range(max(len(endings) - capacity, 0), len(endings))
-    batch = lower(Batch(len(kept), 64))
+    batch = lower(Batch(len(kept), lambda rows: matrix(rows, 64)))
     batch.slots[:] = [t % capacity for t in kept]
     replay.fill(batch)
     for row, t in enumerate(kept):
@@ -62,7 +63,7 @@ def test_n_step_returns_agree_with_a_list_of_the_steps(capacity, n, endings):
 def prioritised(rng):
     """Four slots of ten are filled. With their TD errors, priorities are 1, 2, 3 and 4."""
     sampler = lower(Sampler(10, rng, prioritised=True, exponent=0.5, constant=1.0, beta=0.4))
-    batch = lower(Batch(4, 1))
+    batch = lower(Batch(4, np.zeros))
     batch.slots[:] = range(4)
     sampler.reprioritise(batch, np.array([0.0, -3.0, 8.0, -15.0]))
     return sampler
@@ -70,7 +71,7 @@ def prioritised(rng):
 
 @pytest.mark.parametrize(("progress", "beta"), [(0.0, 0.4), (0.5, 0.7), (1.0, 1.0)])
 def test_priorities_set_frequencies_and_annealed_weights(prioritised, progress, beta):
-    batch = lower(Batch(1000, 1))
+    batch = lower(Batch(1000, np.zeros))
     prioritised.choose(batch, 4, progress)
     chances = np.array([0.1, 0.2, 0.3, 0.4])
     np.testing.assert_allclose(np.bincount(batch.slots) / 1000, chances, atol=2e-3)
@@ -85,7 +86,7 @@ def test_a_new_step_gets_the_highest_priority_so_far(prioritised):
 
 def test_uniform_sampling_covers_the_filled_slots_without_weights(rng):
     sampler = lower(Sampler(10, rng, prioritised=False, exponent=0.5, constant=1.0, beta=0.4))
-    batch = lower(Batch(4000, 1))
+    batch = lower(Batch(4000, np.zeros))
     sampler.choose(batch, 4, 0.0)
     np.testing.assert_allclose(np.bincount(batch.slots) / 4000, [0.25] * 4, atol=0.03)
     assert (batch.weights == 1).all()

@@ -1,13 +1,16 @@
 """Experience replay: uniform or prioritised, with n-step returns."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from zoo.agent import Transition
 from zoo.marks import compiled
 from zoo.parts.exploration import uniform
+from zoo.parts.frames import ImageInputs
 from zoo.parts.inputs import Inputs
-from zoo.parts.matrices import matrix
 from zoo.parts.sum_tree import SumTree
 
 
@@ -15,11 +18,12 @@ from zoo.parts.sum_tree import SumTree
 class Batch:
     """Sampled steps. A row's target is `returns + discounts × the value of next_inputs`."""
 
-    def __init__(self, size: int, input_size: int) -> None:
+    def __init__(self, size: int, input_rows: Callable[[int], NDArray[Any]]) -> None:
         self.size = size
         self.slots = np.zeros(size, np.int64)
+        self.last_slots = np.zeros(size, np.int64)  # where each return ends
         self.weights = np.ones(size)
-        self.inputs, self.next_inputs = matrix(size, input_size), matrix(size, input_size)
+        self.inputs, self.next_inputs = input_rows(size), input_rows(size)
         self.actions = np.zeros(size, np.int64)
         self.returns = np.zeros(size)
         self.discounts = np.zeros(size)  # 0 where the episode terminated
@@ -29,7 +33,9 @@ class Batch:
 class Replay:
     """The latest `capacity` steps, in order, so that n-step returns can be read off."""
 
-    def __init__(self, inputs: Inputs, capacity: int, n_steps: int, gamma: float) -> None:
+    def __init__(
+        self, inputs: Inputs | ImageInputs, capacity: int, n_steps: int, gamma: float
+    ) -> None:
         self.inputs = inputs
         self.capacity, self.n_steps, self.gamma = capacity, n_steps, float(gamma)
         self.observations = inputs.storage(capacity)
@@ -67,11 +73,15 @@ class Replay:
                 last = self.after(last)
                 total += discount * np.float64(self.rewards[last])
                 discount *= self.gamma
-            self.inputs.write(batch.inputs, row, self.observations[first])
-            self.inputs.write(batch.next_inputs, row, self.next_observations[last])
+            self.write_inputs(batch, row, first, last)
+            batch.last_slots[row] = last
             batch.actions[row] = self.actions[first]
             batch.returns[row] = total
             batch.discounts[row] = 0.0 if self.terminated[last] else discount
+
+    def write_inputs(self, batch: Batch, row: int, first: int, last: int) -> None:
+        self.inputs.write(batch.inputs, row, self.observations[first])
+        self.inputs.write(batch.next_inputs, row, self.next_observations[last])
 
 
 @compiled

@@ -1,0 +1,80 @@
+"""Chooses `dqn`'s network.
+
+A run's key follows import statements, and a run whose code imports PyTorch pays seconds for it. So
+the PyTorch side is imported by name, and only the runs that use it declare it.
+"""
+
+import importlib
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from zoo import Task
+from zoo.parts.frames import ImageInputs, sees_images
+from zoo.parts.inputs import Inputs, inputs_for
+from zoo.parts.q_network import Head, Network, QNetwork
+from zoo_dqn.dotted_paths import check_defined, split
+
+BUILT_IN = ("mlp", "cnn", "recurrent")
+TORCH_SIDE = "zoo_dqn.torch_network"
+
+
+@dataclass(frozen=True)
+class Design:
+    """The parameters that describe a network and its optimiser."""
+
+    network: str
+    network_kwargs: Mapping[str, Any]
+    net_arch: Sequence[int]
+    sequence_length: int
+    dueling: bool
+    device: str
+    batch_size: int
+    learning_rate: float
+    max_grad_norm: float
+
+
+def checked_name(network: str) -> str:
+    if network not in BUILT_IN:
+        module, name = split(network)
+        if not all(part.isidentifier() for part in (*module.split("."), name)):
+            raise ValueError(f"use {', '.join(BUILT_IN)}, or a path such as 'my_file.MyNetwork'")
+        check_defined(network)
+    return network
+
+
+def is_compiled(network: str, device: str) -> bool:
+    return network == "mlp" and device == "cpu"
+
+
+def modules_behind(network: str, device: str) -> list[str]:
+    if is_compiled(network, device):
+        return []
+    if network in BUILT_IN:
+        return [TORCH_SIDE]
+    parts = split(network)[0].split(".")
+    return [TORCH_SIDE, *itertools.accumulate(parts, "{}.{}".format)]
+
+
+def make_inputs(task: Task) -> Inputs | ImageInputs:
+    shape = task.observation_space.shape or ()
+    return ImageInputs(shape) if sees_images(task) else inputs_for(task)
+
+
+def make_network(task: Task, input_size: int, design: Design, rng: np.random.Generator) -> Network:
+    head = Head(task.n_actions, design.dueling)
+    if is_compiled(design.network, design.device):
+        return QNetwork(
+            [input_size, *design.net_arch],
+            head,
+            rng,
+            batch_size=design.batch_size,
+            learning_rate=design.learning_rate,
+            max_grad_norm=design.max_grad_norm,
+        )
+    shape = task.observation_space.shape or (input_size,)
+    network: Network = importlib.import_module(TORCH_SIDE).make_network(shape, head, design, rng)
+    return network

@@ -1,0 +1,82 @@
+"""The parameters that `dqn` adds to Stable-Baselines3's, its defaults, and what it refuses."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
+
+from zoo import Task, Unsuitable
+from zoo.parts.deep_parameters import q_learning_defaults
+from zoo.parts.footprint import observation_bytes, require_buffer, require_network
+from zoo.parts.frames import sees_images
+from zoo.parts.parameters import Positive
+from zoo.parts.schedules import Share
+from zoo_dqn.devices import require_device
+from zoo_dqn.networks import BUILT_IN, checked_name
+
+Double = Annotated[bool, Field(description="The online network picks the next action.")]
+Dueling = Annotated[bool, Field(description="Separate outputs for state value and advantages.")]
+Per = Annotated[bool, Field(description="Replay steps in proportion to their TD errors.")]
+PerAlpha = Annotated[Share, Field(description="The exponent of priorities; 0 is uniform.")]
+PerBeta = Annotated[Share, Field(description="The exponent of importance weights; it rises to 1.")]
+PerEpsilon = Annotated[Positive, Field(description="The constant added to each |TD error|.")]
+NetworkName = Annotated[
+    str,
+    AfterValidator(checked_name),
+    Field(description="mlp, cnn (the default on images), recurrent, or your own 'module.Class'."),
+]
+NetworkKwargs = Annotated[
+    dict[str, Any] | None, Field(description="Further arguments for your own network.")
+]
+SequenceLength = Annotated[
+    int, Field(ge=1, le=4096, description="Observations that the recurrent network remembers.")
+]
+Device = Annotated[str, Field(description="Where the network runs: cpu, cuda or cuda:N.")]
+
+
+def replay_capacity(task: Task, buffer_size: int) -> int:
+    return min(buffer_size, task.steps, task.recorded or task.steps)
+
+
+def fitted_defaults(task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
+    defaults = q_learning_defaults(task, given)
+    if sees_images(task):
+        defaults["network"] = "cnn"
+        if given.get("network") in ("mlp", "recurrent"):
+            del defaults["net_arch"]  # these need hidden layers of their own
+    if given.get("preset"):
+        defaults |= {"double": False, "dueling": False, "per": False}
+    if task.recorded:
+        defaults["buffer_size"] = task.recorded
+    return defaults
+
+
+def check(task: Task, params: Mapping[str, Any]) -> None:
+    """Refuse parameters that cannot work on this task, or on this machine."""
+    network, recurrent = params["network"], params["network"] == "recurrent"
+    if network == "cnn" and not sees_images(task):
+        raise Unsuitable("'network: cnn' needs images: uint8, with both sides at least 36")
+    if recurrent and not params["net_arch"]:
+        raise Unsuitable("'net_arch' is empty, but its last width is the recurrent layer's")
+    if network in BUILT_IN and params["network_kwargs"]:
+        raise Unsuitable(f"'network_kwargs' is for a network of your own, not for '{network}'")
+    require_device(params["device"])
+    require_buffer(replay_capacity(task, params["buffer_size"]), step_bytes(task), "buffer_size")
+    if network in BUILT_IN:
+        require_network(
+            task,
+            params["net_arch"],
+            cnn=sees_images(task) and network != "mlp",
+            rows=params["batch_size"] * (params["sequence_length"] if recurrent else 1),
+            setting="batch_size' or 'sequence_length" if recurrent else "batch_size",
+        )
+
+
+def step_bytes(task: Task) -> int:
+    """What replay takes for a step."""
+    rest = 32 + task.masked * task.n_actions  # the action, reward, flags, priority and mask
+    if not sees_images(task):
+        return 2 * observation_bytes(task) + rest
+    channels, height, width = task.observation_space.shape or ()
+    new_channels = 1 if channels % 3 else 3  # a stack brings one new frame, grey or in colour
+    return new_channels * height * width + rest

@@ -1,0 +1,110 @@
+"""A PyTorch module as `dqn`'s network. Only the runs that use one import this."""
+
+import copy
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from zoo import compiled
+from zoo.parts.matrices import Floats
+from zoo.parts.q_network import Head, Network
+from zoo_dqn.networks import Design
+from zoo_dqn.torch_modules import Shape, make_module
+
+
+@compiled  # for its head; the rest stays in Python
+class TorchNetwork:
+    """A `Network` whose gradients come from autograd, starting at the module's outputs."""
+
+    def __init__(self, shape: Shape, head: Head, design: Design, rng: np.random.Generator) -> None:
+        self.shape, self.size, self.head, self.design = shape, math.prod(shape), head, design
+        self.dtype = np.uint8 if len(shape) == 3 else np.float32
+        self.device = torch.device(design.device)
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(int(rng.integers(2**63)))
+            self.online = make_module(shape, head.n_outputs, design).to(self.device).eval()
+        self.target = copy.deepcopy(self.online).requires_grad_(False)
+        self.parameters = [each for each in self.online.parameters() if each.requires_grad]
+        self.optimiser = torch.optim.Adam(self.parameters, design.learning_rate, fused=True)
+        self.outputs = torch.empty(0)  # of the latest training pass
+
+    def input_rows(self, count: int) -> NDArray[Any]:
+        return np.zeros((count, self.size), self.dtype)
+
+    def tensor(self, rows: NDArray[Any]) -> Tensor:
+        # Images travel to the device as bytes, a quarter of the size.
+        inputs = torch.from_numpy(rows).to(self.device).reshape(-1, *self.shape)
+        return inputs.float().div_(255) if inputs.dtype == torch.uint8 else inputs
+
+    def forward(self, module: nn.Module, inputs: NDArray[Any], rows: int) -> Tensor:
+        outputs: Tensor = module(self.tensor(inputs[:rows]))
+        return outputs
+
+    def action_values(self, outputs: Tensor) -> Floats:
+        # A copy, because the head works in place and autograd may need the outputs.
+        array = np.array(outputs.numpy(force=True), np.float32, order="C")
+        return self.head.combine(array, len(array))
+
+    def values(self, inputs: NDArray[Any], rows: int) -> Floats:
+        with torch.no_grad():
+            return self.action_values(self.forward(self.online, inputs, rows))
+
+    def target_values(self, inputs: NDArray[Any], rows: int) -> Floats:
+        with torch.no_grad():
+            return self.action_values(self.forward(self.target, inputs, rows))
+
+    def training_values(self, inputs: NDArray[Any], rows: int) -> Floats:
+        # Dropout and batch normalisation are in training mode for this pass alone.
+        self.outputs = self.forward(self.online.train(), inputs, rows)
+        self.online.eval()
+        return self.action_values(self.outputs)
+
+    def backward(
+        self, inputs: NDArray[Any], actions: NDArray[np.int64], slopes: NDArray[np.float64]
+    ) -> None:
+        gradient = np.empty(self.outputs.shape, np.float32)
+        self.head.pass_back(gradient, actions, slopes)
+        torch.autograd.backward(self.outputs, torch.from_numpy(gradient).to(self.outputs))
+
+    def step(self) -> None:
+        nn.utils.clip_grad_norm_(self.parameters, self.design.max_grad_norm, foreach=True)
+        self.optimiser.step()
+        self.optimiser.zero_grad()
+
+    def update_target(self, tau: float) -> None:
+        with torch.no_grad():
+            for old, new in zip(self.target.parameters(), self.online.parameters(), strict=True):
+                old.lerp_(new, tau)
+            for statistic, latest in zip(self.target.buffers(), self.online.buffers(), strict=True):
+                statistic.copy_(latest)
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return {name: each.numpy(force=True) for name, each in self.online.state_dict().items()}
+
+    def restore(self, arrays: Mapping[str, NDArray[Any]]) -> None:
+        self.online.load_state_dict({name: torch.tensor(each) for name, each in arrays.items()})
+
+
+class SequenceNetwork(TorchNetwork):
+    """Each of its inputs is a sequence, laid out as `zoo.parts.sequences` says."""
+
+    def input_rows(self, count: int) -> NDArray[Any]:
+        return np.zeros((count * self.design.sequence_length, self.size + 1), self.dtype)
+
+    def forward(self, module: nn.Module, inputs: NDArray[Any], rows: int) -> Tensor:
+        sequences = inputs.reshape(-1, self.design.sequence_length, self.size + 1)[:rows]
+        in_use = sequences[:, :, -1] > 0
+        observations = self.tensor(sequences[in_use, :-1])
+        in_use = in_use[:, in_use.any(axis=0)]  # no further than the longest
+        outputs: Tensor = module(observations, torch.from_numpy(in_use).to(self.device))
+        return outputs
+
+
+def make_network(shape: Shape, head: Head, design: Design, rng: np.random.Generator) -> Network:
+    kind = SequenceNetwork if design.network == "recurrent" else TorchNetwork
+    return kind(shape, head, design, rng)

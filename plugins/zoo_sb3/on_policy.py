@@ -1,0 +1,68 @@
+"""What PPO and A2C share: parameters, checks and a stochastic deployed policy."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+from pydantic import Field
+
+from zoo import Form, Task, Unsuitable
+from zoo.parts.deep_parameters import declared_defaults
+from zoo.parts.exploration import sample, softmax
+from zoo.parts.footprint import observation_bytes, require_buffer, require_network
+from zoo.parts.frames import sees_images
+from zoo.parts.parameters import Positive
+from zoo.parts.schedules import Share
+from zoo_sb3.baseline import Baseline
+
+LearningRate = Annotated[Positive, Field(description="The step size; more on small budgets.")]
+GaeLambda = Annotated[Share, Field(description="λ of generalised advantage estimation.")]
+EntCoef = Annotated[float, Field(ge=0, description="The weight of the entropy bonus.")]
+VfCoef = Annotated[float, Field(ge=0, description="The weight of the critic's loss.")]
+NormalizeAdvantage = Annotated[bool, Field(description="Standardise each batch's advantages.")]
+
+
+class OnPolicy(Baseline):
+    """The constructor's defaults are SB3's own, and `fitted` says where ours differ."""
+
+    action_forms = (Form.INDEX, Form.VECTOR)
+
+    @classmethod
+    def fitted(cls, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
+        raise NotImplementedError
+
+    @classmethod
+    def configure(cls, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
+        if isinstance(task.action_space, spaces.Box) and not task.action_space.is_bounded():
+            raise Unsuitable("Stable-Baselines3 needs finite bounds on continuous actions")
+        fitted = {} if given.get("preset") else cls.fitted(task, given)
+        if sees_images(task):
+            fitted["net_arch"] = ()  # the CNN ends in a hidden layer of its own
+        params = {**declared_defaults(cls), **fitted, **given}
+        rollout = params["n_steps"]
+        if params["normalize_advantage"] and min(rollout, params.get("batch_size", rollout)) < 2:
+            raise Unsuitable("'normalize_advantage' needs batches of at least 2 steps")
+        require_buffer(rollout, observation_bytes(task) + 32, "n_steps")
+        require_network(
+            task,
+            params["net_arch"],
+            cnn=sees_images(task),
+            rows=min(params.get("batch_size", rollout), rollout),
+            setting="batch_size" if "batch_size" in params else "n_steps",
+        )
+        return fitted
+
+    def distribution(self, observation: Any) -> Any:
+        return self.evaluate(self.model.policy.get_distribution, observation).distribution
+
+    def probabilities(self, observation: Any) -> NDArray[np.float64]:
+        logits = self.distribution(observation).logits[0].double().numpy()
+        return softmax(logits, np.empty(len(logits)))
+
+    def decide(self, observation: Any, rng: np.random.Generator) -> Any:
+        if isinstance(self.model.action_space, spaces.Discrete):
+            return sample(self.probabilities(observation), rng)
+        normal = self.distribution(observation)  # the host clips its draws to the bounds
+        return rng.normal(normal.loc[0].numpy(), normal.scale[0].numpy()).astype(np.float32)

@@ -1,0 +1,87 @@
+"""Deep agents' parameters, in Stable-Baselines3's names and meanings, and their shared defaults."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from zoo.agent import Task
+from zoo.parts.frames import sees_images
+from zoo.parts.parameters import LARGEST, Count, Positive, PositiveShare
+from zoo.parts.schedules import Share
+
+LearningRate = Annotated[Positive, Field(description="Adam's step size.")]
+BufferSize = Annotated[Count, Field(description="Steps that replay holds.")]
+LearningStarts = Annotated[
+    int, Field(ge=0, le=LARGEST, description="Random steps before updates; less on small budgets.")
+]
+BatchSize = Annotated[int, Field(ge=1, le=65_536, description="Steps in a minibatch.")]
+Tau = Annotated[PositiveShare, Field(description="How far a sync moves the target network.")]
+TrainFreq = Annotated[Count, Field(description="Steps between rounds of updates.")]
+GradientSteps = Annotated[
+    int, Field(ge=-1, le=LARGEST, description="Updates in a round; -1 means train_freq.")
+]
+TargetUpdateInterval = Annotated[
+    Count, Field(description="Steps between target syncs; less on small budgets.")
+]
+ExplorationFraction = Annotated[
+    PositiveShare, Field(description="Share of the budget over which ε falls.")
+]
+ExplorationInitialEps = Annotated[Share, Field(description="ε at the start.")]
+ExplorationFinalEps = Annotated[Share, Field(description="ε after its fall.")]
+MaxGradNorm = Annotated[Positive, Field(description="The gradient's norm is clipped to this.")]
+NetArch = Annotated[
+    tuple[Annotated[int, Field(ge=1, le=16_384)], ...],
+    Field(max_length=64, description="Widths of the hidden layers, after any CNN."),
+]
+Preset = Annotated[
+    Literal["sb3"] | None,
+    Field(description="'sb3' starts from Stable-Baselines3's own defaults, with no additions."),
+]
+
+SB3_DEFAULTS: Mapping[str, Any] = {
+    "learning_rate": 1e-4,
+    "buffer_size": 1_000_000,
+    "learning_starts": 100,
+    "batch_size": 32,
+    "gamma": 0.99,
+    "tau": 1.0,
+    "train_freq": 4,
+    "gradient_steps": 1,
+    "n_steps": 1,
+    "target_update_interval": 10_000,
+    "exploration_fraction": 0.1,
+    "exploration_initial_eps": 1.0,
+    "exploration_final_eps": 0.05,
+    "max_grad_norm": 10.0,
+    "net_arch": (64, 64),
+}
+
+
+SHORT_EPISODE = 20  # steps
+
+
+def declared_defaults(cls: type) -> dict[str, Any]:
+    """The keyword defaults of an agent's constructors, so that `configure` can check them too."""
+    constructors = (vars(base).get("__init__") for base in reversed(cls.__mro__))
+    defaults = (getattr(each, "__kwdefaults__", None) or {} for each in constructors)
+    return {name: value for each in defaults for name, value in each.items()}
+
+
+def likely_steps(task: Task) -> int:
+    """The budget in steps, guessed low if it is in episodes: most end long before their limit."""
+    return min(task.steps, task.episodes * SHORT_EPISODE) if task.episodes else task.steps
+
+
+def q_learning_defaults(task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The preset, or else deep Q-learning's waits, shortened where they would eat up the budget."""
+    images = sees_images(task)
+    layers = {"net_arch": ()} if images else {}  # the CNN ends in a hidden layer of its own
+    if given.get("preset"):
+        return {**SB3_DEFAULTS, **layers}
+    return {
+        "learning_starts": min(likely_steps(task) // 20, 1000),
+        "target_update_interval": min(max(likely_steps(task) // 40, 10), 200),
+        **({"learning_rate": 5e-4, "batch_size": 32} if images else {}),
+        **layers,
+    }

@@ -1,0 +1,48 @@
+"""Estimates of the memory that deep agents take, for refusing what cannot fit."""
+
+import itertools
+import math
+from collections.abc import Sequence
+
+from gymnasium import spaces
+
+from zoo.agent import Task
+from zoo.parts.memory import require_memory
+
+# The CNN of Mnih et al. (2015): each convolution's channels, kernel and stride, then a dense layer.
+CONVOLUTIONS = ((32, 8, 4), (64, 4, 2), (64, 3, 1))
+CNN_WIDTH = 512
+
+WEIGHT_BYTES = 24  # float32 in two networks, a gradient, the optimiser's two moments and a copy
+UNIT_BYTES = 12  # float32 in two forward passes and a backward one
+
+
+def convolved_size(shape: Sequence[int]) -> int:
+    """How many numbers the convolutions make of an image."""
+    sides = shape[1:]
+    for _, kernel, stride in CONVOLUTIONS:
+        sides = [(side - kernel) // stride + 1 for side in sides]
+    return CONVOLUTIONS[-1][0] * math.prod(sides)
+
+
+def observation_bytes(task: Task) -> int:
+    space = task.observation_space
+    return math.prod(space.shape or ()) * (space.dtype.itemsize if space.dtype else 4)
+
+
+def require_buffer(steps: int, step_bytes: float, setting: str) -> None:
+    require_memory(steps * step_bytes, f"a buffer of {steps:,} steps", f"Lower '{setting}'")
+
+
+def require_network(
+    task: Task, net_arch: Sequence[int], *, cnn: bool, rows: int, setting: str = "batch_size"
+) -> None:
+    """Check the dense layers, which hold nearly all weights, and a batch of `rows` inputs."""
+    inputs, outputs = spaces.flatdim(task.observation_space), spaces.flatdim(task.action_space)
+    first = [convolved_size(task.observation_space.shape or ()), CNN_WIDTH] if cnn else [inputs]
+    sizes = [*first, *net_arch, outputs]
+    weights = sum((n_in + 1) * n_out for n_in, n_out in itertools.pairwise(sizes))
+    fix = "Shrink 'net_arch' or the observations"
+    require_memory(weights * WEIGHT_BYTES, f"a network of {weights:,} weights", fix)
+    units = sum(sizes) + (inputs if cnn else 0)
+    require_memory(rows * units * UNIT_BYTES, f"a batch of {rows:,} inputs", f"Lower '{setting}'")
