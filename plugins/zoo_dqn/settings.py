@@ -46,6 +46,10 @@ def fitted_defaults(task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
             del defaults["net_arch"]  # these need hidden layers of their own
     if given.get("preset"):
         defaults |= {"double": False, "dueling": False, "per": False}
+    elif given.get("network") == "recurrent":
+        # Each replayed step costs a whole sequence. And a longer return includes exploring, which
+        # blurs the small gaps between action values that memory is there to tell apart.
+        defaults |= {"batch_size": 32, "n_steps": 1}
     if task.recorded:
         defaults["buffer_size"] = task.recorded
     return defaults

@@ -23,7 +23,10 @@ def encoder(shape: Shape, widths: Sequence[int], cnn: bool) -> tuple[nn.Sequenti
     if cnn:
         channels = shape[0]
         for n_out, kernel, stride in CONVOLUTIONS:
-            layers += [nn.Conv2d(channels, n_out, kernel, stride), nn.ReLU(inplace=True)]
+            convolution = nn.Conv2d(channels, n_out, kernel, stride)
+            # The same sums in another layout, for which PyTorch has faster kernels.
+            convolution.weight.data = convolution.weight.data.to(memory_format=torch.channels_last)
+            layers += [convolution, nn.ReLU(inplace=True)]
             channels = n_out
         sizes = [convolved_size(shape), CNN_WIDTH, *widths]
     layers.append(nn.Flatten())
