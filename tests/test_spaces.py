@@ -50,6 +50,42 @@ def test_a_vector_is_a_flat_float32_copy():
     assert data_equivalence(vector, np.arange(4, dtype=np.float32))
 
 
+@pytest.mark.parametrize(
+    ("shape", "channels_of"),
+    [
+        ((36, 40), lambda image: [image]),
+        ((36, 40, 1), lambda image: [image[:, :, 0]]),
+        ((36, 40, 3), lambda image: [image[:, :, c] for c in range(3)]),
+        ((4, 36, 40), list),
+        ((2, 36, 40, 3), lambda stack: [frame[:, :, c] for frame in stack for c in range(3)]),
+        ((2, 3, 36, 40), lambda stack: [channel for frame in stack for channel in frame]),
+    ],
+)
+def test_images_of_any_layout_become_a_copy_with_channels_first(shape, channels_of):
+    space = spaces.Box(0, 255, shape, np.uint8, seed=0)
+    adapter, observation = adapt_observations(space, [Form.IMAGE, Form.VECTOR]), space.sample()
+    image = adapter.convert(observation)
+    assert data_equivalence(image, np.array(channels_of(observation)))
+    assert adapter.space.contains(image)
+    assert image.flags.c_contiguous
+    assert not np.shares_memory(image, observation)
+
+
+def test_an_image_with_a_low_bound_is_brightened():
+    adapter = adapt_observations(spaces.Box(0, 1, (36, 36), np.uint8), [Form.IMAGE])
+    assert np.array_equal(adapter.convert(np.eye(36, dtype=np.uint8))[0], 255 * np.eye(36))
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype"), [((7, 7, 3), np.uint8), ((35, 84), np.uint8), ((84, 84), np.float32)]
+)
+def test_what_is_too_small_or_not_bytes_is_no_image(shape, dtype):
+    space = spaces.Box(0, 255, shape, dtype)
+    assert adapt_observations(space, [Form.IMAGE, Form.VECTOR]).form is Form.VECTOR
+    with pytest.raises(Unsuitable, match="at least 36×36"):
+        adapt_observations(space, [Form.IMAGE])
+
+
 def test_continuous_actions_are_clipped_and_shaped():
     adapter = adapt_actions(spaces.Box(-1, 1, (2, 1)), [Form.VECTOR])
     assert adapter.convert([3, 0.5]).tolist() == [[1], [0.5]]
@@ -63,6 +99,7 @@ def test_continuous_actions_are_clipped_and_shaped():
         (spaces.Discrete(3), Form.INDEX, 0.5),
         (spaces.MultiBinary(2), Form.INDEX, [1, 0, 1]),
         (spaces.Box(0, 1, (3,)), Form.VECTOR, np.zeros(2)),
+        (spaces.Box(0, 255, (36, 40), np.uint8), Form.IMAGE, np.zeros((40, 36))),
     ],
 )
 def test_an_observation_that_compiled_code_would_misread_is_an_error(space, form, value):

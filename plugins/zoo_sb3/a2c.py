@@ -1,24 +1,23 @@
-from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
 from zoo import Task
 from zoo.parts import deep_parameters as p
-from zoo.parts.frames import sees_images
 from zoo.parts.parameters import Count, Gamma, Positive
 from zoo_sb3 import on_policy as o
 
+LearningRate = Annotated[Positive, Field(description="The optimiser's step size.")]
 Rollout = Annotated[Count, Field(description="Steps between updates.")]
 RmsPropEps = Annotated[Positive, Field(description="The constant in RMSprop's denominator.")]
 UseRmsProp = Annotated[bool, Field(description="Descend with RMSprop, or else with Adam.")]
 
 
 class SB3A2C(o.OnPolicy):
-    """Stable-Baselines3's A2C, with defaults that fit the budget.
+    """Stable-Baselines3's A2C.
 
-    `preset: sb3` brings back its own.
+    It updates every 5 steps, so its own defaults fit any budget and `preset: sb3` changes nothing.
     """
 
     def __init__(
@@ -27,7 +26,7 @@ class SB3A2C(o.OnPolicy):
         rng: np.random.Generator,
         *,
         preset: p.Preset = None,
-        learning_rate: o.LearningRate = 7e-4,
+        learning_rate: LearningRate = 7e-4,
         n_steps: Rollout = 5,
         gamma: Gamma = 0.99,
         gae_lambda: o.GaeLambda = 1.0,
@@ -55,8 +54,3 @@ class SB3A2C(o.OnPolicy):
             rms_prop_eps=rms_prop_eps,
             use_rms_prop=use_rms_prop,
         )
-
-    @classmethod
-    def fitted(cls, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
-        small = p.likely_steps(task) <= 10_000 and not sees_images(task)
-        return {"learning_rate": 2e-3} if small else {}

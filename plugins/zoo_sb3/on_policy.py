@@ -13,11 +13,9 @@ from zoo.parts.deep_parameters import declared_defaults
 from zoo.parts.exploration import sample, softmax
 from zoo.parts.footprint import observation_bytes, require_buffer, require_network
 from zoo.parts.frames import sees_images
-from zoo.parts.parameters import Positive
 from zoo.parts.schedules import Share
 from zoo_sb3.baseline import Baseline
 
-LearningRate = Annotated[Positive, Field(description="The step size; more on small budgets.")]
 GaeLambda = Annotated[Share, Field(description="λ of generalised advantage estimation.")]
 EntCoef = Annotated[float, Field(ge=0, description="The weight of the entropy bonus.")]
 VfCoef = Annotated[float, Field(ge=0, description="The weight of the critic's loss.")]
@@ -31,7 +29,7 @@ class OnPolicy(Baseline):
 
     @classmethod
     def fitted(cls, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
-        raise NotImplementedError
+        return {}
 
     @classmethod
     def configure(cls, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from zoo.parts.frames import sees_images
 from zoo.parts.parameters import Count, Gamma, Positive
 from zoo_sb3 import on_policy as o
 
+LearningRate = Annotated[Positive, Field(description="Adam's step size; more on small budgets.")]
 Rollout = Annotated[Count, Field(description="Steps between updates; fewer on small budgets.")]
 Epochs = Annotated[Count, Field(description="Passes over each rollout.")]
 ClipRange = Annotated[Positive, Field(description="How far a probability ratio counts from 1.")]
@@ -29,7 +30,7 @@ class SB3PPO(o.OnPolicy):
         rng: np.random.Generator,
         *,
         preset: p.Preset = None,
-        learning_rate: o.LearningRate = 3e-4,
+        learning_rate: LearningRate = 3e-4,
         n_steps: Rollout = 2048,
         batch_size: p.BatchSize = 64,
         n_epochs: Epochs = 10,

@@ -1,3 +1,5 @@
+from collections import deque
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,10 +7,16 @@ from hypothesis import strategies as st
 
 from zoo import Transition
 from zoo.compiler import lower
+from zoo.parts.frames import ImageInputs
 from zoo.parts.inputs import OneHotInputs
 from zoo.parts.matrices import matrix
 from zoo.parts.replay import Batch, Replay, Sampler
+from zoo.parts.sequences import SequenceReplay, Window
 from zoo.parts.sum_tree import SumTree
+
+ENDINGS = st.lists(
+    st.sampled_from(["on", "on", "on", "terminated", "truncated"]), min_size=1, max_size=30
+)
 
 
 @given(st.integers(1, 40), st.lists(st.tuples(st.integers(0), st.integers(0, 9)), min_size=1))
@@ -34,9 +42,7 @@ def test_the_sum_tree_never_yields_an_empty_slot(priorities):
 @given(
     st.integers(1, 12),
     st.integers(1, 5),
-    st.lists(
-        st.sampled_from(["on", "on", "on", "terminated", "truncated"]), min_size=1, max_size=30
-    ),
+    ENDINGS,
 )
 def test_n_step_returns_agree_with_a_list_of_the_steps(capacity, n, endings):
     replay = lower(Replay(OneHotInputs(64), capacity, n, 0.5))
@@ -50,13 +56,106 @@ def test_n_step_returns_agree_with_a_list_of_the_steps(capacity, n, endings):
     batch.slots[:] = [t % capacity for t in kept]
     replay.fill(batch)
     for row, t in enumerate(kept):
-        ends = [u for u in range(t, len(endings)) if endings[u] != "on"]
-        last = min(t + n - 1, len(endings) - 1, *ends)
+        last = last_of_return(t, n, endings)
         assert np.flatnonzero(batch.inputs[row]).tolist() == [t]
         assert np.flatnonzero(batch.next_inputs[row]).tolist() == [last + 32]
         assert batch.actions[row] == t % 3
         assert batch.returns[row] == sum((u + 1) * 0.5 ** (u - t) for u in range(t, last + 1))
         assert batch.discounts[row] == (endings[last] != "terminated") * 0.5 ** (last - t + 1)
+
+
+def last_of_return(t, n, endings):
+    ends = [u for u in range(t, len(endings)) if endings[u] != "on"]
+    return min(t + n - 1, len(endings) - 1, *ends)
+
+
+def filmed(endings, depth, channels, variety):
+    """Steps that show stacks of frames, padded as Gymnasium's are. Frames repeat at `variety`."""
+    rng = np.random.default_rng(0)
+    frames = rng.integers(256, size=(variety, channels, 4, 5), dtype=np.uint8)
+    shown = (frames[t % variety] for t in range(2 * len(endings) + 1))
+    stack = deque([next(shown)] * depth, depth)
+    for ending in endings:
+        before = np.concatenate(stack)
+        stack.append(next(shown))
+        flags = ending == "terminated", ending == "truncated"
+        yield Transition(before, 0, 0.0, np.concatenate(stack), *flags, 0.0)
+        if ending != "on":
+            stack.extend([next(shown)] * depth)
+
+
+@given(
+    st.integers(1, 12),
+    st.integers(1, 3),
+    ENDINGS,
+    st.integers(1, 4),
+    st.sampled_from([1, 3]),
+    st.sampled_from([1, 2, 100]),
+)
+def test_image_replay_agrees_with_a_list_and_keeps_each_frame_once(
+    capacity, n, endings, depth, channels, variety
+):
+    inputs = ImageInputs((depth * channels, 4, 5))
+    replay = lower(Replay(inputs, capacity, n, 0.5))
+    steps = list(filmed(endings, depth, channels, variety))
+    for step in steps:
+        replay.add(step)
+    kept = range(max(len(steps) - capacity, 0), len(steps))
+    batch = lower(Batch(len(kept), lambda rows: np.zeros((rows, inputs.size), np.uint8)))
+    batch.slots[:] = [t % capacity for t in kept]
+    replay.fill(batch)
+    for row, t in enumerate(kept):
+        last = steps[last_of_return(t, n, endings)]
+        assert np.array_equal(batch.inputs[row], steps[t].observation.ravel())
+        assert np.array_equal(batch.next_inputs[row], last.next_observation.ravel())
+
+    if variety == 100:  # no frame comes twice
+        stored = [*replay.observations[: replay.size], *replay.next_observations[: replay.size]]
+        held = {id(channel): len(channel) for image in stored for channel in image}
+        images = [
+            image for t in kept for image in (steps[t].observation, steps[t].next_observation)
+        ]
+        distinct = np.unique(np.concatenate(images), axis=0)
+        assert sum(held.values()) == distinct.nbytes
+
+
+@given(st.integers(1, 12), st.integers(1, 3), ENDINGS, st.integers(1, 5))
+def test_a_replayed_sequence_is_the_episode_so_far(capacity, n, endings, length):
+    """Observations count up, and skip a number between episodes."""
+
+    def rows(count):
+        return np.zeros((count * length, 65), np.float32)
+
+    def read(sequence):
+        return [row[:-1].argmax() for row in sequence if row[-1]]
+
+    inputs = OneHotInputs(64)
+    replay, window = lower(SequenceReplay(inputs, capacity, n, 0.5)), Window(inputs, rows(1))
+    seen, episode, histories = 0, [], []
+    for ending in endings:
+        episode = [*episode, seen]
+        histories.append(episode)
+        window.push(seen)
+        assert read(window.rows) == episode[-length:]
+        flags = ending == "terminated", ending == "truncated"
+        replay.add(Transition(seen, 0, 0.0, seen + 1, *flags, 0.0))
+        seen += 1
+        if ending != "on":
+            seen, episode = seen + 1, []
+            window.clear()
+
+    kept = range(max(len(endings) - capacity, 0), len(endings))
+    oldest = histories[kept[0]][-1]
+    batch = lower(Batch(len(kept), rows))
+    batch.inputs[:] = batch.next_inputs[:] = 1  # what an earlier batch left
+    batch.slots[:] = [t % capacity for t in kept]
+    replay.fill(batch)
+    for row, t in enumerate(kept):
+        last = histories[last_of_return(t, n, endings)]
+        pairs = (batch.inputs, histories[t]), (batch.next_inputs, [*last, last[-1] + 1])
+        for written, history in pairs:
+            expected = [each for each in history if each >= oldest][-length:]
+            assert read(written[row * length : (row + 1) * length]) == expected
 
 
 @pytest.fixture

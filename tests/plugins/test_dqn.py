@@ -1,6 +1,7 @@
 import copy
 import inspect
 import itertools
+from dataclasses import replace
 
 import gymnasium
 import numpy as np
@@ -190,6 +191,56 @@ def test_it_explores_as_sb3_does(task, rng):
     assert share_greedy(4, 1.0) == pytest.approx(1 / 3, abs=0.03)
     assert share_greedy(5, 0.25) == pytest.approx(1 / 2 + 1 / 6, abs=0.03)
     assert share_greedy(5, 0.5) == 1
+
+
+def test_it_acts_and_is_deployed_within_the_mask(task, rng):
+    settings = {"learning_starts": 5, "exploration_fraction": 0.5, "exploration_final_eps": 0.0}
+    agent = lower(DQN(task(BOX, ACTIONS), rng, **settings))
+    observation = np.ones(INPUTS, np.float32)
+    worst, second, best = agent.action_values(observation).argsort()
+    agent.allow(np.arange(ACTIONS) != best)
+    assert {agent.act(observation) for _ in range(100)} == {worst, second}
+    agent.steps, agent.progress = 5, 1.0
+    assert agent.act(observation) == second
+    assert agent.probabilities(observation)[second] == 1
+
+
+@pytest.mark.parametrize("double", [False, True])
+def test_targets_use_the_mask_at_the_end_of_their_return(task, rng, double):
+    problem = replace(task(BOX, ACTIONS), masked=True)
+    agent = lower(DQN(problem, rng, double=double, n_steps=2, gamma=0.5, batch_size=40))
+    steps, masks = list(random_steps(rng, 40)), rng.random((40, ACTIONS)) < 0.4
+    for step, mask in zip(steps, masks, strict=True):
+        mask[rng.integers(ACTIONS)] = True
+        mask &= not step.terminated  # nothing is allowed in a last state
+        agent.allow(mask)
+        agent.learn(step)
+    agent.batch.slots[:] = range(40)
+    agent.replay.fill(agent.batch)
+    agent.backpropagate(agent.batch)
+
+    network = TorchQ(agent.arrays(), dueling=True)  # before any update, the target network too
+    for t, step in enumerate(steps):
+        last = t if step.terminated else min(t + 1, 39)
+        expected = step.reward + (0.5 * steps[last].reward if last > t else 0)
+        if not steps[last].terminated:
+            values = network(torch.tensor(steps[last].next_observation[None]))[0]
+            expected += 0.5 ** (last - t + 1) * values[masks[last]].max().item()
+        assert agent.targets.values[t] == pytest.approx(expected, abs=1e-5)
+
+
+def test_offline_it_holds_the_file_once_and_finds_its_values(task, rng):
+    """A chain 0 → 1 → end. Action 1 moves on and pays 1 at the end; action 0 gives up."""
+    file = [(0, 0, 0.0, 0, True), (0, 1, 0.0, 1, False), (1, 1, 1.0, 1, True), (1, 0, 0.0, 1, True)]
+    problem = replace(task(BOX, 2, steps=4000), recorded=len(file))
+    params = resolve(DQN, problem, {"gamma": 0.5})
+    agent, states = lower(DQN(problem, rng, **params)), np.eye(INPUTS, dtype=np.float32)
+    for before, action, reward, after, end in itertools.islice(itertools.cycle(file), 3999):
+        agent.learn(Transition(states[before], action, reward, states[after], end, False, 0.5))
+    assert (params["buffer_size"], agent.replay.size, agent.replay.newest) == (4, 4, 3)
+    values = [agent.action_values(state) for state in states[:2]]
+    np.testing.assert_allclose(values, [[0, 0.5], [0, 1]], atol=0.03)
+    assert resolve(DQN, replace(problem, recorded=300_000), {})["buffer_size"] == 300_000
 
 
 def test_it_learns_cartpole_with_its_defaults(train):

@@ -1,0 +1,77 @@
+# The figures of docs/dqn.md and docs/baselines.md. Two matchups need more packages:
+#   pip install "gymnasium[box2d]" minigrid
+seeds: 3
+baseline: sb3-dqn
+
+x-row: &row "............................"
+
+agents:
+  recurrent-dqn: {use: dqn, network: recurrent}
+  plain-dqn: {use: dqn, double: false, dueling: false, per: false}
+
+matchups:
+  # No policy without memory can pass 0.972. The best with memory gets 0.984.
+  corridor:
+    env: zoo/AliasedCorridor-v0
+    steps: 4_000
+    seeds: 20
+    baseline: null
+    evaluations: 4
+    final_episodes: 1_000
+    agents: [recurrent-dqn, dqn]
+
+  lander:
+    env: LunarLander-v3
+    steps: 100_000
+    evaluations: 5
+    eval_episodes: 3
+    final_episodes: 30
+    agents: [dqn]
+
+  # A 7×7×3 view is too small for convolutions, so it goes as a vector.
+  minigrid:
+    env: minigrid:MiniGrid-Empty-Random-5x5-v0
+    wrappers: [minigrid.wrappers.ImgObsWrapper]
+    max_episode_steps: 100
+    steps: 10_000
+    evaluations: 5
+    final_episodes: 50
+    agents:
+      - dqn
+      - own-network: {use: dqn, network: deep_networks.normalised_mlp, network_kwargs: {width: 64}}
+
+  # plain-dqn does the same work as sb3-dqn, so their training times can be compared.
+  pixels:
+    env: zoo/PixelGridWorld-v0
+    max_episode_steps: 50
+    steps: 3_000
+    evaluations: 5
+    agents: [dqn, plain-dqn]
+
+  # For timing alone: Atari's input, four grey frames of 84×84.
+  stacked-frames:
+    env: zoo/PixelGridWorld-v0
+    env_kwargs:
+      map: ["S..........................G", *row, *row, *row, *row, *row, *row, *row, *row, *row,
+            *row, *row, *row, *row, *row, *row, *row, *row, *row, *row, *row, *row, *row, *row,
+            *row, *row, *row, *row]
+    wrappers:
+      - gymnasium.wrappers.GrayscaleObservation
+      - gymnasium.wrappers.FrameStackObservation: {stack_size: 4}
+    max_episode_steps: 50
+    steps: 600
+    evaluations: 1
+    final_episodes: 1
+    agents: [dqn, plain-dqn]
+
+  on-policy:
+    env: CartPole-v1
+    steps: 10_000
+    baseline: null
+    evaluations: 4
+    eval_episodes: 3
+    final_episodes: 20
+    agents:
+      - sb3-ppo
+      - preset-ppo: {use: sb3-ppo, preset: sb3}
+      - sb3-a2c
