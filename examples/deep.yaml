@@ -3,6 +3,8 @@
 seeds: 3
 baseline: sb3-dqn
 
+# At γ = 0.99 a wasted step costs so little that a greedy policy may turn on the spot for ever.
+x-near-goal: &near-goal {gamma: 0.9}
 x-row: &row "............................"
 
 agents:
@@ -13,7 +15,7 @@ matchups:
   # No policy without memory can pass 0.972. The best with memory gets 0.984.
   corridor:
     env: zoo/AliasedCorridor-v0
-    steps: 4_000
+    steps: 3_000
     seeds: 20
     baseline: null
     evaluations: 4
@@ -37,8 +39,13 @@ matchups:
     evaluations: 5
     final_episodes: 50
     agents:
-      - dqn
-      - own-network: {use: dqn, network: deep_networks.normalised_mlp, network_kwargs: {width: 64}}
+      - dqn: *near-goal
+      - sb3-dqn: *near-goal
+      - own-network:
+          <<: *near-goal
+          use: dqn
+          network: deep_networks.normalised_mlp
+          network_kwargs: {width: 64}
 
   # plain-dqn does the same work as sb3-dqn, so their training times can be compared.
   pixels:

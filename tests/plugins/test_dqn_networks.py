@@ -135,7 +135,7 @@ def test_a_sequences_values_are_the_lstms_over_its_latest_observations(task, rng
 
 def test_with_memory_it_passes_the_best_policy_without(train):
     agent = {"dqn": {"network": "recurrent"}}
-    (result,) = train(agent, CORRIDOR, steps=4000, evaluations=1, final_episodes=300)
+    (result,) = train(agent, CORRIDOR, steps=3000, evaluations=1, final_episodes=300)
     assert result.final > 0.975
     assert not result.exact
 
