@@ -55,5 +55,5 @@ class ActorCritic(PolicyGradient):
     def configure(cls, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
         defaults = super().configure(task, given)
         if defaults["features"] is None:
-            return defaults | {"alpha": 5e-4, "critic_alpha": 2e-3}
+            return defaults | {"alpha": 5e-4, "critic_alpha": 5e-3}
         return defaults | {"alpha": 0.03} if task.action_space.shape else defaults

@@ -36,6 +36,7 @@ def admit(
 
     modules = {ENGINE, *venue.modules, *(base.__module__ for base in cls.__mro__)}
     modules.update(pkgutil.resolve_name(wrapper.path).__module__ for wrapper in wrappers)
+    modules.update(cls.modules(params))
     if spec.prediction:
         modules |= prediction.modules_of(spec.prediction)
     if sources.local.owns(entry.agent.plugin.module):
