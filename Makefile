@@ -18,6 +18,7 @@ lint: $(INSTALLED)
 
 benchmark: $(INSTALLED)
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/agents.py
 
 clean:
 	rm -rf .venv

@@ -6,17 +6,12 @@ zoo is run through its command line. Imports, compilation and evaluation are lef
 """
 
 import argparse
-import json
-import os
-import subprocess
-import sys
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import median
 
 import peers
+from measuring import keep_to_one_core, records_of, speed_of
 
 
 @dataclass
@@ -56,20 +51,11 @@ WORKLOADS = {
 }
 
 
-def zoo(*arguments):
-    command = [sys.executable, "-m", "zoo", *map(str, arguments)]
-    return subprocess.run(command, check=True, capture_output=True).stdout
-
-
 def zoo_speed(workload, seed):
     agents = [{workload.agent: workload.settings}]
     matchup = {"env": workload.env, "steps": workload.steps, "agents": agents}
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "speed.yaml")
-        file.write_text(json.dumps({"seeds": [seed], "matchups": {"speed": matchup}}))
-        zoo("run", file, "--out", folder, "--workers", 1, "--engine", workload.engine)
-        (record,) = json.loads(zoo("export", folder))
-    return record["steps"] / record["train_seconds"]
+    (record,) = records_of({"seeds": [seed], "matchups": {"speed": matchup}}, workload.engine)
+    return speed_of(record)
 
 
 def peer_speed(workload, seed):
@@ -84,8 +70,7 @@ def main():
     options = parser.parse_args()
     if unknown := set(options.workloads) - set(WORKLOADS):
         parser.error(f"no such workload: {', '.join(unknown)}")
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    keep_to_one_core()
 
     print("| workload | zoo, steps/s | peer | peer, steps/s | ratio (range) |")
     print("| :-- | --: | :-- | --: | --: |")
