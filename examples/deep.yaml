@@ -22,12 +22,18 @@ matchups:
     final_episodes: 1_000
     agents: [recurrent-dqn, dqn]
 
-  lander:
+  lander: &lander
     env: LunarLander-v3
     steps: 100_000
     evaluations: 5
     eval_episodes: 3
     final_episodes: 30
+    agents: [dqn, random]
+
+  lander-longer:
+    <<: *lander
+    steps: 300_000
+    baseline: null
     agents: [dqn]
 
   # A 7×7×3 view is too small for convolutions, so it goes as a vector.
