@@ -85,7 +85,7 @@ matchups:
   blackjack-control:
     env: Blackjack-v1
     max_episode_steps: 30
-    episodes: 200_000
+    episodes: 500_000
     baseline: random
     agents:
       - monte-carlo: {gamma: 1}

@@ -14,8 +14,8 @@ class DoubleQLearning(GreedyTarget):
 
     A(s, a) ← A(s, a) + α [r + γ B(s', argmax A(s', ·)) − A(s, a)]
 
-    A coin decides which estimate is A at each step, and the agent acts on their mean.
-    Van Hasselt (2010); Sutton and Barto (2018), section 6.7.
+    A coin decides which estimate is A at each step or, if updates span several, for each episode.
+    The agent acts on their mean. Van Hasselt (2010); Sutton and Barto (2018), section 6.7.
     """
 
     estimates = 2  # side by side: the outputs of `q` are the first's, then the second's
@@ -29,8 +29,12 @@ class DoubleQLearning(GreedyTarget):
         return self.mask.apply(both[:n])
 
     def column(self, action: int) -> int:
-        self.turn = uniform(2, self.rng)
+        if not self.learner.multi_step:
+            self.turn = uniform(2, self.rng)
         return self.turn * len(self.mask.allowed) + action
+
+    def end_episode(self) -> None:
+        self.turn = uniform(2, self.rng)
 
     def bootstrap(self, observation: Any) -> float:
         both = self.q.outputs(observation)

@@ -34,12 +34,13 @@ class MonteCarlo(ActionValueAgent):
         *,
         alpha: p.Alpha = p.SAMPLE_AVERAGES,
         gamma: p.Gamma = 0.99,
+        epsilon: p.Epsilon = 0.1,  # an average never forgets the returns of a random start
         first_visit: p.FirstVisit = True,
         off_policy: OffPolicy = None,
         n_steps: p.Horizon = None,
         **parameters: Any,
     ) -> None:
-        super().__init__(task, rng, **parameters)
+        super().__init__(task, rng, epsilon=epsilon, **parameters)
         self.off_policy = off_policy is not None
         self.learner = MonteCarloLearner(
             task,

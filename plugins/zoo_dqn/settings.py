@@ -51,7 +51,8 @@ def fitted_defaults(task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
         # blurs the small gaps between action values that memory is there to tell apart.
         defaults |= {"batch_size": 32, "n_steps": 1}
     if task.recorded:
-        defaults["buffer_size"] = task.recorded
+        # A longer return would follow the file's policy, however poor that is.
+        defaults |= {"buffer_size": task.recorded, "n_steps": 1}
     return defaults
 
 
@@ -82,5 +83,6 @@ def step_bytes(task: Task) -> int:
     if not sees_images(task):
         return 2 * observation_bytes(task) + rest
     channels, height, width = task.observation_space.shape or ()
-    new_channels = 1 if channels % 3 else 3  # a stack brings one new frame, grey or in colour
+    # Four or twelve channels are taken for the usual stack, which brings one new frame a step.
+    new_channels = channels // 4 if channels in (4, 12) else channels
     return new_channels * height * width + rest

@@ -60,11 +60,12 @@ class Reinforce(PolicyGradient):
     @classmethod
     def configure(cls, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
         defaults = super().configure(task, given)
+        # Past tables, episodes often run to their limit, where an undiscounted baseline drifts.
         if defaults["features"] is None:
-            return defaults | {"alpha": 1e-3, "baseline_alpha": 1e-2}
+            return defaults | {"gamma": 0.99, "alpha": 1e-3, "baseline_alpha": 1e-2}
         if defaults["features"].kind != "table" or task.action_space.shape:
             return defaults | {
-                "normalise": True,
+                "gamma": 0.99,
                 "alpha": 0.01 if task.action_space.shape else 0.05,
             }
         return defaults

@@ -33,7 +33,20 @@ PLUGIN = """
             reward, self.t = -100.0 if action in self.traps else 1.0, self.t + 1
             return self.show(), reward, self.t == 2, False, {}
 
+    class Strict(Doors):
+        '''Like a board game: it raises on an illegal move, and has no mask once it is over.'''
+        action_masks = property()
+
+        def reset(self, seed=None, options=None):
+            return super().reset(seed)[0], {"action_mask": Doors.action_masks(self)}
+
+        def step(self, action):
+            assert action not in self.traps
+            *step, _ = super().step(action)
+            return *step, {"won": 1} if step[2] else {"action_mask": Doors.action_masks(self)}
+
     gymnasium.register("Doors-v0", Doors)
+    gymnasium.register("Strict-v0", Strict)
 
     class Cheat(QLearning):
         def act(self, observation):
@@ -71,6 +84,15 @@ def test_masks_are_honoured_in_training_and_as_deployed(train, agent):
     matchup = {"steps": 300, "evaluations": 2, "action_masks": True}
     (result,) = train(agent, "Doors-v0", plugin=PLUGIN, **matchup)
     assert result.online == result.auc == 2
+
+
+def test_an_environment_that_raises_on_an_illegal_move(train):
+    matchup = {
+        "wrappers": ["gymnasium.Wrapper"] * 9,
+        "score": {"info": "won"},
+        "action_masks": True,
+    }
+    assert train("q-learning", "Strict-v0", plugin=PLUGIN, steps=50, **matchup)[0].final == 1
 
 
 def test_random_is_scored_exactly_under_taxis_masks_on_both_engines(train):

@@ -84,9 +84,10 @@ def test_record_and_then_learn_with_no_interaction(zoo, write):
     write("""
         seeds: 2
         x-lake: &lake {env: FrozenLake-v1, env_kwargs: {is_slippery: no}}
+        x-learners: &learners [q-learning, dqn: {gamma: 0.9}]
         matchups:
           wander: {<<: *lake, steps: 5000, agents: [random]}
-          study: {<<: *lake, dataset: walk.npz, steps: 4e4, agents: [q-learning, dqn]}
+          study: {<<: *lake, dataset: walk.npz, steps: 4e4, agents: *learners}
     """)
     assert "Wrote 5,000 steps" in zoo("record", "zoo.yaml", "wander", "random", "walk.npz").stderr
     assert "exists" in zoo("record", "zoo.yaml", "wander", "random", "walk.npz", status=2).stderr
@@ -94,10 +95,14 @@ def test_record_and_then_learn_with_no_interaction(zoo, write):
     assert [run["final"] for run in json.loads(zoo("export", "results/zoo").stdout)] == [1] * 4
 
 
-def pickled():
-    content = io.BytesIO()
-    np.savez(content, observation=np.array([{}], object))
+def archive(observation):
+    content, zero, anything = io.BytesIO(), np.zeros(1), np.array([{}], object)
+    columns = {"action": zero, "reward": zero, "terminated": zero, "info": anything}
+    np.savez(content, observation=observation, next_observation=observation, **columns)
     return content.getvalue()
+
+
+PIXELS = {"dataset": "steps.npz", "env": "zoo/PixelGridWorld-v0", "agents": ["dqn"]}
 
 
 @pytest.mark.parametrize(
@@ -105,7 +110,9 @@ def pickled():
     [
         (CSV, {"dataset": "gone.csv"}, "cannot read gone.csv"),
         (CSV, {"dataset": "steps.txt"}, "must end in"),
-        (pickled(), {"dataset": "steps.npz"}, "allow_pickle"),
+        (archive(np.array([{}], object)), {"dataset": "steps.npz"}, "allow_pickle"),
+        (archive(np.zeros((1, 3, 36, 36), np.uint8)), PIXELS, "not (36, 36, 3)"),
+        (CSV, {"agents": [{"dqn": {"wrappers": ["gymnasium.Wrapper"]}}]}, "the agent's own"),
         (CSV, {"dataset": "steps.npz"}, "not a zip file"),
         (CSV.replace("reward", "r"), {}, "has no 'reward'"),
         (CSV.replace(",", ";"), {}, "not separated by commas"),
@@ -121,7 +128,7 @@ def pickled():
         (CSV, {"agents": ["sarsa"]}, "only from its own actions"),
         (CSV, {"agents": [{"q-learning": {"correction": "importance"}}]}, "how likely"),
     ],
-    ids=range(17),
+    ids=range(19),
 )
 def test_a_file_that_cannot_be_learned_from_is_refused(write, problems, content, change, message):
     for name in ("steps.csv", "steps.npz"):

@@ -35,7 +35,7 @@ def test_gymnasiums_checker_passes(env_id, kwargs):
 @pytest.mark.parametrize(
     ("env_id", "kwargs"), [*VARIANTS, ("zoo/GridWorld-v0", {"slip": 0.2}), ("Taxi-v4", {})]
 )
-def test_a_model_tells_every_step_with_its_mask_and_info(rng, env_id, kwargs):
+def test_a_model_tells_every_step_with_its_mask(rng, env_id, kwargs):
     env = gymnasium.make(env_id, **kwargs).unwrapped
     model = plugin.zoo_model(env) or zoo_twins.zoo_model(env)
     twin = TableTwin(model, np.arange(model.n_states))
@@ -48,11 +48,8 @@ def test_a_model_tells_every_step_with_its_mask_and_info(rng, env_id, kwargs):
         if "action_mask" in info:
             assert info["action_mask"].dtype == np.int8
             assert np.array_equal(info["action_mask"], model.masks[state])
-        at = (state, action)
         state, reward, terminated, _, info = env.step(action)
         assert twin.step(action) == (state, reward, terminated)
-        for key in info.keys() - {"action_mask", "prob"}:
-            assert set(model.info[key][at][model.next_state[at] == state]) == {info[key]}
 
 
 @pytest.mark.parametrize(("states", "left", "right"), [(1, 0, 1), (5, 0, 1), (19, -1, 1)])

@@ -120,6 +120,16 @@ def test_double_q_learning_picks_with_one_estimate_and_values_with_the_other(tas
     assert agent.probabilities(1).tolist() == [0, 1]  # by the means, 3.5 and 4.5
 
 
+@pytest.mark.parametrize("settings", [{"n_steps": 3}, {"trace_decay": 0.9}])
+def test_multi_step_double_q_learning_keeps_to_one_estimate_an_episode(task, rng, settings):
+    agent, changed = DoubleQLearning(task(9), rng, **settings), set()
+    for _ in range(20):
+        before = agent.q.weights.copy()
+        take(agent, *(step(t, 0, 1, t + 1, terminated=t == 7) for t in range(8)))
+        changed.add(tuple(np.flatnonzero((agent.q.weights != before).any(axis=0))))
+    assert changed == {(0,), (2,)}
+
+
 @pytest.mark.parametrize(
     ("settings", "expected"),
     [

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from zoo import Form, Transition
+from zoo.config.plan import load_plan
 from zoo.config.prediction import find_truth
 from zoo.config.spec import EnvSpec, Prediction
 from zoo.parts.feature_settings import Features
@@ -102,6 +103,17 @@ def test_a_predictor_can_see_vectors_and_both_engines_agree(train):
     )
     assert (auto.engine, python.engine) == ("compiled", "python")
     assert auto.final == python.final < auto.curve[0].score
+
+
+def test_a_policy_functions_file_is_in_the_key_and_it_may_not_draw(write, problems):
+    matchup = {"env": WALK, "steps": 9, "predict": "given.policy", "agents": ["td-prediction"]}
+    keys = set()
+    for action in (0, 1):
+        write(f"import functools\npolicy = functools.partial(min, {action})", "given.py")
+        keys.update(load_plan(write({"matchups": {"m": matchup}})).specs)
+    assert len(keys) == 2
+    write("import random\npolicy = lambda _: random.randrange(2)", "given.py")
+    assert "draws its action" in problems({"matchups": {"m": matchup}})[0]
 
 
 @pytest.mark.parametrize(

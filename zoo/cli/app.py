@@ -101,7 +101,8 @@ def record(
     """Train one agent on one seed, and write its steps to a file that others can learn from."""
     from zoo.cli.record import record
 
-    record(file, matchup, agent, out, seed)
+    if not record(file, matchup, agent, out, seed):
+        raise typer.Exit(FAILED)
 
 
 @app.command("list")

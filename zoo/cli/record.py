@@ -4,16 +4,18 @@ import contextlib
 import sys
 from pathlib import Path
 
+from zoo.compiler import explain_failure
 from zoo.config import recordings
 from zoo.config.plan import load_plan
 from zoo.engine.arena import Arenas
 from zoo.engine.offline import Recorder
 from zoo.engine.run import run
-from zoo.errors import BadInput, suggest
+from zoo.errors import BadInput, suggest, summarise
 from zoo.registry import Registry
 
 
-def record(file: Path, matchup: str, agent: str, out: Path, seed: int) -> None:
+def record(file: Path, matchup: str, agent: str, out: Path, seed: int) -> bool:
+    """Returns whether the run succeeded."""
     recordings.check_suffix(out)
     if out.exists() or not out.absolute().parent.is_dir():
         raise BadInput(f"{out} exists already, or its folder does not. Give another name.")
@@ -27,12 +29,22 @@ def record(file: Path, matchup: str, agent: str, out: Path, seed: int) -> None:
     with contextlib.redirect_stdout(sys.stderr):  # whatever plugins print
         plan = load_plan(file, only=[matchup])
         (contest,) = plan.contests
-        keys = {each.label: each.key for each in contest.contestants}
-        if agent not in keys:
-            raise BadInput(f"'{matchup}' has no agent '{agent}'. {suggest(agent, keys)}")
-        with plan.local.importable():
-            run(Arenas(Registry.of(plan.local)), plan.specs[keys[agent]], seed, "python", tap=tap)
-    if not (recorders and recorders[0].steps):
-        raise BadInput(f"'{agent}' takes no steps in '{matchup}', so there is nothing to record.")
-    recordings.write(out, recorders[0].columns())
+        contestants = {each.label: each for each in contest.contestants}
+        if agent not in contestants:
+            raise BadInput(f"'{matchup}' has no agent '{agent}'. {suggest(agent, contestants)}")
+        spec = plan.specs[contestants[agent].key]
+        if contestants[agent].reference or spec.dataset:
+            raise BadInput(
+                f"'{agent}' takes no steps in '{matchup}', so there is nothing to record."
+            )
+        try:
+            with plan.local.importable():
+                run(Arenas(Registry.of(plan.local)), spec, seed, "python", tap=tap)
+            recordings.write(out, recorders[0].columns())
+        except BadInput:
+            raise
+        except Exception as error:
+            print(f"Nothing was recorded: {explain_failure(error) or summarise(error)}")
+            return False
     print(f"Wrote {len(recorders[0].steps):,} steps to {out}", file=sys.stderr)
+    return True

@@ -1,18 +1,22 @@
 """Whether an agent can play a matchup and, if so, the description and key of its runs."""
 
 import pkgutil
+import sys
 from dataclasses import replace
+
+from gymnasium import spaces
 
 from zoo.agent import Agent, Planner, Predictor, SelfTrainingAgent, honours_masks
 from zoo.config import prediction
 from zoo.config.datasets import check_columns
 from zoo.config.entries import Entry
-from zoo.config.environments import Env, layers, meet
+from zoo.config.environments import Env, layers, mask_of, meet
 from zoo.config.keys import ENGINE, plain, run_key
 from zoo.config.manifest import Contestant
 from zoo.config.spec import RunSpec
 from zoo.config.venue import Venue
 from zoo.errors import Unsuitable
+from zoo.local import modules_in
 from zoo.parameters import resolve
 from zoo.sources import Sources
 
@@ -26,19 +30,26 @@ def admit(
     assert entry.agent is not None
     cls, wrappers = entry.agent.cls, tuple(wrapper for wrapper, _ in entry.wrappers)
     spec = replace(template, agent=entry.agent.name, given=entry.given, wrappers=wrappers)
+    if spec.env.masked:
+        if not isinstance(env.action_space, spaces.Discrete):
+            raise Unsuitable("masks need Discrete actions. Remove 'action_masks'")
+        mask_of(env, env.reset(seed=0)[1])
     unmasked = spec.env.masked and not honours_masks(cls)
     if unmasked:
         spec = replace(
             spec, env=replace(spec.env, masked=False), eval_env=replace(spec.eval_env, masked=False)
         )
     check_role(cls, venue, env, spec)
+    if spec.dataset and any(place[2:3] != ("wrappers",) for _, place in entry.wrappers):
+        raise Unsuitable("a file's steps do not pass through wrappers. Remove the agent's own")
     params = resolve(cls, meet(cls, env, spec, venue.eval_model)[0], entry.given)
 
     modules = {ENGINE, *venue.modules, *(base.__module__ for base in cls.__mro__)}
-    modules.update(pkgutil.resolve_name(wrapper.path).__module__ for wrapper in wrappers)
-    modules.update(cls.modules(params))
+    paths = [wrapper.path for wrapper in wrappers]
     if spec.prediction:
-        modules |= prediction.modules_of(spec.prediction)
+        paths += prediction.function_paths(spec.prediction)
+    modules.update(module for path in paths for module in modules_behind(path))
+    modules.update(cls.modules(params))
     if sources.local.owns(entry.agent.plugin.module):
         modules.add(entry.agent.plugin.module)
     code = sources.fingerprint(modules)
@@ -56,6 +67,14 @@ def admit(
         unmasked=unmasked,
     )
     return contestant, spec
+
+
+def modules_behind(path: str) -> set[str]:
+    """The module that a dotted path names, and those that define what it finds there."""
+    parts = path.replace(":", ".").split(".")
+    prefixes = (".".join(parts[:n]) for n in range(len(parts) - 1, 0, -1))
+    named = next(prefix for prefix in prefixes if prefix in sys.modules)
+    return {named, *modules_in(pkgutil.resolve_name(path))}
 
 
 def check_role(cls: type[Agent], venue: Venue, env: Env, spec: RunSpec) -> None:

@@ -17,16 +17,27 @@ def check_columns(columns: Columns, env: Env) -> None:
     seen = env.observation_space
     of = {"observation": seen, "next_observation": seen, "action": env.action_space}
     for name, column in columns.items():
-        expected = width(of[name]) if name in of else 1
-        if column.shape[1] != expected:
-            raise BadInput(f"'{name}' has {column.shape[1]} numbers a step, and needs {expected}")
-        if name in ("terminated", "truncated"):
+        given, expected = column[0].size, width(of[name]) if name in of else 1
+        if given != expected:
+            raise BadInput(f"'{name}' has {given} numbers a step, and needs {expected}")
+        if name in of:
+            if column.ndim > 2 and column.shape[1:] != of[name].shape:
+                raise BadInput(f"'{name}' has the shape {column.shape[1:]}, not {of[name].shape}")
+            check_values(name, column.reshape(len(column), -1), of[name])
+        elif name != "reward":
             require((column == 0) | (column == 1), name, column, "true or false")
-        elif name in of and (ranges := digit_ranges(of[name])):
-            low, end = np.array([(values.start, values.stop) for values in ranges]).T
-            inside = (column >= low) & (column < end)
-            whole = column % 1 == 0 if column.dtype.kind == "f" else True
-            require(inside & whole, name, column, f"in {of[name]}")
+
+
+def check_values(name: str, column: NDArray[Any], space: spaces.Space[Any]) -> None:
+    """Finite parts must be in range. Continuous ones need not, as agents overshoot bounds."""
+    if isinstance(space, spaces.Tuple | spaces.Dict):
+        parts = space.spaces if isinstance(space, spaces.Tuple) else list(space.values())
+        for part, end in zip(parts, np.cumsum(list(map(width, parts))), strict=True):
+            check_values(name, column[:, end - width(part) : end], part)
+    elif ranges := digit_ranges(space):
+        low, stop = np.array([(values.start, values.stop) for values in ranges]).T
+        whole = column % 1 == 0 if column.dtype.kind == "f" else True
+        require((column >= low) & (column < stop) & whole, name, column, f"in {space}")
 
 
 def converted(column: NDArray[Any], space: spaces.Space[Any], adapter: Adapter) -> Any:
@@ -44,6 +55,7 @@ def converted(column: NDArray[Any], space: spaces.Space[Any], adapter: Adapter) 
 
 def in_forms(columns: Columns, env: Env, observations: Adapter, action_form: Form) -> Columns:
     """Steps as an agent takes them. Where one does not lead to the next, it counts as truncated."""
+    columns = {name: column.reshape(len(column), -1) for name, column in columns.items()}
     actions = adapt_observations(env.action_space, [action_form])  # from the environment's side
     jumps = (columns["next_observation"][:-1] != columns["observation"][1:]).any(axis=1)
     terminated = columns["terminated"][:, 0] != 0

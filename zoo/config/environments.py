@@ -80,14 +80,24 @@ def frozen_copy(wrapped: Env, base: Env, other: Env) -> Env:
     return copied
 
 
+def has_mask(env: Env, info: Mapping[str, Any]) -> bool:
+    return "action_mask" in info or env.has_wrapper_attr("action_masks")
+
+
+def legal_sample(env: Env, info: Mapping[str, Any]) -> Any:
+    """A random action for a trial. Some environments raise on one that their mask forbids."""
+    if isinstance(env.action_space, gymnasium.spaces.Discrete) and has_mask(env, info):
+        return env.action_space.sample(mask_of(env, info).astype(np.int8))
+    return env.action_space.sample()
+
+
 def mask_of(env: Env, info: Mapping[str, Any]) -> NDArray[np.bool_]:
     """The legal actions now. Where there is none, as at some episodes' ends, all are."""
-    if "action_mask" in info:
-        mask = np.array(info["action_mask"], np.bool_)
-    elif env.has_wrapper_attr("action_masks"):
-        mask = np.array(env.get_wrapper_attr("action_masks")(), np.bool_)
-    else:
-        raise BadInput("the environment has neither info['action_mask'] nor action_masks()")
+    if not has_mask(env, info):
+        fix = "Remove 'action_masks'"
+        raise BadInput(f"the environment has neither info['action_mask'] nor action_masks(). {fix}")
+    given = info["action_mask"] if "action_mask" in info else env.get_wrapper_attr("action_masks")()
+    mask = np.array(given, np.bool_)
     if mask.shape != (n := gymnasium.spaces.flatdim(env.action_space),):
         raise BadInput(f"an action mask has the shape {mask.shape}, and there are {n} actions")
     return mask if mask.any() else ~mask

@@ -3,12 +3,9 @@
 from dataclasses import replace
 from pathlib import Path
 
-from gymnasium import spaces
-
 from zoo.agent import Form
 from zoo.config import recordings, schema
 from zoo.config.document import Document, Place
-from zoo.config.environments import mask_of
 from zoo.config.prediction import find_truth
 from zoo.config.spec import DatasetSpec
 from zoo.config.venue import Venue
@@ -43,10 +40,7 @@ def check_modes(
 
 
 def check_masks(matchup: schema.Matchup, venue: Venue, folder: Path) -> Venue:
-    if not isinstance(venue.env.action_space, spaces.Discrete):
-        raise BadInput("masks need Discrete actions. Remove it")
-    if not matchup.wrappers:  # or else one of them may bring the masks
-        mask_of(venue.env, venue.env.reset(seed=0)[1])
+    """Whether there are masks is checked for each agent, as its wrappers may bring them."""
     return replace(
         venue,
         spec=replace(venue.spec, masked=True),

@@ -28,9 +28,9 @@ class Truth:
     values: Doubles  # of those
 
 
-def modules_of(prediction: Prediction) -> set[str]:
-    names = [p for p in (prediction.policy, prediction.behaviour) if isinstance(p, str)]
-    return {pkgutil.resolve_name(name).__module__ for name in names if name != RANDOM}
+def function_paths(prediction: Prediction) -> list[str]:
+    policies = (prediction.policy, prediction.behaviour)
+    return [policy for policy in policies if isinstance(policy, str) and policy != RANDOM]
 
 
 def find_truth(prediction: Prediction, model: Model, index: Adapter) -> Truth:
@@ -63,6 +63,8 @@ def table_of(policy: Policy, model: Model, seen: NDArray[Any], shape: tuple[int,
     for state in model.live_states():
         observation, row = model.observations[state], seen[state]
         choice = function(observation) if function else policy[row]
+        if function and not all(np.array_equal(function(observation), choice) for _ in range(8)):
+            raise BadInput(f"'{policy}' draws its action. Have it return the probabilities instead")
         if np.ndim(choice) == 0 and choice in range(model.n_actions):
             choice = np.arange(model.n_actions) == choice
         chances = np.asarray(choice, np.float64)

@@ -10,7 +10,7 @@ from gymnasium.utils.env_checker import data_equivalence
 
 from zoo.config.document import Document, Place
 from zoo.config.entries import Placed
-from zoo.config.environments import Env, constructing, frozen_copy, make, wrap
+from zoo.config.environments import Env, constructing, frozen_copy, legal_sample, make, wrap
 from zoo.config.spec import EnvSpec, Score
 from zoo.errors import suggest, summarise
 
@@ -22,9 +22,9 @@ def check_score(document: Document, place: Place, env: Env, score: Score, limit:
     seen: set[str] = set()
     env.action_space.seed(0)
     try:
-        env.reset(seed=0)
+        info = env.reset(seed=0)[1]
         for _ in range(limit):
-            *_, terminated, truncated, info = env.step(env.action_space.sample())
+            *_, terminated, truncated, info = env.step(legal_sample(env, info))
             if score.info in info:
                 float(info[score.info])
                 return
@@ -45,8 +45,7 @@ def check_wrappers(document: Document, env: Env, wrappers: Sequence[Placed]) -> 
         try:
             wrapped = wrap(wrapped, [wrapper])
             trial = frozen_copy(wrapped, env, env)
-            trial.reset(seed=0)
-            trial.step(trial.action_space.sample())
+            trial.step(legal_sample(trial, trial.reset(seed=0)[1]))
         except Exception as error:
             problem = f"cannot apply {wrapper.path}, or copy it for scoring: {summarise(error)}"
             document.report(place, problem)
@@ -64,10 +63,13 @@ def repeats_itself(spec: EnvSpec) -> bool:
             env = make(spec)
         with contextlib.closing(env):
             env.action_space.seed(0)
-            seen: list[Any] = [env.reset(seed=0)[0]]
+            observation, info = env.reset(seed=0)
+            seen: list[Any] = [observation]
             for _ in range(TRIAL_STEPS):
-                observation, reward, terminated, truncated, _ = env.step(env.action_space.sample())
-                seen += [observation, reward, env.reset()[0] if terminated or truncated else 0]
+                observation, reward, terminated, truncated, info = env.step(legal_sample(env, info))
+                if terminated or truncated:
+                    observation, info = env.reset()
+                seen += [observation, reward]
             return seen
 
     states = random.getstate(), np.random.get_state()

@@ -58,7 +58,7 @@ def write(path: Path, columns: Mapping[str, NDArray[Any]]) -> None:
 
 
 def read(path: Path) -> tuple[Columns, str]:
-    """A file's columns as matrices, and the digest of its content."""
+    """A file's columns, each with at least two axes,, and the digest of its content."""
     check_suffix(path)
     try:
         content = path.read_bytes()
@@ -68,32 +68,37 @@ def read(path: Path) -> tuple[Columns, str]:
     if missing := [name for name in NAMES[:-1] if name not in found]:
         has = ", ".join(list(found)[:12]) or "nothing"
         raise BadInput(
-            f"{path.name} has no '{missing[0]}'. It has {has}, and needs {', '.join(NAMES[:-1])}"
+            f"{path.name} has no '{missing[0]}'. Its headings (in CSV, the first line) "
+            f"are {has}; it needs {', '.join(NAMES[:-1])}"
         )
     found.setdefault("truncated", np.zeros(found["terminated"].shape))
     lengths = {name: found[name].shape[:1] for name in NAMES}
     if len(set(lengths.values())) > 1 or lengths["reward"] in ((), (0,)):
         counts = ", ".join(f"{name} {sum(length)}" for name, length in lengths.items())
         raise BadInput(f"{path.name} needs a row for each step in every column, but has {counts}")
-    columns = {name: found[name].reshape(len(found[name]), -1) for name in NAMES}
+    columns = {
+        name: found[name] if found[name].ndim > 1 else found[name][:, None] for name in NAMES
+    }
     for name, column in columns.items():
         if column.dtype.kind not in "biuf":
             raise BadInput(f"'{name}' in {path.name} does not hold numbers")
-        require(np.isfinite(column), name, column, "a finite number")
+        if column.dtype.kind == "f":
+            require(np.abs(column) <= np.finfo(np.float32).max, name, column, "a finite float32")
     return columns, hashlib.sha256(content).hexdigest()
 
 
 def require(valid: NDArray[Any], name: str, column: NDArray[Any], wanted: str) -> None:
     if not valid.all():
         row = int(np.nonzero(~valid)[0][0])
-        shown = column[row, :8].tolist()
+        shown = column[row].ravel()[:8].tolist()
         value = shown[0] if len(shown) == 1 else shown
         raise BadInput(f"step {row + 1} has the '{name}' {value}, which is not {wanted}")
 
 
 def from_npz(content: bytes) -> Columns:
     with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as archive:
-        return {name.lower(): archive[name] for name in archive}
+        unread = np.zeros(0)  # another column may hold anything
+        return {n.lower(): archive[n] if n.lower() in NAMES else unread for n in archive}
 
 
 def from_csv(content: bytes) -> Columns:

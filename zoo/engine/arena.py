@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from zoo.agent import Form
 from zoo.compiler import is_lowered, lower
-from zoo.config.environments import ask_about, make, mask_of
+from zoo.config.environments import ask_about, has_mask, make, mask_of
 from zoo.config.prediction import Truth, find_truth
 from zoo.config.spec import EnvSpec, Prediction
 from zoo.engine import exact
@@ -50,7 +50,7 @@ class Arena:
 
         def compare(observation: Any, info: Any, state: int) -> tuple[Any, Any]:
             real, shown = flat(observation), flat(model.observations[state])
-            if self.spec.masked:
+            if self.spec.masked and has_mask(self.env, info):
                 allowed = mask_of(self.env, info)
                 return np.append(real, allowed), np.append(shown, model.allowed[state])
             return real, shown
@@ -64,8 +64,14 @@ class Arena:
         if actions.space != spaces.Discrete(model.n_actions):
             return False
         if not model.steps_alike:
-            return is_possible(self.env, actions, model, shows)
-        return agrees(self.env, actions, TableTwin(model, np.arange(model.n_states)), compare)
+            return is_possible(self.env, actions, model, shows, self.spec.masked)
+        return agrees(
+            self.env,
+            actions,
+            TableTwin(model, np.arange(model.n_states)),
+            compare,
+            self.spec.masked,
+        )
 
     def require_model(self) -> Model:
         if self.model is None:

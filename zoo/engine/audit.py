@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from zoo.agent import Form
-from zoo.config.environments import Env
+from zoo.config.environments import Env, mask_of
 from zoo.model import Model, Twin
 from zoo.spaces import Adapter
 
@@ -19,8 +19,18 @@ STEPS = 300
 STEPS_IF_INEXACT = 20  # after which chaos may have made much of a rounding error
 
 
+def random_action(env: Env, actions: Adapter, info: Any, masked: bool) -> Any:
+    if actions.form is not Form.INDEX:
+        return actions.space.sample()
+    return int(actions.space.sample(mask_of(env, info).astype(np.int8) if masked else None))
+
+
 def agrees(
-    env: Env, actions: Adapter, twin: Twin, compare: Callable[[Any, Any, Any], tuple[Any, Any]]
+    env: Env,
+    actions: Adapter,
+    twin: Twin,
+    compare: Callable[[Any, Any, Any], tuple[Any, Any]],
+    masked: bool = False,
 ) -> bool:
     """`compare` takes the real observation and info and the twin's, and gives a pair to match."""
 
@@ -40,8 +50,7 @@ def agrees(
         if over:
             (observation, info), seen, over = env.reset(), twin.reset(), False
             continue
-        action = actions.space.sample()
-        action = int(action) if actions.form is Form.INDEX else action
+        action = random_action(env, actions, info, masked)
         observation, reward, terminated, truncated, info = env.step(actions.convert(action))
         seen, *outcome = twin.step(action)
         outcomes, over = ((float(reward), terminated), outcome), terminated or truncated
@@ -49,7 +58,7 @@ def agrees(
 
 
 def is_possible(
-    env: Env, actions: Adapter, model: Model, shows: Callable[[Any, int], bool]
+    env: Env, actions: Adapter, model: Model, shows: Callable[[Any, int], bool], masked: bool
 ) -> bool:
     """Whether some path through a model explains each of the environment's random steps.
 
@@ -60,11 +69,11 @@ def is_possible(
     states: list[int] = []
     for t in range(STEPS):
         if over:
-            observation, over = env.reset(seed=None if t else 1)[0], False
+            (observation, info), over = env.reset(seed=None if t else 1), False
             candidates = np.flatnonzero(model.start)
         else:
-            action = int(actions.space.sample())
-            observation, reward, terminated, truncated, _ = env.step(actions.convert(action))
+            action = random_action(env, actions, info, masked)
+            observation, reward, terminated, truncated, info = env.step(actions.convert(action))
             at, over = (states, action), terminated or truncated
             fits = np.isclose(model.reward[at], float(reward)) & (
                 model.terminated[at] == terminated

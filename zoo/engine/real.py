@@ -79,7 +79,7 @@ class RealWorld:
     ) -> None:
         self.env, self.ledger, self.observations, self.actions = env, ledger, observations, actions
         self.seed: int | None = seed
-        self.masked = masked
+        self.masked, self.allowed = masked, np.ones(0, np.bool_)
         self.info: dict[str, Any] = {}
 
     def reset(self) -> Any:
@@ -89,9 +89,11 @@ class RealWorld:
         observation, self.info = self.env.reset(seed=seed)
         return self.observe(observation)
 
-    def observe(self, observation: Any) -> Any:
-        if self.masked:
-            self.allowed = mask_of(self.env, self.info)
+    def observe(self, observation: Any, terminated: bool = False) -> Any:
+        if self.masked:  # no action follows a termination, so it need not come with a mask
+            self.allowed = (
+                np.ones_like(self.allowed) if terminated else mask_of(self.env, self.info)
+            )
         return self.observations.convert(observation)
 
     def mask(self) -> NDArray[np.bool_]:
@@ -102,7 +104,12 @@ class RealWorld:
         if self.masked and not self.allowed[action]:
             raise ValueError("the agent chose an action that the mask forbids")
         observation, reward, terminated, truncated, self.info = self.env.step(real)
-        return self.observe(observation), float(reward), bool(terminated), bool(truncated)
+        return (
+            self.observe(observation, terminated),
+            float(reward),
+            bool(terminated),
+            bool(truncated),
+        )
 
 
 class WholeEpisodes(gymnasium.Wrapper[Any, Any, Any, Any]):

@@ -30,7 +30,7 @@ class Features(BaseModel):
     tilings: Size | None = None
     max_size: Annotated[int, Field(ge=1, le=2**31)] | None = None  # past it, tiles are hashed
     count: Size | None = None
-    radius: Annotated[float, Field(gt=0)] | None = None
+    radius: Annotated[float, Field(ge=1e-6, le=1e6)] | None = None
     order: Size | None = None
     low: tuple[float, ...] | None = None
     high: tuple[float, ...] | None = None
@@ -63,6 +63,8 @@ def fitted(features: Features | None, task: Task) -> Features:
     if features.kind == "linear" and finite:
         return Features(kind="table")  # which is linear in the one-hot observation
     for name in ("low", "high"):
+        if finite and getattr(features, name):
+            raise Unsuitable(f"the features' '{name}' is for continuous observations. Remove it")
         if (bounds := getattr(features, name)) is not None and len(bounds) != d:
             raise Unsuitable(f"the features' '{name}' needs {d} numbers, one for each dimension")
 

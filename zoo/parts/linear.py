@@ -85,7 +85,7 @@ def fit_features(task: Task, features: Features | None, n_outputs: int) -> Featu
     """For `Agent.configure`: the features with every option set, if they fit in memory."""
     features = fitted(features, task)
     size, active = sizes(features, task)
-    fixes = {"table": "Choose other 'features'", "fourier": "Lower the features' 'order'"}
+    fixes = {"table": "Choose other 'features'", "fourier": "Lower their 'order', or use tiles"}
     fixes |= dict.fromkeys(("grid", "tiles"), "Lower the features' 'max_size' or 'tilings'")
     require_memory(
         size * n_outputs * BYTES_A_WEIGHT + 8 * active * dimensions(task),

@@ -1,6 +1,7 @@
 """Refusing, before any training, what cannot fit in memory."""
 
 import functools
+from pathlib import Path
 
 import psutil
 
@@ -17,7 +18,10 @@ def in_units(size: float) -> str:
 
 @functools.cache
 def total_memory() -> int:
-    return psutil.virtual_memory().total
+    """The machine's memory, or a container's limit if that is less."""
+    limit = Path("/sys/fs/cgroup/memory.max")
+    text = limit.read_text().strip() if limit.exists() else "max"
+    return min(psutil.virtual_memory().total, int(text) if text.isdigit() else 2**63)
 
 
 def require_memory(size: float, what: str, fix: str) -> None:
