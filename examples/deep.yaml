@@ -1,4 +1,4 @@
-# The figures of docs/dqn.md and docs/baselines.md. Two matchups need more packages:
+# The figures for deep agents in docs/figures.md. Two matchups need more packages:
 #   pip install "gymnasium[box2d]" minigrid
 seeds: 3
 baseline: sb3-dqn
@@ -22,19 +22,13 @@ matchups:
     final_episodes: 1_000
     agents: [recurrent-dqn, dqn]
 
-  lander: &lander
+  lander:
     env: LunarLander-v3
-    steps: 100_000
+    steps: 300_000
     evaluations: 5
     eval_episodes: 3
     final_episodes: 30
     agents: [dqn, random]
-
-  lander-longer:
-    <<: *lander
-    steps: 300_000
-    baseline: null
-    agents: [dqn]
 
   # A 7×7×3 view is too small for convolutions, so it goes as a vector.
   minigrid:

@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from zoo.agent import Agent, Form, Planner, Predictor
+from zoo.agent import Agent, Form, Planner, Predictor, overrides
 from zoo.config.environments import ask_about, make
 from zoo.config.keys import plain
 from zoo.config.spec import EnvSpec
@@ -88,7 +88,7 @@ def show_all(registry: Registry) -> None:
     )
     print()
     environments = sorted(registry.environments.items())
-    print_table(("environment", "package"), ((name, by.package) for name, by in environments))
+    print_table(("environment", "listed by"), ((name, by.package) for name, by in environments))
     print("\nEvery other Gymnasium id works too. For details: zoo describe NAME")
 
 
@@ -125,6 +125,10 @@ def show_agent(agent: Provided) -> None:
     if parameters:
         rows = ((p.name, written(p.default), p.accepts, p.help) for p in parameters)
         print_table(("parameter", "default", "accepts", "meaning"), rows)
+    if parameters and overrides(agent.cls, "configure"):
+        print(
+            "\nSome defaults are fitted to the task. `zoo export` shows the values that a run had."
+        )
 
 
 def show_environment(
