@@ -20,11 +20,18 @@ def summarise(error: BaseException) -> str:
     return f"{type(error).__name__}: {text}" if text else type(error).__name__
 
 
+def nearest(name: str, known: Iterable[str]) -> str | None:
+    """The choice that `name` is probably a misspelling of."""
+    choices = {choice.casefold(): choice for choice in known}
+    close = difflib.get_close_matches(name.casefold(), choices, n=1)
+    return choices[close[0]] if close else None
+
+
 def suggest(name: str, known: Iterable[str], otherwise: str = "") -> str:
     """A sentence naming the choice nearest to `name`; failing that, `otherwise` or all choices."""
-    choices = {choice.casefold(): choice for choice in sorted(known)}
-    if close := difflib.get_close_matches(name.casefold(), choices, n=1):
-        return f"Did you mean '{choices[close[0]]}'?"
+    choices = sorted(known)
+    if close := nearest(name, choices):
+        return f"Did you mean '{close}'?"
     if otherwise:
         return otherwise
-    return f"Choose from: {', '.join(choices.values())}." if choices else "None is accepted here."
+    return f"Choose from: {', '.join(choices)}." if choices else "None is accepted here."

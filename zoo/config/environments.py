@@ -118,10 +118,9 @@ def meet(
     cls: type[Agent], env: Env, spec: RunSpec, model: Model | None
 ) -> tuple[Task, Adapter, Adapter]:
     """The task that `env` is to an agent, and the adapters of its observations and actions."""
-    sees_state = model and issubclass(cls, Planner)
-    seen = (
-        gymnasium.spaces.Discrete(model.n_states) if model and sees_state else env.observation_space
-    )
+    seen = env.observation_space
+    if model and issubclass(cls, Planner):
+        seen = gymnasium.spaces.Discrete(model.n_states)
     observations = adapt_observations(seen, cls.observation_forms_for(validated(cls, spec.given)))
     actions = adapt_actions(env.action_space, cls.action_forms)
     limit, budget = spec.env.max_episode_steps, spec.budget

@@ -172,11 +172,9 @@ class Planning:
                 fix = f"Label one of them, as in 'other: {{use: {entry.label}}}'."
                 self.document.report(entry.place, f"'{entry.label}' is listed twice. {fix}")
             entries[entry.label] = entry
-        if baseline is None:
-            return None, list(entries.values())
-        return baseline.label, list(
-            {**entries, baseline.label: entries.get(baseline.label, baseline)}.values()
-        )
+        if baseline is not None:
+            entries.setdefault(baseline.label, baseline)
+        return baseline.label if baseline else None, list(entries.values())
 
     def admit(self, entry: Entry, name: str, venue: Venue, template: RunSpec) -> Contestant | None:
         env = check_wrappers(self.document, venue.env, entry.wrappers)

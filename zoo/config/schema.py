@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
 from pydantic import (
@@ -16,7 +17,7 @@ from pydantic_core import ErrorDetails
 
 from zoo.config.document import Document, Place, comma_problem
 from zoo.config.spec import Prediction, Score
-from zoo.errors import suggest
+from zoo.errors import nearest, suggest
 from zoo.parts.parameters import Count
 
 MAX_SEEDS = 100_000
@@ -118,19 +119,16 @@ def read_section(
         return section(), set(section.model_fields)
     valid = {}
     faulty: set[str] = set()
+
+    def validate(key: str, value: Any) -> Any:
+        return getattr(section.model_validate({key: value}), key)
+
+    fields = section.model_fields
     for key, value in data.items():
-        if key not in section.model_fields:
-            document.report((*place, key), unknown("key", key, section.model_fields))
-            faulty.update(
-                f for f in section.model_fields if f"'{f}'" in suggest(str(key), [f], " ")
-            )
-        elif check(
-            document,
-            (*place, key),
-            value,
-            lambda value, key=key: getattr(section.model_validate({key: value}), key),  # type: ignore[misc]
-            section.model_fields[key].annotation,
-        ):
+        if key not in fields:
+            document.report((*place, key), unknown("key", key, fields))
+            faulty.add(nearest(str(key), fields) or "")  # which is then not reported as missing
+        elif check(document, (*place, key), value, partial(validate, key), fields[key].annotation):
             valid[key] = value
         else:
             faulty.add(key)

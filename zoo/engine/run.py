@@ -150,10 +150,8 @@ class Training:
 
     def plan(self, planner: Planner) -> Result:
         """A planner takes no steps: all three of its scores are its plan's expected return."""
-        model, horizon = (
-            self.stage.eval_arena.require_model(),
-            self.stage.spec.env.max_episode_steps,
-        )
+        model = self.stage.eval_arena.require_model()
+        horizon = self.stage.spec.env.max_episode_steps
         actions = np.zeros((horizon, model.n_states), np.int32)
         planner.plan(model, actions)
         seconds = self.clock.seconds
