@@ -7,6 +7,8 @@ Each cell also gives the ratio to the nearest Stable-Baselines3 algorithm on tha
 
 from measuring import keep_to_one_core, records_of, speed_of
 
+from zoo.report.layout import duration
+
 SIDE = 100
 OPEN_FIELD = ["S" + "." * (SIDE - 1), *["." * SIDE] * (SIDE - 2), "." * (SIDE - 1) + "G"]
 PROBLEMS = {
@@ -43,7 +45,7 @@ def cell(found, agent, problem, engine):
     if record is None:
         return "–"
     if not record["steps"]:
-        return f"{record['train_seconds'] * 1000:,.1f} ms a plan"
+        return f"{duration(record['train_seconds'])} a plan"
     speed = f"{speed_of(record) / 1000:,.{1 if speed_of(record) < 1e4 else 0}f} k"
     if NEAREST[agent] is None:
         return speed

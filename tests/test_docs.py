@@ -39,4 +39,7 @@ def test_links_lead_to_files_and_headings(page):
     for path, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text(encoding="utf-8")):
         target = page.parent / path if path else page
         headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
-        assert anchor in ["", *(heading.lower().replace(" ", "-") for heading in headings)]
+        assert anchor in [
+            "",
+            *(re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings),
+        ]
