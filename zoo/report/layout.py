@@ -89,7 +89,7 @@ def notes(table: Standings) -> list[str]:
         found.append(f"Scores are exact, except those sampled for {', '.join(sampled)}.")
     if unmasked := [row.agent for row in table.rows if row.unmasked]:
         found.append(
-            f"Not ranked or compared, as action masks are beyond them: {', '.join(unmasked)}."
+            f"Not ranked or compared, as they cannot honour action masks: {', '.join(unmasked)}."
         )
     if contest.limit_imposed:
         limit = f"{contest.max_episode_steps:,}"
