@@ -99,6 +99,13 @@ def unchanged(value: Any) -> Any:
     return value
 
 
+def parts_of(space: Space) -> list[Space] | None:
+    """A Tuple's or Dict's spaces in order, or None for any other space."""
+    if isinstance(space, spaces.Tuple):
+        return list(space.spaces)
+    return list(space.values()) if isinstance(space, spaces.Dict) else None
+
+
 def is_continuous(space: Space) -> bool:
     return isinstance(space, spaces.Box) and np.issubdtype(space.dtype, np.floating)
 
@@ -170,8 +177,7 @@ def digit_ranges(space: Space) -> list[range] | None:
     if isinstance(space, spaces.Box) and not is_continuous(space) and space.is_bounded():
         lows, highs = space.low.ravel().tolist(), space.high.ravel().tolist()
         return [range(low, high + 1) for low, high in zip(lows, highs, strict=True)]
-    if isinstance(space, spaces.Tuple | spaces.Dict):
-        parts = space.spaces if isinstance(space, spaces.Tuple) else space.spaces.values()
+    if (parts := parts_of(space)) is not None:
         nested = [digit_ranges(part) for part in parts]
         return None if None in nested else [digit for part in nested for digit in part or ()]
     return None

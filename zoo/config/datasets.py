@@ -10,7 +10,7 @@ from zoo.agent import Form
 from zoo.config.environments import Env
 from zoo.config.recordings import Columns, require, width
 from zoo.errors import BadInput
-from zoo.spaces import Adapter, adapt_observations, digit_ranges, from_digits
+from zoo.spaces import Adapter, adapt_observations, digit_ranges, from_digits, parts_of
 
 
 def check_columns(columns: Columns, env: Env) -> None:
@@ -30,8 +30,7 @@ def check_columns(columns: Columns, env: Env) -> None:
 
 def check_values(name: str, column: NDArray[Any], space: spaces.Space[Any]) -> None:
     """Finite parts must be in range. Continuous ones need not, as agents overshoot bounds."""
-    if isinstance(space, spaces.Tuple | spaces.Dict):
-        parts = space.spaces if isinstance(space, spaces.Tuple) else list(space.values())
+    if (parts := parts_of(space)) is not None:
         for part, end in zip(parts, np.cumsum(list(map(width, parts))), strict=True):
             check_values(name, column[:, end - width(part) : end], part)
     elif ranges := digit_ranges(space):

@@ -18,6 +18,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from zoo.errors import BadInput, summarise
+from zoo.spaces import parts_of
 
 Columns = dict[str, NDArray[Any]]  # each with a row for each step
 
@@ -28,8 +29,8 @@ SWITCHES = {"true": 1.0, "false": 0.0}
 
 def width(space: spaces.Space[Any]) -> int:
     """How many numbers a value of the space has."""
-    if isinstance(space, spaces.Tuple | spaces.Dict):
-        return sum(map(width, space.spaces if isinstance(space, spaces.Tuple) else space.values()))
+    if (parts := parts_of(space)) is not None:
+        return sum(map(width, parts))
     if space.shape is None:
         raise BadInput(f"values of {space} are not numbers, so a file cannot hold them")
     return math.prod(space.shape)

@@ -19,12 +19,14 @@ from zoo.config.recordings import Columns
 from zoo.config.spec import DatasetSpec, EnvSpec
 from zoo.errors import BadInput, suggest, summarise
 from zoo.local import makers_of
-from zoo.model import Model
+from zoo.model import Model, Twin
 from zoo.registry import Registry
 
 # The episode limit for an environment that has none.
 LIMIT_WITH_MODEL, LIMIT_WITHOUT = 1_000, 10_000
 NO_LIMIT = -1  # to gymnasium.make
+
+Built = tuple[Env, Model | None, Twin | None]
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ def check_venue(
     if (plugin := registry.registrars.get(registration.id)) is not None:
         modules.add(plugin.module)
 
-    def attempt(key: str, inherited: Mapping[str, Any]) -> tuple[Env, Model | None] | None:
+    def attempt(key: str, inherited: Mapping[str, Any]) -> Built | None:
         own = getattr(matchup, key)
         if not check_keywords(document, (*place, key), env_id, creator, own):
             return None
@@ -108,14 +110,13 @@ def check_venue(
         scoring = attempt("eval_env_kwargs", matchup.env_kwargs)
     if training is None or scoring is None:
         return None
-    (env, model), (eval_env, eval_model) = training, scoring
+    (env, model, twin), (eval_env, eval_model, _) = training, scoring
     spaces = [(each.observation_space, each.action_space) for each in (env, eval_env)]
     if spaces[0] != spaces[1]:
         problem = f"these change the spaces from {spaces[0]} to {spaces[1]}. Keep them the same."
         document.report((*place, "eval_env_kwargs"), problem)
         return None
 
-    twin = ask_about(registry, "zoo_twin", env)[0]
     imposed = limit is None
     limit = limit or (LIMIT_WITH_MODEL if model else LIMIT_WITHOUT)
     if not (model or twin or repeats_itself(EnvSpec(env_id, matchup.env_kwargs, limit))):
@@ -141,8 +142,8 @@ def check_venue(
     )
 
 
-def build(registry: Registry, spec: EnvSpec, modules: set[str]) -> tuple[Env, Model | None]:
-    """An environment and its model. Adds the modules behind them to `modules`."""
+def build(registry: Registry, spec: EnvSpec, modules: set[str]) -> Built:
+    """An environment, its model and its twin. Adds the modules behind them to `modules`."""
     env = make(spec)
     model, modeller = ask_about(registry, "zoo_model", env)
     twin, twin_maker = ask_about(registry, "zoo_twin", env)
@@ -158,4 +159,4 @@ def build(registry: Registry, spec: EnvSpec, modules: set[str]) -> tuple[Env, Mo
                 "it comes out differently each time, so an agent would train in one world and be "
                 "scored in another. Give it a fixed map"
             )
-    return env, model
+    return env, model, twin

@@ -5,16 +5,15 @@ import math
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from numpy.typing import NDArray
 
 from zoo.agent import Form
 from zoo.compiler import is_lowered, lower
-from zoo.config.environments import ask_about, has_mask, make, mask_of
+from zoo.config.environments import ask_about, make
 from zoo.config.prediction import Truth, find_truth
 from zoo.config.spec import EnvSpec, Prediction
 from zoo.engine import exact
-from zoo.engine.audit import agrees, is_possible
+from zoo.engine.audit import TWIN_FORMS, agrees, model_holds
 from zoo.engine.gates import Gate, IndexGate, MaskGate, VectorGate
 from zoo.engine.twins import TableTwin
 from zoo.errors import Unsuitable
@@ -22,7 +21,6 @@ from zoo.model import Model, Twin
 from zoo.registry import Registry
 from zoo.spaces import MAX_SIZE, Adapter, adapt_actions, adapt_observations, native_form
 
-TWIN_FORMS = (Form.INDEX, Form.VECTOR)
 KEPT = 4  # arenas; runs come matchup by matchup
 
 
@@ -36,42 +34,7 @@ class Arena:
         self.is_known = bool(model or ask_about(registry, "zoo_twin", self.env)[0])
         if model and spec.masked:
             model = model.restricted()
-        self.model = lower(model) if model and self.passes_audit(model) else None
-
-    def passes_audit(self, model: Model) -> bool:
-        space, actions = (
-            self.env.observation_space,
-            adapt_actions(self.env.action_space, TWIN_FORMS),
-        )
-
-        def flat(observation: Any) -> Any:
-            nested = isinstance(space, spaces.Tuple | spaces.Dict)
-            return spaces.flatten(space, observation) if nested else observation
-
-        def compare(observation: Any, info: Any, state: int) -> tuple[Any, Any]:
-            real, shown = flat(observation), flat(model.observations[state])
-            if self.spec.masked and has_mask(self.env, info):
-                allowed = mask_of(self.env, info)
-                return np.append(real, allowed), np.append(shown, model.allowed[state])
-            return real, shown
-
-        def shows(observation: Any, state: int) -> bool:
-            shown = model.observations[state]
-            if type(observation) is type(shown) is tuple and not any(map(np.ndim, observation)):
-                return bool(observation == shown)
-            return np.array_equal(flat(observation), flat(shown))
-
-        if actions.space != spaces.Discrete(model.n_actions):
-            return False
-        if not model.steps_alike:
-            return is_possible(self.env, actions, model, shows, self.spec.masked)
-        return agrees(
-            self.env,
-            actions,
-            TableTwin(model, np.arange(model.n_states)),
-            compare,
-            self.spec.masked,
-        )
+        self.model = lower(model) if model and model_holds(self.env, model, spec.masked) else None
 
     def require_model(self) -> Model:
         if self.model is None:

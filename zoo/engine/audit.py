@@ -9,14 +9,42 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
 from zoo.agent import Form
-from zoo.config.environments import Env, mask_of
+from zoo.config.environments import Env, has_mask, mask_of
+from zoo.engine.twins import TableTwin
 from zoo.model import Model, Twin
-from zoo.spaces import Adapter
+from zoo.spaces import Adapter, adapt_actions, parts_of
 
+TWIN_FORMS = (Form.INDEX, Form.VECTOR)
 STEPS = 300
 STEPS_IF_INEXACT = 20  # after which chaos may have made much of a rounding error
+
+
+def model_holds(env: Env, model: Model, masked: bool) -> bool:
+    space, actions = env.observation_space, adapt_actions(env.action_space, TWIN_FORMS)
+
+    def flat(observation: Any) -> Any:
+        return observation if parts_of(space) is None else spaces.flatten(space, observation)
+
+    def compare(observation: Any, info: Any, state: int) -> tuple[Any, Any]:
+        real, shown = flat(observation), flat(model.observations[state])
+        if masked and has_mask(env, info):
+            return np.append(real, mask_of(env, info)), np.append(shown, model.allowed[state])
+        return real, shown
+
+    def shows(observation: Any, state: int) -> bool:
+        shown = model.observations[state]
+        if type(observation) is type(shown) is tuple and not any(map(np.ndim, observation)):
+            return bool(observation == shown)  # far quicker than flattening every candidate
+        return np.array_equal(flat(observation), flat(shown))
+
+    if actions.space != spaces.Discrete(model.n_actions):
+        return False
+    if not model.steps_alike:
+        return is_possible(env, actions, model, shows, masked)
+    return agrees(env, actions, TableTwin(model, np.arange(model.n_states)), compare, masked)
 
 
 def random_action(env: Env, actions: Adapter, info: Any, masked: bool) -> Any:

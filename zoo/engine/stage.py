@@ -126,7 +126,8 @@ class Stage(contextlib.ExitStack):
         if own.form is not Form.INDEX:
             raw = self.arena.require_model().observations
             seen = {index.convert(each): own.convert(each) for each in raw}
-            shown = [seen.get(i, own.convert(raw[0])) for i in shown]
+            filler = own.convert(raw[0])  # for indices that no state shows
+            shown = [seen.get(i, filler) for i in shown]
             shown = shown if own.form is Form.RAW else np.array(shown)
         rng = np.random.default_rng(derive(self.seed, Stream.POLICY))
         return lower(Following(predictor, truth, shown, rng))
