@@ -2,6 +2,7 @@
 
 from zoo.agent import Agent, Form, Planner, Predictor, SelfTrainingAgent, Task, Transition
 from zoo.errors import Unsuitable
+from zoo.gauges import Gauge
 from zoo.hooks import hookimpl
 from zoo.marks import compiled, interpreted
 from zoo.model import Model, Twin
@@ -9,6 +10,7 @@ from zoo.model import Model, Twin
 __all__ = [
     "Agent",
     "Form",
+    "Gauge",
     "Model",
     "Planner",
     "Predictor",

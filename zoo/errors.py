@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+FAILED, BAD_INPUT = 1, 2  # exit statuses; Typer exits with 130 on an interruption
+
 
 class BadInput(Exception):
     """The user can fix this. The message is shown without a traceback, and the exit status is 2."""

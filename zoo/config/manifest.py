@@ -1,6 +1,6 @@
 """What a board is made of. It is stored with the runs, so that reading them needs no plugin."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 
@@ -13,6 +13,7 @@ class Contestant:
     reference: bool  # shown, but never ranked
     key: str
     unmasked: bool = False  # it cannot honour the matchup's action masks, so is not ranked
+    stale: str | None = None  # what has changed since its runs, if they were kept all the same
 
 
 @dataclass(frozen=True)
@@ -30,3 +31,7 @@ class Contest:
     seeds: list[int]
     contestants: list[Contestant]
     held_out: bool = False  # whether the environment that scores differs from the one that trains
+    reference: float | None = None  # the score that the file says counts as 1, across matchups
+    survey: str | None = None  # the key of the run, on seed 0, that measures the environment itself
+    #: What must be equal for two boards' matchups to be the same, by the names that files use.
+    identity: dict[str, Any] = field(default_factory=dict)

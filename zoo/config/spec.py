@@ -80,3 +80,4 @@ class RunSpec:
     timeout: float | None = None
     uses_torch: bool = False
     local_env: bool = False  # whether local code is behind the environment, its model or its twin
+    survey: bool = False  # no agent is trained: the run measures the environment itself
