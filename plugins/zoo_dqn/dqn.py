@@ -4,7 +4,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo import Agent, Form, Task, Transition, compiled
+from zoo import Agent, Form, Gauge, Task, Transition, compiled
 from zoo.parts import deep_parameters as p
 from zoo.parts.exploration import greedy, greedy_probabilities
 from zoo.parts.masks import ActionMask
@@ -25,6 +25,8 @@ class DQN(Agent):
     Minimises the Huber loss of δ = G + γⁿ Q⁻(s', a*) − Q(s, a) over replayed steps, where G sums n
     rewards and Q⁻ is the target network (Mnih et al., 2015). a* maximises Q⁻(s', ·), or with
     `double` Q(s', ·) (van Hasselt et al., 2016). The network is a compiled MLP or a PyTorch module.
+
+    A variant overrides `loss`, `explore`, `choose` or `priority`.
     """
 
     observation_forms = (Form.IMAGE, Form.VECTOR, Form.INDEX)
@@ -95,12 +97,22 @@ class DQN(Agent):
         )
         self.batch = Batch(batch_size, self.network.input_rows)
         self.targets = Targets(task, capacity, batch_size, rng)
-        self.td_errors, self.slopes = np.zeros((2, batch_size))
+        self.td_errors, self.slopes, self.priorities = np.zeros((3, batch_size))
         self.single = self.network.input_rows(1)
         self.steps, self.progress = 0, 0.0
+        self.loss_gauge, self.td_error_gauge = Gauge("loss"), Gauge("td_error")
+        self.epsilon_gauge, self.mean_q_gauge = Gauge("epsilon"), Gauge("mean_q")
 
     def act(self, observation: Any) -> int:
-        if self.steps < self.learning_starts or self.rng.random() < self.epsilon.at(self.progress):
+        if self.steps < self.learning_starts:
+            return self.mask.draw(self.rng)
+        return self.explore(observation)
+
+    def explore(self, observation: Any) -> int:
+        """The action to take once learning has started: ε-greedy."""
+        epsilon = self.epsilon.at(self.progress)
+        self.epsilon_gauge.add(epsilon)
+        if self.rng.random() < epsilon:
             return self.mask.draw(self.rng)
         return greedy(self.action_values(observation), self.rng)
 
@@ -115,11 +127,15 @@ class DQN(Agent):
             self.network.update_target(self.tau)
         if self.steps % self.train_freq == 0 and self.steps > self.learning_starts:
             for _ in range(self.gradient_steps):
-                self.sampler.choose(self.batch, self.replay.size, self.progress)
+                self.choose(self.batch)
                 self.replay.fill(self.batch)
                 self.backpropagate(self.batch)
                 self.network.step()
-                self.sampler.reprioritise(self.batch, self.td_errors)
+                self.sampler.reprioritise(self.batch, self.priorities)
+
+    def choose(self, batch: Batch) -> None:
+        """Set `batch.slots`, the steps to replay, and `batch.weights`, those of their losses."""
+        self.sampler.choose(batch, self.replay.size, self.progress)
 
     def backpropagate(self, batch: Batch) -> float:
         """Find a batch's TD errors and the gradient of its loss, and return the loss."""
@@ -127,19 +143,30 @@ class DQN(Agent):
         chooser = self.network.values(batch.next_inputs, batch.size) if self.double else next_values
         self.targets.compute(batch, next_values, chooser)
         values = self.network.training_values(batch.inputs, batch.size)
-        total = 0.0
+        total_loss = total_error = total_value = 0.0
         for row in range(batch.size):
-            self.td_errors[row] = self.targets.values[row] - values[row, batch.actions[row]]
-            loss, slope = self.loss(self.td_errors[row])
-            total += batch.weights[row] * loss
+            value = np.float64(values[row, batch.actions[row]])
+            td_error = self.td_errors[row] = self.targets.values[row] - value
+            loss, slope = self.loss(td_error)
             self.slopes[row] = -batch.weights[row] * slope / batch.size
+            self.priorities[row] = self.priority(td_error)
+            total_loss += batch.weights[row] * loss
+            total_error += abs(td_error)
+            total_value += value
         self.network.backward(batch.inputs, batch.actions, self.slopes)
-        return total / batch.size
+        self.loss_gauge.add(total_loss / batch.size)
+        self.td_error_gauge.add(total_error / batch.size)
+        self.mean_q_gauge.add(total_value / batch.size)
+        return total_loss / batch.size
 
     def loss(self, td_error: float) -> tuple[float, float]:
         """The Huber loss of one TD error, and its derivative."""
         clipped = min(max(td_error, -1.0), 1.0)
         return clipped * (td_error - clipped / 2), clipped
+
+    def priority(self, td_error: float) -> float:
+        """With `per`, a step is replayed in proportion to (this + `per_epsilon`)^`per_alpha`."""
+        return abs(td_error)
 
     def allow(self, mask: NDArray[np.bool_]) -> None:
         self.mask.set(mask)
