@@ -1,7 +1,7 @@
 """What a plugin can tell the host about an environment: its finite model, or a compiled twin."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -24,6 +24,10 @@ class Model:
     `steps_alike` promises that the environment draws one `np_random.random()` for each reset and
     each step, and takes the first outcome whose cumulative probability exceeds it, as Gymnasium's
     toy-text environments do. The host then uses the model as the environment's compiled twin.
+
+    `cells` and `moves` let the board draw policies, where state = row × width + column. `cells` is
+    the map's rows, of `.` floor, `#` wall, `S` start, `G` goal and `P` pit, and `moves[action]` is
+    the action's direction as (down, right).
     """
 
     def __init__(
@@ -37,6 +41,8 @@ class Model:
         *,
         steps_alike: bool = False,
         masks: ArrayLike | None = None,
+        cells: Iterable[Iterable[str]] | None = None,
+        moves: Sequence[tuple[int, int]] = (),
     ) -> None:
         self.probability = np.array(probability, np.float64, order="C")
         self.next_state = np.array(next_state, np.int64, order="C")
@@ -48,6 +54,8 @@ class Model:
         self.n_states, self.n_actions, self.n_outcomes = self.probability.shape
         self.masks = None if masks is None else np.array(masks, np.bool_, order="C")
         self.allowed = np.ones((self.n_states, self.n_actions), np.bool_)
+        self.cells = None if cells is None else ["".join(row) for row in cells]
+        self.moves = moves
         self.check()
 
     @classmethod
@@ -55,9 +63,7 @@ class Model:
         cls,
         table: Mapping[int, Mapping[int, Sequence[Outcome]]],
         start: ArrayLike,
-        *,
-        steps_alike: bool = False,
-        masks: ArrayLike | None = None,
+        **options: Any,
     ) -> Self:
         """The model of a toy-text `P[state][action]`, whose observations are its states."""
         rows = [[table[s][a] for a in range(len(table[s]))] for s in range(len(table))]
@@ -69,7 +75,7 @@ class Model:
         probability, next_state, reward, terminated = np.moveaxis(padded, -1, 0)
         states = range(len(rows))
         tables = (probability, next_state, reward, terminated, start)
-        return cls(*tables, states, steps_alike=steps_alike, masks=masks)
+        return cls(*tables, states, **options)
 
     @interpreted
     def restricted(self) -> Self | None:
@@ -100,6 +106,11 @@ class Model:
             raise ValueError("a model needs a start probability and an observation for each state")
         if self.masks is not None and self.masks.shape != self.allowed.shape:
             raise ValueError("a model's masks need an entry for each state and action")
+        if self.cells is not None and (
+            {len(row) * len(self.cells) for row in self.cells} != {self.n_states}
+            or np.shape(self.moves) != (self.n_actions, 2)
+        ):
+            raise ValueError("a model's map needs a cell for each state and a move for each action")
         if self.next_state.min() < 0 or self.next_state.max() >= self.n_states:
             raise ValueError("the model leads to a state that it does not have")
         for distribution in (self.probability, self.start):

@@ -56,6 +56,7 @@ class GridWorld(TableEnv):
             reward=np.select([goal, pit], [goal_reward, pit_reward], float(step_reward)),
             terminated=goal | pit,
             starts=cells.ravel() == maps.START,
+            moves=MOVES,
             info={"is_success": goal},
             render_mode=render_mode,
         )

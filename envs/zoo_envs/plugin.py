@@ -44,4 +44,7 @@ def zoo_model(env: gymnasium.Env[Any, Any]) -> Model | None:
     if not isinstance(env, TableEnv) or type(env) not in TABLES:
         return None
     tables = (env.probability, env.next_state, env.reward, env.terminated, env.start)
-    return Model(*tables, Observations(env), steps_alike=True, masks=env.masks)
+    cells = env.cells.tolist() if env.moves else None
+    return Model(
+        *tables, Observations(env), steps_alike=True, masks=env.masks, cells=cells, moves=env.moves
+    )

@@ -39,5 +39,6 @@ class RandomWalk(TableEnv):
             reward=np.select([inside & left, inside & right], [left_reward, right_reward], 0.0),
             terminated=left | right,
             starts=cells.ravel() == maps.START,
+            moves=((0, -1), (0, 1)),
             render_mode=render_mode,
         )

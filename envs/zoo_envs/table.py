@@ -17,6 +17,7 @@ class TableEnv(gymnasium.Env[Any, Any]):
     chances: the probability of each outcome, the same for every state and action
     starts: the states where an episode may start, all equally likely
     masks: by state and action, what `info["action_mask"]` shows
+    moves: each action's direction on the map, as (down, right), if it has one
     info: for each other key of a step's `info`, a table of its values
     """
 
@@ -32,13 +33,14 @@ class TableEnv(gymnasium.Env[Any, Any]):
         terminated: ArrayLike,
         starts: NDArray[np.bool_],
         masks: NDArray[np.bool_] | None = None,
+        moves: Sequence[tuple[int, int]] = (),
         info: Mapping[str, ArrayLike] | None = None,
         render_mode: str | None = None,
     ) -> None:
         shape = n_states, self.n_actions, _ = next_state.shape
         self.observation_space = gymnasium.spaces.Discrete(n_states)
         self.action_space = gymnasium.spaces.Discrete(self.n_actions)
-        self.cells, self.masks, self.render_mode = cells, masks, render_mode
+        self.cells, self.moves, self.masks, self.render_mode = cells, moves, masks, render_mode
         self.probability, self.next_state = np.broadcast_to(chances, shape), next_state
         self.reward = np.broadcast_to(reward, shape)
         self.terminated = np.broadcast_to(terminated, shape)

@@ -41,7 +41,8 @@ class WindyGridWorld(TableEnv):
         height, width = cells.shape
         gusts = np.array([-1, 0, 1] if stochastic_wind else [0])
         row, column = np.divmod(np.arange(cells.size)[:, None, None], width)
-        down, right = np.array(MOVES + DIAGONALS if kings_moves else MOVES).T[:, :, None]
+        moves = MOVES + DIAGONALS if kings_moves else MOVES
+        down, right = np.array(moves).T[:, :, None]
         wind = np.array(WIND)[column]
         next_row = np.clip(row + down - wind - (wind > 0) * gusts, 0, height - 1)
         next_state = next_row * width + np.clip(column + right, 0, width - 1)
@@ -53,6 +54,7 @@ class WindyGridWorld(TableEnv):
             reward=-1.0,
             terminated=goal,
             starts=cells.ravel() == maps.START,
+            moves=moves,
             info={"is_success": goal},
             render_mode=render_mode,
         )

@@ -17,6 +17,7 @@ from zoo_twins.acrobot import Acrobot
 from zoo_twins.blackjack import Blackjack
 from zoo_twins.blackjack_model import blackjack_model
 from zoo_twins.cartpole import CartPole
+from zoo_twins.grids import grid_of
 from zoo_twins.mountain_car import MountainCar
 from zoo_twins.mountain_car_continuous import MountainCarContinuous
 from zoo_twins.pendulum import Pendulum
@@ -52,7 +53,9 @@ def zoo_model(env: Any) -> Model | None:
     if type(env) not in TABLES or getattr(env, "fickle_passenger", False):
         return None
     masks = np.array([env.action_mask(s) for s in env.P], bool) if type(env) is TaxiEnv else None
-    return Model.from_table(env.P, env.initial_state_distrib, steps_alike=True, masks=masks)
+    return Model.from_table(
+        env.P, env.initial_state_distrib, steps_alike=True, masks=masks, **grid_of(env)
+    )
 
 
 @hookimpl

@@ -11,18 +11,22 @@ from numpy.typing import NDArray
 
 from zoo.agent import Agent, Planner, Predictor, SelfTrainingAgent
 from zoo.compiler import call, is_lowered, lower, on_compile
-from zoo.config.result import Point, Result
+from zoo.config.result import Point, PolicyMap, Result
 from zoo.config.spec import RunSpec
 from zoo.engine import exact
 from zoo.engine.arena import Arenas
 from zoo.engine.clock import Stopwatch
 from zoo.engine.loop import train
 from zoo.engine.offline import study
+from zoo.engine.policy_maps import map_of
+from zoo.engine.readings import Readings
 from zoo.engine.real import BudgetSpent, LentEnv
 from zoo.engine.scoring import FINAL, Diverged, Scorer
 from zoo.engine.seeding import Stream, derive, seed_run
 from zoo.engine.stage import Stage, Tap
+from zoo.engine.survey import survey
 from zoo.errors import BadInput
+from zoo.gauges import collecting
 from zoo.parameters import resolve
 from zoo.registry import Registry
 
@@ -44,9 +48,12 @@ def run(
     The agent comes from `agents`, or else from the arenas' registry. `report` hears the share done,
     starting at 0.
     """
+    if spec.survey:
+        report(0.0)
+        return survey(arenas, spec, seed), {}
     cls = (agents or arenas.registry).agent(spec.agent).cls
     seed_run(spec, seed, Stream.CONSTRUCTION)
-    with Stage(arenas, cls, spec, seed, engine != "python", tap) as stage:
+    with Stage(arenas, cls, spec, seed, engine != "python", tap) as stage, collecting() as gauges:
         seed_run(spec, seed, Stream.GLOBAL)
         rng = np.random.default_rng(derive(seed, Stream.AGENT))
         agent = lower(cls(stage.task, rng, **resolve(cls, stage.task, spec.given)))
@@ -56,16 +63,18 @@ def run(
             if np.asarray(array).dtype.kind not in "biuf":
                 raise BadInput(f"'{name}', which the agent gives as learned, must be an array")
         report(0.0)
-        training = Training(stage, agent, report)
+        training = Training(stage, agent, Readings(gauges), report)
         with on_compile(training.clock.pause, training.clock.resume):
             result = training.plan(agent) if isinstance(agent, Planner) else training.learn()
         return result, agent.arrays()
 
 
 class Training:
-    def __init__(self, stage: Stage, agent: Agent, report: Callable[[float], None]) -> None:
+    def __init__(
+        self, stage: Stage, agent: Agent, readings: Readings, report: Callable[[float], None]
+    ) -> None:
         self.stage, self.agent, self.report, self.ledger = stage, agent, report, stage.ledger
-        self.scorer = Scorer(stage, agent)
+        self.scorer, self.readings = Scorer(stage, agent), readings
         budget, points = stage.spec.budget.amount, stage.spec.evaluations
         self.points = sorted({-(-budget * i // points) for i in range(1, points + 1)})
         self.curve: list[Point] = []
@@ -103,7 +112,13 @@ class Training:
             engine=self.engine,
             train_seconds=self.curve[-1].seconds,
             curve=self.curve,
+            gauges=self.readings.by_name(),
+            policy_map=self.draw(self.scorer.policy),
         )
+
+    def draw(self, policy: exact.Stationary | exact.Planned | None) -> PolicyMap | None:
+        model, horizon = self.stage.model, self.stage.spec.eval_env.max_episode_steps
+        return map_of(model, policy, horizon) if model and policy else None
 
     def online(self, total: float, episodes: int) -> float | None:
         """Part of an episode's score is not comparable, and leaving it out would be a bias."""
@@ -139,7 +154,9 @@ class Training:
         ledger, number = self.ledger, len(self.curve) + 1
         with self.clock.paused():
             point = FINAL if number == len(self.points) else number
+            self.readings.read()
             score, self.final_cut = self.scorer.score(point)
+            self.readings.discard()  # what the deployed policy added
             ended = ledger.episodes - (self.curve[-1].episodes if self.curve else 0)
             online = self.online(ledger.total - self.total_at_last_point, ended)
             self.total_at_last_point = ledger.total
@@ -157,7 +174,9 @@ class Training:
         seconds = self.clock.seconds
         if actions.min() < 0 or actions.max() >= model.n_actions:
             raise ValueError("the plan has an action outside the action space")
-        score, cut = exact.expected_return(model, exact.Planned(actions), horizon)
+        policy = exact.Planned(actions)
+        score, cut = exact.expected_return(model, policy, horizon)
+        self.readings.read()
         return Result(
             final=score,
             auc=score,
@@ -169,4 +188,6 @@ class Training:
             engine="compiled" if is_lowered(planner) else "python",
             train_seconds=seconds,
             curve=[Point(0, 0, seconds, score, score)],
+            gauges=self.readings.by_name(),
+            policy_map=self.draw(policy),
         )

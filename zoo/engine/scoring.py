@@ -39,6 +39,7 @@ class Scorer:
         by_index = stage.actions.form is Form.INDEX
         stated = by_index and states_probabilities(type(agent))
         self.exact = stage.model is not None and (stated or isinstance(agent, Following))
+        self.policy: exact.Stationary | None = None  # as last scored, if that was exact
 
     def score(self, point: int) -> tuple[float, float]:
         """The expected score of an episode, and the share of episodes that are cut short."""
@@ -71,7 +72,8 @@ class Scorer:
         if policy[~model.allowed].any():
             raise ValueError("the deployed policy takes an action that the mask forbids")
         policy[arena.live_states] = live / totals  # float32 probabilities only nearly add up
-        return exact.expected_return(model, exact.Stationary(policy), arena.spec.max_episode_steps)
+        self.policy = exact.Stationary(policy)
+        return exact.expected_return(model, self.policy, arena.spec.max_episode_steps)
 
     def sample(self, point: int) -> tuple[float, float]:
         stage, spec = self.stage, self.stage.spec

@@ -72,6 +72,7 @@ def records(store: Store, curves: bool) -> Iterator[Record]:
                 curve = [
                     dict(zip(Point._fields, point, strict=True)) for point in record.pop("curve")
                 ]
+                del record["gauges"], record["policy_map"], record["survey"]
                 record.update(env=contest.env, use=each.agent, params=each.params)
                 record.update(versions=each.versions)
                 yield {**record, "curve": curve} if curves else record

@@ -1,0 +1,36 @@
+"""What an agent's gauges showed at each point of the curve."""
+
+import math
+from collections import defaultdict
+
+from zoo.gauges import Gauge
+
+
+class Readings:
+    """`gauges` may grow while the agent trains. Those that share a name are pooled."""
+
+    def __init__(self, gauges: list[Gauge]) -> None:
+        self.gauges = gauges
+        self.points: list[dict[str, float | None]] = []
+
+    def read(self) -> None:
+        sums: dict[str, list[float]] = defaultdict(lambda: [0.0, 0])
+        for gauge in self.gauges:
+            total, count = gauge.take()
+            if count:
+                sums[str(gauge.name)][0] += total
+                sums[str(gauge.name)][1] += count
+        self.points.append({name: mean(*pair) for name, pair in sums.items()})
+
+    def discard(self) -> None:
+        for gauge in self.gauges:
+            gauge.take()
+
+    def by_name(self) -> dict[str, list[float | None]]:
+        names = dict.fromkeys(name for point in self.points for name in point)
+        return {name: [point.get(name) for point in self.points] for name in names}
+
+
+def mean(total: float, count: float) -> float | None:
+    """Without the digits that only the summing made. JSON has no infinity and no NaN."""
+    return float(f"{total / count:.9g}") if math.isfinite(total) else None
