@@ -93,7 +93,7 @@ def train(write, arenas):
         if plugin:
             file["plugins"] = [write(plugin, "plugin.py").name]
         plan = load_plan(write(file))
-        (spec,) = plan.specs.values()
+        spec = plan.specs[plan.contests[0].contestants[0].key]
         with plan.local.importable():
             place = arenas
             if plugin:
@@ -122,3 +122,8 @@ def zoo(tmp_path):
         return done
 
     return command
+
+
+@pytest.fixture
+def exported(zoo):
+    return lambda folder="results/zoo": json.loads(zoo("export", folder).stdout)

@@ -1,16 +1,15 @@
 from zoo.config.spec import Budget, RunSpec
 from zoo.scheduler.forecast import Forecast
-from zoo.scheduler.worker import Job
-
-
-def jobs(key, agent, steps, count):
-    return [Job(key, seed, RunSpec(agent, {}, None, None, Budget(steps))) for seed in range(count)]
+from zoo.scheduler.messages import Job, Pulse
 
 
 def test_time_left_weighs_each_run_by_what_its_like_cost():
-    quick, slow, longer = jobs("q", "a", 10, 3), jobs("s", "b", 10, 2), jobs("l", "b", 100, 2)
-    forecast = Forecast(quick + slow + longer, workers=2)
-    assert forecast.seconds_left([(quick[0], 0.0, 0.0)]) is None
-    forecast.finish(quick[0], 1.0)
+    kinds = {"quick": ("a", 10, 3), "slow": ("b", 10, 2), "longer": ("b", 100, 2)}
+    specs = {key: RunSpec(use, {}, None, None, Budget(n)) for key, (use, n, _) in kinds.items()}
+    jobs = [Job(key, seed) for key, (*_, seeds) in kinds.items() for seed in range(seeds)]
+    forecast = Forecast(jobs, specs)
+    assert forecast.seconds_left([Pulse(Job("quick", 0), 0.0, 0.0, True)], workers=2) is None
+    forecast.finish(Job("quick", 0), 1.0)
     # Half a slow run took 10 s, so one takes 20 s, and one with ten times the steps 200 s.
-    assert forecast.seconds_left([(slow[0], 0.5, 10.0)]) == (2 * 1 + 1.5 * 20 + 2 * 200) / 2
+    half = Pulse(Job("slow", 0), 0.5, 10.0, True)
+    assert forecast.seconds_left([half], workers=2) == (2 * 1 + 1.5 * 20 + 2 * 200) / 2

@@ -62,17 +62,10 @@ def test_a_parameter_can_be_declared_by_a_pydantic_field(write, problems):
 
 def test_a_name_clash_is_never_settled_silently(write, problems):
     write(AGENT.replace('"mine"', '"sarsa"'), "mine.py")
+    chosen = load_plan(write(file("mine.py", agent="zoo_classic:sarsa")))
+    assert "alpha" in chosen.contests[0].contestants[0].params
     (found,) = problems(file("mine.py", agent="sarsa"))
-    assert "zoo_classic (rl-agent-zoo) and mine (mine.py)" in found
-
-
-def test_a_module_in_two_plugin_folders_is_not_guessed(write, problems):
-    for folder in ("a", "b"):
-        write("", f"{folder}/shared_bits.py")
-    write(AGENT, "a/agent.py")
-    write("import shared_bits", "b/agent.py")
-    (found,) = problems(file("a/agent.py", "b/agent.py"))
-    assert "'shared_bits' could mean" in found
+    assert "zoo_classic (rl-agent-zoo) and mine.py" in found
 
 
 def test_a_broken_installed_plugin_leaves_the_rest_working(monkeypatch):

@@ -9,6 +9,16 @@ FAILED, BAD_INPUT = 1, 2  # exit statuses; Typer exits with 130 on an interrupti
 class BadInput(Exception):
     """The user can fix this. The message is shown without a traceback, and the exit status is 2."""
 
+    status = BAD_INPUT
+
+
+class NoSpace(BadInput):
+    status = FAILED
+
+    def __init__(self, path: object, cause: object) -> None:
+        fix = "Finished runs are kept: free some space, and the same command does the rest."
+        super().__init__(f"cannot write to {path}: {cause}. {fix}")
+
 
 class Unsuitable(BadInput):
     """An agent cannot work on a task. The message says why."""

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from zoo.agent import Agent
     from zoo.model import Model, Twin
 
-PROJECT = "rl_agent_zoo"  # also the entry-point group
+PROJECT = "rl_agent_zoo"
 
 hookspec = pluggy.HookspecMarker(PROJECT)
 hookimpl = pluggy.HookimplMarker(PROJECT)

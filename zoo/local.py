@@ -1,80 +1,137 @@
-"""Python files beside a matchup file: importable, frozen at launch, and fresh for every run."""
+"""The user's own code: importable, frozen at launch, and fresh for every run."""
 
+import builtins
 import contextlib
 import functools
 import hashlib
 import importlib
 import importlib.abc
 import linecache
+import os
 import sys
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import decode_source, spec_from_file_location
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 import gymnasium
+
+from zoo.installed import host_packages, in_site_packages
+from zoo.parcels import Parcel
+
+PRIVATE = "zoo_folder_"  # and a digest: the package that stands for a private folder
 
 
 class LocalCode(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # type: ignore[misc]
     """Imports from the matchup file's folder and its plugins' folders. Installed modules win.
 
     Each file is read once. The copy of this object that workers get carries those contents.
+
+    A private folder is imported as a package of its own, in which `import utils` means that
+    package's `utils`. A parcel is imported as a module, whose `value` is what was packed.
     """
 
     def __init__(self, folder: Path) -> None:
         self.folders = [folder]
         self.plugins: dict[str, Path] = {}  # by module name
+        self.titles: dict[str, str] = {}  # of the plugins whose agents are named by their path
         self.files: dict[str, str] = {}  # the path of each local module found so far
         self.packages: dict[str, list[str]] = {}  # the folders of those that are packages
         self.contents: dict[str, bytes] = {}  # by path
+        self.parcels: dict[str, Parcel] = {}
+        # Opening a parcel in the process that packed it would overwrite its classes' methods.
+        self.originals: dict[str, Any] = {}
+        self.beside: dict[str, bool] = {}  # whether a private folder's import means its own module
 
-    def add_plugin(self, path: Path) -> str:
+    def add_plugin(self, path: Path, *, private: bool = False) -> str:
         """Make a file importable, by its stem where that is free, and return its module's name."""
-        if path.parent not in self.folders:
-            self.folders.append(path.parent)
         name = path.stem
-        if (
-            self.plugins.get(name, path) != path
-            or not name.isidentifier()
-            or taken(name, str(path))
-        ):
-            name = f"zoo_plugin_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
+        if private and path.parent != self.folders[0]:
+            package = PRIVATE + self.digest_of(path.parent)
+            self.packages[package] = [str(path.parent)]
+            name = f"{package}.{name.replace('.', '_')}"
+        else:
+            self.share(path.parent)
+            used = self.plugins.get(name, path) != path or taken(name, str(path))
+            if used or not name.isidentifier():
+                name = f"zoo_plugin_{self.digest_of(path)}"
         self.plugins[name] = path
         self.files[name] = str(path)
         return name
 
+    def share(self, folder: Path) -> None:
+        if folder not in self.folders:
+            self.folders.append(folder)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "originals": {}}
+
+    def relative(self, path: Path | str) -> str:
+        """A path as the matchup file would give it."""
+        return Path(os.path.relpath(path, self.folders[0])).as_posix()
+
+    def digest_of(self, path: Path) -> str:
+        return hashlib.sha256(os.fsencode(self.relative(path))).hexdigest()[:12]
+
     def owns(self, name: str) -> bool:
-        return name in self.files or name in self.packages
+        return name in self.files or name in self.packages or name in self.parcels
 
     @contextlib.contextmanager
-    def importable(self) -> Iterator[None]:
-        """Local modules can be imported inside this block, and are forgotten after it."""
+    def importable(self, keeping: dict[str, ModuleType] | None = None) -> Iterator[None]:
+        """Local modules can be imported inside this block. After it, only `keeping` has them."""
+        kept = {} if keeping is None else keeping
+        outer, registered = self.withdraw_modules(), dict(gymnasium.registry)
+        sys.modules.update(kept)
         sys.meta_path.insert(0, self)
-        registered = dict(gymnasium.registry)
         try:
-            with warnings.catch_warnings():  # a fresh import registers its environments again
+            with warnings.catch_warnings():  # the registry reports what really is a clash
                 warnings.filterwarnings("ignore", ".*Overriding environment")
                 yield
         finally:
             sys.meta_path.remove(self)
-            for name in (*self.files, *self.packages):
-                sys.modules.pop(name, None)
+            kept.update(self.withdraw_modules())
+            sys.modules.update(outer)
             self.withdraw_environments(registered)
 
+    def withdraw_modules(self) -> dict[str, ModuleType]:
+        names = (*self.files, *self.packages, *self.parcels)
+        return {name: sys.modules.pop(name) for name in names if name in sys.modules}
+
+    @contextlib.contextmanager
+    def setting_aside(self, folders: Collection[Path]) -> Iterator[None]:
+        """Hide what the caller has imported from these folders: the files may have changed."""
+
+        def is_local(name: str, module: Any) -> bool:
+            spec = getattr(module, "__dict__", {}).get("__spec__")
+            places = spec and (spec.submodule_search_locations or [spec.origin or ""])
+            return any(Path(place).parent in folders for place in places or ())
+
+        tops = {n for n, m in list(sys.modules.items()) if "." not in n and is_local(n, m)}
+        tops -= {"__main__", *host_packages()}
+        hidden = {n: sys.modules.pop(n) for n in list(sys.modules) if n.partition(".")[0] in tops}
+        try:
+            yield
+        finally:
+            sys.modules.update(hidden)
+
     def withdraw_environments(self, before: Mapping[str, Any]) -> None:
-        """Undo registrations that hold local code. A library, imported once, keeps its own."""
+        """Undo local code's registrations. A library, imported once, keeps the ids that it adds."""
         for name, spec in list(gymnasium.registry.items()):
-            if before.get(name) is not spec and any(map(self.owns, makers_of(spec))):
+            if before.get(name) is spec:
+                continue
+            if name in before:
+                gymnasium.registry[name] = before[name]
+            elif any(each == "__main__" or self.owns(each) for each in makers_of(spec)):
                 del gymnasium.registry[name]
-                if name in before:
-                    gymnasium.registry[name] = before[name]
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
+        if name in self.parcels:
+            return ModuleSpec(name, self, origin="parcel")
         if not self.owns(name):
             self.search(name)
         if name in self.files:
@@ -95,14 +152,38 @@ class LocalCode(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # ty
         found = [spec for spec in found if spec.origin] or found[:1]
         if not found or (not parent and taken(name, found[0].origin)):
             return
-        if len(found) > 1:
+        origin, locations = found[0].origin, found[0].submodule_search_locations
+        if len(found) > 1 and "/" in self.relative(origin or "").removesuffix("/__init__.py"):
             places = " and ".join(str(spec.origin) for spec in found)
             raise ImportError(f"'{name}' could mean {places}; rename one of them")
-        origin, locations = found[0].origin, found[0].submodule_search_locations
         if origin and origin.endswith(".py"):
             self.files[name] = origin
         if locations is not None:
             self.packages[name] = list(locations)
+
+    def qualified(self, importer: str, name: str) -> str:
+        """The module that `import name` means inside the module `importer`."""
+        package, top = importer.partition(".")[0], name.partition(".")[0]
+        if not package.startswith(PRIVATE) or top == package:
+            return name
+        if (own := f"{package}.{top}") not in self.beside:
+            found = self.find_spec(own)
+            self.beside[own] = found is not None and not is_installed(top)
+        return f"{package}.{name}" if self.beside[own] else name
+
+    def private_import(
+        self,
+        importer: str,
+        name: str,
+        globals: Any = None,
+        locals: Any = None,
+        fromlist: Sequence[str] | None = (),
+        level: int = 0,
+    ) -> ModuleType:
+        """The `__import__` of a module in a private folder."""
+        meant = name if level else self.qualified(importer, name)
+        module = builtins.__import__(meant, globals, locals, fromlist, level)
+        return module if fromlist or meant == name else sys.modules[".".join(meant.split(".")[:2])]
 
     def get_filename(self, name: str) -> str:
         return self.files[name]
@@ -113,10 +194,26 @@ class LocalCode(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # ty
         return self.contents[path]
 
     def exec_module(self, module: ModuleType) -> None:
-        path = self.files[module.__name__]
-        lines = decode_source(self.get_data(path)).splitlines(keepends=True)
+        name, namespace = module.__name__, vars(module)
+        if name in self.parcels:
+            parcel = self.parcels[name]
+            is_home = name in self.originals and parcel.has_code
+            namespace["value"] = self.originals[name] if is_home else parcel.open()
+            return
+        path = self.files[name]
+        sys.audit("zoo.import", path, content := self.get_data(path))
+        code, lines = compile_source(path, content)
         linecache.cache[path] = (0, None, lines, path)  # tracebacks quote the code that ran
-        super().exec_module(module)
+        if name.startswith(PRIVATE):
+            importer = functools.partial(self.private_import, name)
+            namespace["__builtins__"] = {**vars(builtins), "__import__": importer}
+        exec(code, namespace)
+
+
+@functools.lru_cache(1024)
+def compile_source(path: str, content: bytes) -> tuple[CodeType, list[str]]:
+    code = compile(content, path, "exec", dont_inherit=True)
+    return code, decode_source(content).splitlines(keepends=True)
 
 
 def makers_of(spec: Any) -> set[str]:
@@ -136,12 +233,21 @@ def modules_in(value: Any) -> Iterator[str]:
         yield module
 
 
+def origin_elsewhere(name: str) -> str | None:
+    """The file that Python's own finders would import for a top-level name."""
+    others = (finder for finder in sys.meta_path if not isinstance(finder, LocalCode))
+    spec = next(filter(None, (finder.find_spec(name, None) for finder in others)), None)
+    return spec.origin if spec else None
+
+
 def taken(name: str, origin: str | None) -> bool:
     """Whether a top-level name means some other module already."""
     if name in sys.modules:
         return True
-    others = (finder for finder in sys.meta_path if not isinstance(finder, LocalCode))
-    spec = next(filter(None, (finder.find_spec(name, None) for finder in others)), None)
-    return bool(
-        spec and spec.origin and Path(spec.origin).resolve() != Path(origin or "").resolve()
-    )
+    other = origin_elsewhere(name)
+    return other is not None and Path(other).resolve() != Path(origin or "").resolve()
+
+
+def is_installed(name: str) -> bool:
+    known = name in sys.stdlib_module_names or name in host_packages()
+    return known or in_site_packages(origin_elsewhere(name) or "")

@@ -1,20 +1,20 @@
 """Finds plugins and asks them, one by one, for what they provide."""
 
-import functools
+import copy
 import importlib
-import importlib.metadata
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from types import ModuleType
 from typing import Any, Self
 
 import gymnasium
 import pluggy
 
-from zoo import hooks
+from zoo import hooks, installed
 from zoo.agent import Agent
 from zoo.contract import check_agent
 from zoo.errors import BadInput, suggest, summarise
-from zoo.local import LocalCode
+from zoo.local import LocalCode, makers_of
 
 HOOKS = [name for name in vars(hooks) if name.startswith("zoo_")]
 
@@ -23,6 +23,10 @@ HOOKS = [name for name in vars(hooks) if name.startswith("zoo_")]
 class Plugin:
     module: str
     package: str  # its distribution, or its file
+    title: str | None = None  # what a pattern's match is called, and so its agents
+
+    def __str__(self) -> str:
+        return self.package if self.package.endswith(".py") else f"{self.module} ({self.package})"
 
 
 @dataclass(frozen=True)
@@ -32,89 +36,177 @@ class Provided:
     plugin: Plugin
 
 
-@functools.cache
 def entry_points() -> list[tuple[Plugin, Callable[[], Any]]]:
-    found = sorted(importlib.metadata.entry_points(group=hooks.PROJECT), key=lambda e: e.value)
+    found = sorted(installed.entry_points(), key=lambda e: e.value)
     return [(Plugin(e.module, e.dist.name if e.dist else e.name), e.load) for e in found]
+
+
+# The ids that importing each plugin has registered. A library registers only the first time.
+ever_registered: dict[Plugin, set[str]] = {}
 
 
 class Registry:
     """The installed plugins, and any local ones that are added. One that is broken is left out."""
 
     def __init__(self) -> None:
-        self.manager = pluggy.PluginManager(hooks.PROJECT)
-        self.manager.add_hookspecs(hooks)
         self.plugins: dict[object, Plugin] = {}
+        self.hooks: list[tuple[str, Callable[..., Any], Plugin]] = []
         self.agents: dict[str, list[Provided]] = {}  # by name in lower case; two is a clash
+        self.aliases: dict[str, list[Provided]] = {}  # the own names of those named by their path
         self.environments: dict[str, Plugin] = {}
-        self.registrars: dict[str, Plugin] = {}  # the local plugin that registered each id
+        self.registrars: dict[str, list[Plugin]] = {}  # by id; two is a clash
         self.warnings: list[str] = []
+        self.broken: list[str] = []  # the warnings about plugins that did not load
         for plugin, load in entry_points():
             try:
                 self.add(plugin, load)
             except BadInput as error:
-                self.warnings.append(f"the plugin {plugin.module} ({plugin.package}) {error}")
+                self.broken.append(f"the plugin {plugin} {error}")
+        self.warnings += self.broken
+        self.warnings += [clash(found) for found in self.agents.values() if len(found) > 1]
 
     @classmethod
     def of(cls, local: LocalCode) -> Self:
-        """With local plugins, which must be importable."""
-        registry = cls()
-        for module, path in local.plugins.items():
-            registry.add_local(module, str(path))
+        """With all local plugins, which must be importable."""
+        return cls().extended(local, local.plugins)
+
+    def extended(self, local: LocalCode, modules: Iterable[str]) -> Self:
+        """A copy with these local plugins and parcels too."""
+        registry = copy.copy(self)
+        vars(registry).update({name: copy.copy(part) for name, part in vars(self).items()})
+        for module in modules:
+            if module in local.parcels:
+                registry.add_object(module, importlib.import_module(module).value)
+            else:
+                file = local.relative(local.plugins[module])
+                registry.add_local(module, file, local.titles.get(module))
         return registry
 
-    def add_local(self, module: str, file: str) -> None:
-        plugin, before = Plugin(module, file), dict(gymnasium.registry)
-        self.add(plugin, lambda: importlib.import_module(module))
-        new = [name for name, spec in gymnasium.registry.items() if before.get(name) is not spec]
-        self.registrars.update(dict.fromkeys(new, plugin))
+    def add_object(self, module: str, value: Any) -> Provided | None:
+        """An agent's class or a Gymnasium registration, from a script or a notebook."""
+        if isinstance(value, gymnasium.envs.registration.EnvSpec):
+            gymnasium.registry[value.id] = value
+            return None
+        name = f"{value.__module__}.{value.__qualname__}"
+        check_agent(value.__name__, value)
+        self.agents[name.casefold()] = [provided := Provided(name, value, Plugin(module, "Python"))]
+        return provided
 
-    def add(self, plugin: Plugin, load: Callable[[], Any]) -> None:
-        loaded = None
+    def add_local(self, module: str, file: str, title: str | None = None) -> None:
+        self.add(Plugin(module, file, title), lambda: importlib.import_module(module), local=True)
+
+    def add(self, plugin: Plugin, load: Callable[[], Any], *, local: bool = False) -> None:
+        before = dict(gymnasium.registry)
         try:
             loaded = load()
             if loaded in self.plugins:
                 return
-            self.manager.register(loaded)
-            self.check_hooks(loaded)
-            agents: Mapping[str, Any] = getattr(loaded, "zoo_agents", dict)() or {}
-            environments = list(getattr(loaded, "zoo_environments", list)() or ())
+            implemented = hooks_of(loaded)
+            agents: Mapping[str, Any] = implemented.get("zoo_agents", dict)() or {}
+            if local and "zoo_agents" not in implemented:
+                agents = agents_in(loaded)
+            environments = list(implemented.get("zoo_environments", list)() or ())
             for name, cls in agents.items():
                 check_agent(name, cls)
-        except (Exception, SystemExit) as error:
-            if loaded is not None and self.manager.is_registered(loaded):
-                self.manager.unregister(loaded)
+            names = {name: name.casefold() for name in agents}
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            gymnasium.registry.update(before)
             raise BadInput(f"did not load: {summarise(error)}") from error
         self.plugins[loaded] = plugin
+        self.hooks += [(hook, function, plugin) for hook, function in implemented.items()]
         self.environments.update(dict.fromkeys(environments, plugin))
+        self.note_registrations(plugin, before)
         for name, cls in agents.items():
-            self.agents.setdefault(name.casefold(), []).append(Provided(name, cls, plugin))
+            provided = Provided(name, cls, plugin)
+            if plugin.title:
+                by_path = plugin.title if len(agents) == 1 else f"{plugin.title}/{name}"
+                provided = replace(provided, name=by_path)
+                append(self.aliases, names[name], provided)
+            append(self.agents, provided.name.casefold(), provided)
 
-    def check_hooks(self, loaded: object) -> None:
-        implemented = {caller.name for caller in self.manager.get_hookcallers(loaded) or ()}
-        if misspelt := sorted(implemented - set(HOOKS)):
-            raise BadInput(f"there is no hook '{misspelt[0]}'. {suggest(misspelt[0], HOOKS)}")
-        if unmarked := [
-            name for name in HOOKS if hasattr(loaded, name) and name not in implemented
-        ]:
-            raise BadInput(f"'{unmarked[0]}' needs the decorator @zoo.hookimpl")
+    def note_registrations(self, plugin: Plugin, before: Mapping[str, Any]) -> None:
+        own = ever_registered.setdefault(plugin, set())
+        for name, spec in list(gymnasium.registry.items()):
+            if before.get(name) is spec:
+                continue
+            if name in before and plugin.title and name not in own:
+                gymnasium.registry[name] = before[name]  # a submission cannot change the task
+                self.warnings.append(f"{plugin} registers '{name}', which is taken: it is ignored")
+                continue
+            is_new = name not in own and name not in self.registrars
+            if name in before and is_new and makers_of(before[name]) != makers_of(spec):
+                self.warnings.append(f"{plugin} replaces the environment '{name}'")
+            own.add(name)
+        for name in own & gymnasium.registry.keys():
+            append(self.registrars, name, plugin)
 
     def all_agents(self) -> Iterator[Provided]:
         for name in sorted(self.agents):
             yield from self.agents[name]
 
+    def candidates(self, name: str) -> list[Provided]:
+        """`module:name` picks one of the agents that share a name."""
+        module, _, bare = name.casefold().rpartition(":")
+        qualified = [
+            replace(each, name=f"{each.plugin.module}:{each.name}")
+            for each in self.agents.get(bare, ())
+            if each.plugin.module.casefold() == module
+        ]
+        return self.agents.get(name.casefold()) or self.aliases.get(name.casefold()) or qualified
+
     def agent(self, name: str) -> Provided:
-        found = self.agents.get(name.casefold())
+        found = self.candidates(name)
         if not found:
             raise BadInput(f"unknown agent '{name}'. {suggest(name, self.agents)}")
         if len(found) > 1:
-            plugins = " and ".join(f"{p.plugin.module} ({p.plugin.package})" for p in found)
-            raise BadInput(f"the name '{name}' is used by {plugins}. Rename or remove one.")
+            raise BadInput(clash(found, name))
         return found[0]
 
     def ask(self, hook: str, env: gymnasium.Env[Any, Any]) -> tuple[Any, Plugin | None]:
         """The first answer about an unwrapped environment, and who gave it."""
-        for implementation in getattr(self.manager.hook, hook).get_hookimpls():
-            if (answer := implementation.function(env)) is not None:
-                return answer, self.plugins[implementation.plugin]
+        for name, function, plugin in self.hooks:
+            if name == hook and (answer := function(env)) is not None:
+                return answer, plugin
         return None, None
+
+
+def append(lists: dict[str, list[Any]], name: str, item: Any) -> None:
+    lists[name] = [*lists.get(name, ()), item]  # not in place: copies of a registry share lists
+
+
+def clash(found: list[Provided], name: str | None = None) -> str:
+    first, more = found[0], f" and {len(found) - 3} more" * (len(found) > 3)
+    plugins = " and ".join(str(each.plugin) for each in found[:3]) + more
+    exact = first.name if first.plugin.title else f"{first.plugin.module}:{first.name}"
+    fix = f"Rename or remove one, or say which, as in '{exact}'."
+    return f"the name '{name or first.name}' is used by {plugins}. {fix}"
+
+
+def hooks_of(loaded: object) -> dict[str, Callable[..., Any]]:
+    """Each plugin gets a manager to itself: pluggy's results do not say whose they are."""
+    manager = pluggy.PluginManager(hooks.PROJECT)
+    manager.add_hookspecs(hooks)
+    manager.register(loaded)
+    found: dict[str, Callable[..., Any]] = {
+        caller.name: caller.get_hookimpls()[0].function
+        for caller in manager.get_hookcallers(loaded) or ()
+    }
+    if misspelt := sorted(found.keys() - HOOKS):
+        raise BadInput(f"there is no hook '{misspelt[0]}'. {suggest(misspelt[0], HOOKS)}")
+    if unmarked := [name for name in HOOKS if hasattr(loaded, name) and name not in found]:
+        raise BadInput(f"'{unmarked[0]}' needs the decorator @zoo.hookimpl")
+    return found
+
+
+def agents_in(module: ModuleType) -> dict[str, type[Agent]]:
+    """For a file with no `zoo_agents`: the agents that it defines, less their base classes."""
+    defined = [
+        value
+        for name, value in vars(module).items()
+        if isinstance(value, type) and issubclass(value, Agent) and not name.startswith("_")
+        if value.__module__ == module.__name__
+    ]
+    bases = {base for cls in defined for base in cls.__mro__[1:]}
+    return {cls.__name__: cls for cls in defined if cls not in bases}

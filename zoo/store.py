@@ -4,12 +4,14 @@ import contextlib
 import dataclasses
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from zoo.config.keys import Origin
 from zoo.config.manifest import Contest, Contestant
 from zoo.config.result import Result
-from zoo.errors import BadInput
+from zoo.errors import BadInput, NoSpace
 
 FILE = "runs.sqlite"
 FORMAT = 1
@@ -20,9 +22,19 @@ CREATE TABLE IF NOT EXISTS runs (
     policy BLOB, PRIMARY KEY (key, seed)
 );
 CREATE TABLE IF NOT EXISTS matchups (position INTEGER PRIMARY KEY, matchup TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS inputs (
+    key TEXT NOT NULL, name TEXT NOT NULL, digest TEXT NOT NULL, PRIMARY KEY (key, name, digest)
+);
+CREATE TABLE IF NOT EXISTS origins (
+    key TEXT NOT NULL, lineage TEXT NOT NULL, origin TEXT NOT NULL, PRIMARY KEY (lineage, key)
+);
+CREATE TABLE IF NOT EXISTS source (file TEXT);
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+BY_KEY = ("runs", "inputs", "origins")
+
+Inputs = list[tuple[str, str]]  # names and digests; a name twice if it changed as runs read it
 
 
 class Store:
@@ -37,14 +49,27 @@ class Store:
             self.connection.executemany("INSERT INTO matchups VALUES (?, ?)", rows)
 
     def contests(self) -> list[Contest]:
-        rows = self.connection.execute("SELECT matchup FROM matchups ORDER BY position")
+        rows = self.connection.execute("SELECT matchup FROM matchups ORDER BY position").fetchall()
         return [
             Contest(**{**data, "contestants": [Contestant(**each) for each in data["contestants"]]})
             for data in (json.loads(text) for (text,) in rows)
         ]
 
-    def add(self, runs: Iterable[tuple[str, int, Result, bytes | None]]) -> None:
-        """Store runs by key and seed, each with its policy. A success is never replaced."""
+    def set_source(self, file: str | None) -> None:
+        """The matchup file, relative to the results folder."""
+        with self.connection:
+            self.connection.execute("DELETE FROM source")
+            self.connection.execute("INSERT INTO source VALUES (?)", (file,))
+
+    def source(self) -> str | None:
+        return next((file for (file,) in self.connection.execute("SELECT file FROM source")), None)
+
+    def add(
+        self,
+        runs: Iterable[tuple[str, int, Result, bytes | None]],
+        inputs: Iterable[tuple[str, str, str]] = (),
+    ) -> None:
+        """Store runs by key and seed, with the data that they read. A success is never replaced."""
         rows = [
             (key, seed, result.status, json.dumps(vars(result), allow_nan=False), policy)
             for key, seed, result, policy in runs
@@ -56,40 +81,98 @@ class Store:
                 WHERE status != 'ok'""",
                 rows,
             )
+            self.connection.executemany("INSERT OR IGNORE INTO inputs VALUES (?, ?, ?)", inputs)
 
-    def finished_seeds(self, key: str) -> set[int]:
-        query = "SELECT seed FROM runs WHERE key = ? AND status = 'ok'"
-        return {seed for (seed,) in self.connection.execute(query, (key,))}
+    def finished_seeds(self, key: str, status: str = "ok") -> set[int]:
+        query = "SELECT seed FROM runs WHERE key = ? AND status = ?"
+        return {seed for (seed,) in self.connection.execute(query, (key, status))}
 
     def results(self, key: str, seeds: Iterable[int]) -> dict[int, Result]:
         """The stored ones among these runs, in the order of `seeds`."""
-        rows = dict(self.connection.execute("SELECT seed, result FROM runs WHERE key = ?", (key,)))
+        seeds = list(seeds)
+        wanted = "seed IN (SELECT value FROM json_each(?))"
+        query = f"SELECT seed, result FROM runs WHERE key = ? AND {wanted}"
+        rows = dict(self.connection.execute(query, (key, json.dumps(seeds))))
         return {seed: Result(**json.loads(rows[seed])) for seed in seeds if seed in rows}
 
     def policy(self, key: str, seed: int) -> bytes | None:
         query = "SELECT policy FROM runs WHERE key = ? AND seed = ?"
         return next((policy for (policy,) in self.connection.execute(query, (key, seed))), None)
 
+    def inputs(self, key: str) -> dict[str, Inputs]:
+        """What was read by the runs of a key and of its editions, `key~2` and so on."""
+        query = "SELECT key, name, digest FROM inputs WHERE key BETWEEN ?1 AND ?1 || '~:'"
+        found = defaultdict(list)
+        for edition, name, digest in self.connection.execute(query, (key,)):
+            found[edition].append((name, digest))
+        return dict(found)
+
+    def add_origins(self, origins: Mapping[str, Sequence[Origin]]) -> None:
+        rows = (
+            (key, origin.lineage, json.dumps(vars(origin)))
+            for key, several in origins.items()
+            for origin in several
+        )
+        with self.connection:
+            self.connection.executemany("INSERT OR IGNORE INTO origins VALUES (?, ?, ?)", rows)
+
+    def origins(self, *, lineage: str = "", key: str = "") -> dict[str, Origin]:
+        """By key, the newest first: those of one lineage, or that of one key."""
+        column = "lineage" if lineage else "key"
+        query = f"SELECT key, origin FROM origins WHERE {column} = ? ORDER BY rowid DESC"
+        rows = self.connection.execute(query, (lineage or key,))
+        return {key: Origin(**json.loads(text)) for key, text in rows}
+
+    def outside(self, keys: Collection[str]) -> list[tuple[str, int]]:
+        """The keys and seeds of all other runs."""
+        runs = self.connection.execute("SELECT key, seed FROM runs")
+        return [(key, seed) for key, seed in runs if key not in keys]
+
+    def keep_only(self, keys: Collection[str]) -> None:
+        with self.connection:
+            for table in BY_KEY:
+                query = f"DELETE FROM {table} WHERE key NOT IN (SELECT value FROM json_each(?))"
+                self.connection.execute(query, (json.dumps(list(keys)),))
+        self.connection.execute("VACUUM")
+
 
 @contextlib.contextmanager
-def open_store(folder: Path, *, create: bool = False) -> Iterator[Store]:
-    path = folder / FILE
-    if not create and not path.is_file():
-        hint = f", which by default is {folder.parent / 'results' / folder.stem}" * folder.is_file()
-        raise BadInput(f"{folder} holds no results. Give the folder that `zoo run` wrote to{hint}.")
+def empty_store() -> Iterator[Store]:
+    with contextlib.closing(sqlite3.connect(":memory:")) as connection:
+        connection.executescript(SCHEMA)
+        yield Store(connection)
+
+
+def make_folder(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise BadInput(f"cannot make the folder {folder}: {error.strerror}") from None
+
+
+@contextlib.contextmanager
+def open_store(folder: Path, *, create: bool = False) -> Iterator[Store]:
+    """It keeps SQLite's default journal: write-ahead logs do not work on network file systems."""
+    path = folder / FILE
+    if create:
+        make_folder(folder)
+    elif not path.is_file():
+        hint = f", which by default is {folder.parent / 'results' / folder.stem}" * folder.is_file()
+        raise BadInput(f"{folder} holds no results. Give the folder that `zoo run` wrote to{hint}.")
     try:
         with contextlib.closing(sqlite3.connect(path, timeout=60)) as connection:
             (version,) = connection.execute("PRAGMA user_version").fetchone()
             if version > FORMAT:
-                raise BadInput(
-                    f"{path} has format {version}, and this zoo reads {FORMAT}. Upgrade."
-                )
-            if version == 0 and create:
+                problem = f"{path} has format {version}, and this zoo reads up to {FORMAT}."
+                raise BadInput(f"{problem} Upgrade zoo, or give another folder.")
+            if create:
                 connection.executescript(SCHEMA)
-            yield Store(connection)
+            if create or version:
+                yield Store(connection)
+            else:  # its first run is only just making it
+                with empty_store() as store:
+                    yield store
     except sqlite3.DatabaseError as error:
+        if error.sqlite_errorname in ("SQLITE_FULL", "SQLITE_IOERR_WRITE"):
+            raise NoSpace(path, error) from None
         raise BadInput(f"cannot use {path}: {error}") from None

@@ -1,16 +1,16 @@
 """Runs that go wrong, through the real command."""
 
 import json
-import os
-import signal
-import subprocess
-import sys
-import time
+from pathlib import Path
+from types import SimpleNamespace
 
+import psutil
 import pytest
 
+import zoo as api
+
 PLUGIN = """
-    import os, pathlib, random, time
+    import ctypes, os, pathlib, random, sys, time
     import numpy as np
     import zoo
 
@@ -27,7 +27,18 @@ PLUGIN = """
             if self.mood == "exits":
                 os._exit(7)
             if self.mood == "hangs":
+                pathlib.Path("hanging").touch()
                 time.sleep(600)
+            if self.mood == "dawdles":
+                time.sleep(0.3)
+            if self.mood == "crashes":
+                ctypes.string_at(0)
+            if self.mood == "hoards":
+                bytearray(2**62)
+            if self.mood == "meddles":
+                os.chdir("/")
+                sys.stdout = sys.stderr = None
+                raise KeyboardInterrupt
             if self.mood == "edits":
                 pathlib.Path(__file__).write_text("raise RuntimeError('edited')")
             if len(self.steps) == 1:
@@ -55,17 +66,21 @@ def records(zoo):
 
 def test_a_bad_run_fails_alone_is_shown_and_is_tried_again(zoo, write, tmp_path):
     write(PLUGIN, "moody.py")
-    write(file(["raises", "exits", "hangs", "fine"], seeds=1, timeout=2))
+    moods = ["raises", "exits", "hangs", "crashes", "hoards", "meddles", "fine"]
+    write(file(moods, seeds=1, timeout=2))
     printed = zoo("run", "zoo.yaml", status=1).stdout
     found = {record["agent"]: record for record in records(zoo)}
     assert {agent: record["error"] for agent, record in found.items()} == {
         "raises": "RuntimeError: no luck",
         "exits": "its process exited with status 7",
         "hangs": "timed out after 2 s",
+        "crashes": "its process died of SIGSEGV",
+        "hoards": "MemoryError",
+        "meddles": "KeyboardInterrupt",
         "fine": None,
     }
     assert ("no luck" in printed, "chatter" in printed) == (True, False)
-    for agent in ("raises", "hangs"):
+    for agent in ("raises", "hangs", "crashes", "meddles"):
         assert "in act" in (tmp_path / "results/zoo" / found[agent]["log"]).read_text()
 
     write("", "mended")
@@ -83,30 +98,37 @@ def test_each_run_gets_the_plugin_afresh_as_it_was_at_launch_and_seeded(zoo, wri
     assert logs[:2] == logs[2:]
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
-@pytest.mark.parametrize(("stop", "status"), [("SIGINT", 130), ("SIGTERM", 130), ("SIGKILL", -9)])
-def test_an_interruption_keeps_finished_runs_and_leaves_no_worker(
-    zoo, write, tmp_path, stop, status
-):
-    write("""
-        seeds: 2
-        matchups:
-          short: {env: FrozenLake-v1, steps: 100, agents: [q-learning]}
-          endless: {env: FrozenLake-v1, steps: 1e12, agents: [q-learning]}
-    """)
-    command = [sys.executable, "-m", "zoo", "run", "zoo.yaml"]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    process = subprocess.Popen(command, cwd=tmp_path, start_new_session=True, text=True, **pipes)
-    try:
-        assert process.stdout.readline().startswith("short")
-        time.sleep(0.5)  # for the workers to get into compiled code
-        process.send_signal(getattr(signal, stop))
-        errors = process.communicate(timeout=30)[1]  # the pipes close when the last worker goes
-    except BaseException:
-        os.killpg(process.pid, signal.SIGKILL)
-        raise
-    assert (process.returncode, "Traceback" in errors) == (status, False)
-    assert [record["matchup"] for record in records(zoo)] == ["short", "short"]
+def test_a_run_that_takes_no_step_is_hung_but_a_slow_one_is_not(zoo, write, tmp_path):
+    write(PLUGIN, "moody.py")
+    write(file(["hangs", "dawdles"], seeds=1, steps=12, evaluations=1, patience=2))
+    zoo("run", "zoo.yaml", status=1)
+    hung, slow = records(zoo)
+    assert (hung["error"].startswith("it hung: no step in 2 s"), slow["error"]) == (True, None)
+    assert "in act" in (tmp_path / "results/zoo" / hung["log"]).read_text()
+
+
+def test_a_run_that_uses_up_the_memory_is_ended(write, tmp_path, monkeypatch):
+    write(PLUGIN, "moody.py")
+    monkeypatch.chdir(tmp_path)
+    machine = SimpleNamespace(total=1e9, available=1e9)
+
+    def memory():
+        return SimpleNamespace(total=1e9, available=0) if Path("hanging").exists() else machine
+
+    monkeypatch.setattr(psutil, "virtual_memory", memory)
+    with pytest.warns(UserWarning, match="1 of the runs failed"):
+        runs = api.run(write(file(["fine", "hangs"], seeds=1)), workers=1, quiet=True).runs
+    assert list(runs.status) == ["ok", "failed"]
+    assert runs.error[1].startswith("it ran out of memory")
+
+
+def test_a_matchup_that_always_fails_stops_early_and_goes_on_from_there(zoo, write):
+    write(PLUGIN, "moody.py")
+    write(file(["raises"], seeds=500))
+    for tried in (5, 10):
+        done = zoo("run", "zoo.yaml", "--workers", 1, status=1)
+        assert "Stopped 'm' early, as every run failed alike: RuntimeError: no luck" in done.stderr
+        assert [record["seed"] for record in records(zoo)] == list(range(tried))
 
 
 SLOPPY = """

@@ -3,7 +3,8 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from zoo.config.document import MAX_BYTES, Document
+from zoo.config.bounds import MAX_BYTES
+from zoo.config.document import Document
 from zoo.config.plan import load_plan
 from zoo.errors import BadInput
 

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from zoo.cli import authoring, reading, training
-from zoo.errors import BAD_INPUT, BadInput
+from zoo.errors import BadInput
 
 app = typer.Typer(
     help="Train reinforcement-learning agents over many seeds, and see which is really better.",
@@ -26,4 +26,4 @@ def main() -> None:
         app(prog_name="zoo")
     except BadInput as error:
         print(error, file=sys.stderr)
-        sys.exit(BAD_INPUT)
+        sys.exit(error.status)

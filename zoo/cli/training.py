@@ -28,15 +28,46 @@ def run(
         list[str] | None, typer.Option(metavar="MATCHUP", help="Train just this; can be repeated.")
     ] = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Check the file and say what would be trained.")
+        bool, typer.Option("--dry-run", help="Check the file; say what would be trained, and why.")
     ] = False,
+    keep_going: Annotated[
+        bool, typer.Option("--keep-going", help="Make a plugin that does not load a failed row.")
+    ] = False,
+    keep_stale: Annotated[
+        bool,
+        typer.Option("--keep-stale", help="Keep rows whose code or data has changed, marked."),
+    ] = False,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Train on this Dask scheduler's workers.")
+    ] = None,
+    shard: Annotated[
+        str | None, typer.Option(metavar="I/N", help="Train one of N parts, in its own folder.")
+    ] = None,
 ) -> None:
     """Train the runs that are missing, and print the leaderboard."""
+    from zoo.campaign.agenda import Options, Shard
+    from zoo.campaign.folder import default_folder
     from zoo.cli.run import run_file
 
-    folder = out or file.parent / "results" / file.stem
-    if not run_file(file, folder, workers, engine, only or [], dry_run):
+    options = Options(workers, only or (), keep_stale, Shard.parse(shard or "1/1"), cluster)
+    folder = out or default_folder(file, options.shard)
+    if not run_file(file, folder, options, engine, keep_going=keep_going, dry_run=dry_run):
         raise typer.Exit(FAILED)
+
+
+@commands.command()
+def prune(
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="A folder that `zoo run` wrote to.")
+    ],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count them.")] = False,
+) -> None:
+    """Delete the superseded runs: those of agents, settings or code that the board has no more."""
+    from zoo.campaign import folder as folders
+    from zoo.campaign.progress import count, say
+
+    runs = count(folders.prune(folder, dry_run, say))
+    print(f"{'Would delete' if dry_run else 'Deleted'} {runs} from {folder}")
 
 
 @commands.command()

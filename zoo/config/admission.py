@@ -2,7 +2,9 @@
 
 import pkgutil
 import sys
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import Any
 
 from gymnasium import spaces
 
@@ -11,62 +13,126 @@ from zoo.config import prediction
 from zoo.config.datasets import check_columns
 from zoo.config.entries import Entry
 from zoo.config.environments import Env, layers, mask_of, meet
-from zoo.config.keys import ENGINE, plain, run_key
+from zoo.config.keys import ENGINE, Origin, hashed, origin_of, plain, settings_of
 from zoo.config.manifest import Contestant
-from zoo.config.spec import RunSpec
+from zoo.config.objects import Objects
+from zoo.config.plugins import Plugins
+from zoo.config.spec import Budget, RunSpec
 from zoo.config.venue import Venue
 from zoo.errors import Unsuitable
 from zoo.local import modules_in
 from zoo.parameters import resolve
-from zoo.sources import Sources
 
 MAX_PLAN = 500_000_000  # a planner's actions: the episode limit times the states
 
 
-def admit(
-    entry: Entry, venue: Venue, env: Env, template: RunSpec, sources: Sources, engine: str
-) -> tuple[Contestant, RunSpec]:
-    """`env` is the venue's, in the entry's wrappers. Raises if the pair cannot work."""
-    assert entry.agent is not None
-    cls, wrappers = entry.agent.cls, tuple(wrapper for wrapper, _ in entry.wrappers)
-    spec = replace(template, agent=entry.agent.name, given=entry.given, wrappers=wrappers)
-    if spec.env.masked:
-        if not isinstance(env.action_space, spaces.Discrete):
-            raise Unsuitable("masks need Discrete actions. Remove 'action_masks'")
-        mask_of(env, env.reset(seed=0)[1])
-    unmasked = spec.env.masked and not honours_masks(cls)
-    if unmasked:
-        spec = replace(
-            spec, env=replace(spec.env, masked=False), eval_env=replace(spec.eval_env, masked=False)
-        )
-    check_role(cls, venue, env, spec)
-    if spec.dataset and any(place[2:3] != ("wrappers",) for _, place in entry.wrappers):
-        raise Unsuitable("a file's steps do not pass through wrappers. Remove the agent's own")
-    params = resolve(cls, meet(cls, env, spec, venue.eval_model)[0], entry.given)
+class Admissions:
+    """Gathers the runs that a plan holds, by key."""
 
-    modules = {ENGINE, *venue.modules, *(base.__module__ for base in cls.__mro__)}
-    paths = [wrapper.path for wrapper in wrappers]
-    if spec.prediction:
-        paths += prediction.function_paths(spec.prediction)
-    modules.update(module for path in paths for module in modules_behind(path))
-    modules.update(cls.modules(params))
-    if sources.local.owns(entry.agent.plugin.module):
-        modules.add(entry.agent.plugin.module)
-    code = sources.fingerprint(modules)
-    local_env = any(map(sources.local.owns, venue.modules))
-    spec = replace(spec, uses_torch="torch" in code, local_env=local_env)
-    on_twin = not (wrappers or spec.score or spec.env.masked or issubclass(cls, SelfTrainingAgent))
-    facts = {**venue.registration, "engine": engine if venue.inexact_twin and on_twin else None}
-    contestant = Contestant(
-        label=entry.label,
-        agent=spec.agent,
-        params=plain(params),
-        versions={name: version for name, version in code.items() if " " not in name},
-        reference=issubclass(cls, Planner),
-        key=run_key(spec, params, facts, code),
-        unmasked=unmasked,
-    )
-    return contestant, spec
+    def __init__(self, plugins: Plugins, objects: Objects, engine: str) -> None:
+        self.plugins, self.objects, self.engine = plugins, objects, engine
+        self.sources, self.local = plugins.sources, plugins.local
+        self.specs: dict[str, RunSpec] = {}
+        self.packed: dict[str, bytes] = {}
+        self.origins: dict[str, list[Origin]] = {}  # a file can describe one run in several ways
+
+    def admit(self, entry: Entry, venue: Venue, env: Env, template: RunSpec) -> Contestant:
+        """`env` is the venue's, in the entry's wrappers. Raises if the pair cannot work."""
+        assert entry.agent is not None
+        cls, wrappers = entry.agent.cls, tuple(wrapper for wrapper, _ in entry.wrappers)
+        spec = replace(template, agent=entry.agent.name, given=entry.given, wrappers=wrappers)
+        spec = replace(spec, files=(*spec.files, *entry.files))
+        if spec.env.masked:
+            if not isinstance(env.action_space, spaces.Discrete):
+                raise Unsuitable("masks need Discrete actions. Remove 'action_masks'")
+            mask_of(env, env.reset(seed=0)[1])
+        unmasked = spec.env.masked and not honours_masks(cls)
+        if unmasked:
+            bare = (replace(each, masked=False) for each in (spec.env, spec.eval_env))
+            spec = replace(spec, env=next(bare), eval_env=next(bare))
+        check_role(cls, venue, env, spec)
+        if spec.dataset and any(place[2:3] != ("wrappers",) for _, place in entry.wrappers):
+            raise Unsuitable("a file's steps do not pass through wrappers. Remove the agent's own")
+        params = resolve(cls, meet(cls, env, spec, venue.eval_model)[0], entry.given)
+
+        modules = {*(base.__module__ for base in cls.__mro__), *cls.modules(params)}
+        if self.local.owns(provider := entry.agent.plugin.module):
+            modules.add(provider)
+        if provider in self.local.parcels:
+            spec = replace(spec, plugins=(provider,))
+        stepped = wrappers or spec.score or spec.env.masked or issubclass(cls, SelfTrainingAgent)
+        origin = self.enter(spec, params, venue, modules, on_twin=not stepped)
+        return Contestant(
+            label=entry.label,
+            agent=spec.agent,
+            params=origin.params,
+            versions=origin.versions,
+            reference=issubclass(cls, Planner),
+            key=origin.key,
+            unmasked=unmasked,
+        )
+
+    def survey(self, venue: Venue, template: RunSpec) -> str:
+        """The key of the run that measures the environment, whatever the budget."""
+        spec = RunSpec("", {}, template.env, template.eval_env, Budget(1), survey=True)
+        kept = ("score", "prediction", "final_episodes", "timeout", "patience", "files")
+        spec = replace(spec, **{name: getattr(template, name) for name in kept})
+        return self.enter(spec, {}, venue, set(), on_twin=True).key
+
+    def identity(self, venue: Venue, template: RunSpec) -> dict[str, Any]:
+        """What two matchups must share for their rows to stand on one board."""
+        settings = settings_of(template)
+        del settings["use"], settings["given"]
+        code = self.sources.fingerprint(frozenset(self.behind(template, venue)))
+        facts = hashed([code.digests, plain(venue.registration)])
+        return {**settings, "the environment's code": facts[:12]}
+
+    def behind(self, spec: RunSpec, venue: Venue) -> set[str]:
+        """The modules behind all but the agent and the engine."""
+        paths = [wrapper.path for wrapper in spec.wrappers]
+        if spec.prediction:
+            paths += prediction.function_paths(spec.prediction)
+        named = (module for path in paths for module in modules_behind(path))
+        return {*self.environment_modules(spec, venue), *named, *self.objects.pack(spec)[1]}
+
+    def environment_modules(self, spec: RunSpec, venue: Venue) -> set[str]:
+        shipped = [each for each in self.shipped(venue) if self.local.parcels[each].has_code]
+        given = self.objects.pack([spec.env, spec.eval_env])[1]
+        return {*venue.modules, *self.plugins.ambient, *shipped, *given}
+
+    def shipped(self, venue: Venue) -> list[str]:
+        """The parcel with the caller's registration, unless a plugin makes its own."""
+        module = self.objects.registrations.get(venue.spec.id)
+        return [module] if module and not venue.registrars else []
+
+    def enter(
+        self,
+        spec: RunSpec,
+        params: Mapping[str, Any],
+        venue: Venue,
+        modules: Iterable[str],
+        on_twin: bool,
+    ) -> Origin:
+        roots = {ENGINE, *modules, *self.behind(spec, venue)}
+        code = self.sources.fingerprint(frozenset(roots))
+        facts = {f"the registration of {spec.env.id}": venue.registration}
+        if venue.inexact_twin and on_twin:
+            facts["the engine"] = {"engine": self.engine}
+        if parcels := self.objects.pack(spec)[1]:  # two could trade places, and keep their names
+            facts["the Python objects"] = {"in order": parcels}
+        origin = origin_of(spec, params, code, facts)
+        if (key := origin.key) not in self.specs:
+            files = self.plugins.needed(roots | venue.registrars)
+            self.specs[key] = spec = replace(
+                spec,
+                plugins=(*self.shipped(venue), *files, *spec.plugins),
+                modules=code.modules,
+                uses_torch="torch" in code.versions,
+                local_env=any(map(self.local.owns, self.environment_modules(spec, venue))),
+            )
+            self.packed[key] = self.objects.pack(spec)[0]
+        self.origins.setdefault(key, []).append(origin)
+        return origin
 
 
 def modules_behind(path: str) -> set[str]:

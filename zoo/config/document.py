@@ -1,204 +1,84 @@
-"""Reads YAML as people mean it, and remembers the line of everything in it.
+"""A matchup file or mapping, and the problems found in it so far."""
 
-PyYAML only parses here. Its values follow YAML 1.1, where `1e-3` is text, `010` is 8 and
-`2024-01-01` is a date, and it lets a repeated key replace the first without a word.
-"""
-
-import math
-import re
-from collections.abc import Callable, Iterator
+import contextlib
+import os
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
+import numpy as np
 
+from zoo.config.bounds import MAX_DEPTH
+from zoo.config.reader import Place, Reader
 from zoo.errors import BadInput
 
-Place = tuple[str | int, ...]  # keys and list positions, from the top of the file
+__all__ = ["Document", "Place", "Source"]
 
-MAX_BYTES = 2_000_000
-MAX_DEPTH = 50
-MAX_VALUES = 200_000  # with aliases expanded
-
-WORDS: dict[str, Any] = {
-    **dict.fromkeys(("", "~", "null"), None),
-    **dict.fromkeys(("true", "yes", "on"), True),
-    **dict.fromkeys(("false", "no", "off"), False),
-    **{".inf": math.inf, "+.inf": math.inf, "-.inf": -math.inf, ".nan": math.nan},
-}
-DIGITS = r"[0-9]+(?:_[0-9]+)*"
-INTEGER = re.compile(rf"[-+]?{DIGITS}")
-NUMBER = re.compile(rf"[-+]?(?:{DIGITS}(?:\.(?:{DIGITS})?)?|\.{DIGITS})(?P<e>[eE][-+]?[0-9]+)?")
-UNTAGGED, TEXT = "?", "tag:yaml.org,2002:str"
-TAGS = {UNTAGGED, *(f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "map", "seq"))}
-
-
-class Parser(yaml.BaseLoader):
-    def resolve(self, kind: Any, value: Any, implicit: Any) -> str:
-        return UNTAGGED
+Source = Path | Mapping[str, Any]
 
 
 class Document:
-    """A file's `data`, and the problems found in it so far.
+    """`is_name(place)` says where a file's value is text whatever it looks like, as a label is."""
 
-    `is_name(place)` says where a value is text whatever it looks like, as the label `no` is.
-    """
-
-    def __init__(self, path: Path, is_name: Callable[[Place], bool]) -> None:
-        self.path, self.is_name = path, is_name
+    def __init__(self, source: Source, is_name: Callable[[Place], bool]) -> None:
+        self.path = source if isinstance(source, Path) else None
+        self.folder = (self.path.parent if self.path else Path()).resolve()
         self.lines: dict[Place, int] = {(): 1}
-        self.problems: dict[tuple[int, str], None] = {}
+        self.problems: dict[str, int] = {}  # with their lines
         self.warnings: list[str] = []
-        self.values = 0
-        root = self.parse()
-        self.data = None if root is None else self.convert(root, (), 0)
+        if isinstance(source, Path):
+            reader = Reader(source, is_name)
+            self.data, self.lines, self.problems = reader.read(), reader.lines, reader.problems
+        else:
+            self.data = as_data(source, 0)
 
-    def report(self, place: Place, message: str) -> None:
+    def add_labels(self, labels: Mapping[str, Any]) -> None:
+        if labels and isinstance(self.data, dict):
+            own = self.data.get("agents") or {}
+            if twice := [label for label in labels if label in own]:
+                raise BadInput(f"'{twice[0]}' is a label in the file already. Rename one of them.")
+            self.data["agents"] = {**own, **as_data(labels, 0)}
+
+    def line_at(self, place: Place) -> int:
         while place not in self.lines:
             place = place[:-1]
-        self.problems[self.lines[place], message] = None
+        return self.lines[place]
+
+    def located(self, place: Place, message: str) -> str:
+        if self.path:
+            return f"{self.path}:{self.line_at(place)}: {message}"
+        return f"{''.join(f'[{part!r}]' for part in place) or 'the mapping'}: {message}"
+
+    def report(self, place: Place, message: str) -> None:
+        self.problems[self.located(place, message)] = self.line_at(place)
 
     def warn(self, place: Place, message: str) -> None:
-        self.warnings.append(f"{self.path}:{self.lines.get(place, 1)}: {message}")
+        self.warnings.append(self.located(place, message))
+
+    @contextlib.contextmanager
+    def holding(self) -> Iterator[dict[str, int]]:
+        """Keep the problems that a block reports apart, for the caller to decide on."""
+        earlier, self.problems = self.problems, {}
+        try:
+            yield self.problems
+        finally:
+            self.problems = earlier
 
     def check(self) -> None:
         """Raise every problem at once, in the order of their lines."""
         if self.problems:
-            raise self.refusal()
-
-    def refusal(self, *last: tuple[int, str]) -> BadInput:
-        problems = sorted([*self.problems, *last], key=lambda problem: problem[0])
-        return BadInput("\n".join(f"{self.path}:{line}: {text}" for line, text in problems))
-
-    def parse(self) -> yaml.Node | None:
-        try:
-            with self.path.open("rb") as file:
-                content = file.read(MAX_BYTES + 1)
-        except FileNotFoundError:
-            raise BadInput(f"{self.path}: no such file. `zoo init` writes a starter.") from None
-        except OSError as error:
-            raise BadInput(f"{self.path}: {error.strerror}") from None
-        if len(content) > MAX_BYTES:
-            raise BadInput(f"{self.path}: a matchup file can have at most {MAX_BYTES:,} bytes")
-        try:
-            root: yaml.Node | None = yaml.compose(content, Parser)
-        except yaml.MarkedYAMLError as error:
-            raise self.refusal(stray_character(content) or syntax_problem(error)) from None
-        except yaml.reader.ReaderError as error:
-            line = content[: error.position].count(b"\n") + 1
-            raise self.refusal((line, f"{error.reason}. Save the file as UTF-8 text.")) from None
-        except (RecursionError, ValueError) as error:
-            deep = isinstance(error, RecursionError)
-            problem = f"nested more than {MAX_DEPTH} deep" if deep else f"not YAML: {error}"
-            raise self.refusal((1, problem)) from None
-        return root
-
-    def visit(self, node: yaml.Node, depth: int) -> None:
-        self.values += 1
-        if depth > MAX_DEPTH:
-            problem = f"nested more than {MAX_DEPTH} deep, or an anchor that contains itself"
-        elif self.values > MAX_VALUES:
-            problem = f"more than {MAX_VALUES:,} values, with aliases expanded"
-        elif node.tag not in TAGS:
-            problem = f"the tag '{node.tag}' is not supported. Remove it, or quote the text."
-        else:
-            return
-        raise self.refusal((line_of(node), problem))
-
-    def convert(self, node: yaml.Node, place: Place, depth: int) -> Any:
-        self.visit(node, depth)
-        if isinstance(node, yaml.ScalarNode):
-            value = scalar(node)
-            return node.value if value is not None and self.is_name(place) else value
-        if isinstance(node, yaml.SequenceNode):
-            self.lines.update({(*place, i): line_of(item) for i, item in enumerate(node.value)})
-            return [self.convert(item, (*place, i), depth + 1) for i, item in enumerate(node.value)]
-        mapping = {}
-        for key_node, value_node in dict(self.entries(node, depth)).values():
-            key = key_node.value
-            if type(scalar(key_node)) is int and not self.is_name(place):
-                key = scalar(key_node)
-            self.lines[*place, key] = line_of(key_node)
-            mapping[key] = self.convert(value_node, (*place, key), depth + 1)
-        return mapping
-
-    def entries(self, node: yaml.Node, depth: int) -> Iterator[tuple[str, tuple[Any, yaml.Node]]]:
-        """A mapping's keys and values: merged ones first, so that its own replace them."""
-        own: dict[str, tuple[Any, yaml.Node]] = {}
-        for i, (key, value) in enumerate(node.value):
-            self.visit(key, depth)
-            if not isinstance(key, yaml.ScalarNode):
-                self.problems[line_of(key), "a key must be a plain name"] = None
-            elif key.value == "<<" and not key.style:
-                sources = value.value if isinstance(value, yaml.SequenceNode) else [value]
-                for source in reversed(sources):
-                    self.visit(source, depth + 1)
-                    if isinstance(source, yaml.MappingNode):
-                        yield from self.entries(source, depth + 1)
-                    else:
-                        self.problems[line_of(key), "'<<' merges a mapping, as in '<<: *name'"] = (
-                            None
-                        )
-            elif key.value in own:
-                first = line_of(own[key.value][0])
-                message = f"'{key.value}' is given twice, first on line {first}. Remove one."
-                self.problems[line_of(key), message] = None
-            elif ":" in key.value and not key.style and value.value == "":
-                fixed = key.value.replace(":", ": ", 1)
-                self.problems[line_of(key), f"a colon needs a space: write '{fixed}'"] = None
-            elif not (i and self.is_tail(node.value[i - 1][1], key, value)):
-                own[key.value] = key, value
-        yield from own.items()
-
-    def is_tail(self, before: yaml.Node, key: yaml.Node, value: yaml.Node) -> bool:
-        """Inside braces, `0,5` and `10,000` fall apart into a value and a key with none."""
-        if not (isinstance(before, yaml.ScalarNode) and value.value == ""):
-            return False
-        touching = before.end_mark.index + 1 == key.start_mark.index
-        if touching and INTEGER.fullmatch(before.value) and NUMBER.fullmatch(key.value):
-            self.problems[line_of(key), comma_problem(f"{before.value},{key.value}")] = None
-            return True
-        return False
+            raise BadInput("\n".join(sorted(self.problems, key=self.problems.__getitem__)))
 
 
-def comma_problem(number: str) -> str:
-    return f"'{number}' has a comma. Write decimals as 0.5, and thousands as 10_000 or 1e4."
-
-
-def line_of(node: yaml.Node) -> int:
-    return int(node.start_mark.line) + 1
-
-
-def scalar(node: yaml.ScalarNode) -> Any:
-    text = node.value
-    if node.style or node.tag == TEXT:
-        return text
-    if text.lower() in WORDS:
-        return WORDS[text.lower()]
-    if len(text) > 100 or not (number := NUMBER.fullmatch(text)):
-        return text
-    if INTEGER.fullmatch(text):
-        return int(text)
-    value = float(text)  # 5e4 is how people write a count
-    return int(value) if number["e"] and value.is_integer() and abs(value) < 2**53 else value
-
-
-def stray_character(content: bytes) -> tuple[int, str] | None:
-    """What comes along when YAML is copied from a web page, if that is in a file that fails."""
-    for number, line in enumerate(content.splitlines(), 1):
-        if line.startswith(b"```"):
-            return number, "this is a Markdown fence, not YAML. Remove it and its partner."
-        if "\N{NO-BREAK SPACE}".encode() in line.partition(b"#")[0]:
-            return number, "this line has a no-break space. Type an ordinary one."
-    return None
-
-
-def syntax_problem(error: yaml.MarkedYAMLError) -> tuple[int, str]:
-    mark = error.problem_mark or error.context_mark
-    line = mark.line + 1 if mark else 1
-    if "'\\t'" in (error.problem or ""):
-        return line, "YAML does not allow a tab here. Use spaces."
-    context = (
-        f" ({error.context} on line {error.context_mark.line + 1})" if error.context_mark else ""
-    )
-    return line, f"not valid YAML: {error.problem}{context}. Check indents, colons and brackets."
+def as_data(value: Any, depth: int) -> Any:
+    """A copy of the caller's mapping, in the types that a file would give where there are any."""
+    if depth > MAX_DEPTH:
+        raise BadInput(f"the mapping is nested more than {MAX_DEPTH} deep, or contains itself")
+    if isinstance(value, Mapping):
+        return {key: as_data(item, depth + 1) for key, item in value.items()}
+    if type(value) in (list, tuple, range):
+        items = [as_data(item, depth + 1) for item in value]
+        return tuple(items) if isinstance(value, tuple) else items
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value.item() if isinstance(value, np.generic) else value

@@ -1,77 +1,134 @@
-"""Reads the agents and wrappers that a matchup file names."""
+"""Reads the agents that a matchup file names."""
 
-import inspect
-import pkgutil
-from collections.abc import Iterable, Mapping
+import fnmatch
+import importlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import gymnasium.wrappers
+from pydantic import ValidationError
 
 from zoo.config.document import Document, Place
+from zoo.config.objects import Objects
+from zoo.config.plugins import WILDCARD, Failure, Plugins
 from zoo.config.schema import check, listed, shown, unknown
-from zoo.config.spec import WrapperSpec
-from zoo.errors import BadInput, suggest, summarise
+from zoo.config.wrappers import Placed, read_wrappers
+from zoo.datafiles import matches
+from zoo.errors import BadInput, suggest
 from zoo.parameters import REQUIRED, parameters_of
-from zoo.registry import Provided, Registry
-
-Placed = tuple[WrapperSpec, Place]
+from zoo.registry import Provided
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A labelled agent. If it is not `sound`, its problems have been reported."""
+    """A labelled agent. If it is not `sound`, it has a `failure` or has been reported."""
 
     label: str
     place: Place
     agent: Provided | None = None
     given: Mapping[str, Any] = field(default_factory=dict)
     wrappers: tuple[Placed, ...] = ()
+    files: tuple[str, ...] = ()
     sound: bool = False
+    failure: Failure | None = None  # which makes it a failed row
 
 
 class Entries:
     """Resolves names: first among the file's labels, then among the plugins' agents."""
 
-    def __init__(self, document: Document, registry: Registry, labels: Mapping[str, Any]) -> None:
-        self.document, self.registry, self.definitions = document, registry, labels
+    def __init__(self, plugins: Plugins, objects: Objects, labels: Mapping[str, Any]) -> None:
+        self.document, self.registry = plugins.document, plugins.registry
+        self.plugins, self.objects, self.definitions = plugins, objects, labels
+        self.folded = {label.casefold(): label for label in labels}
         self.labels: dict[str, Entry] = {}
-        self.suspect_plugins = False  # one failed to load, so an unknown name may be its fault
 
     def define_labels(self) -> None:
         for label in self.definitions:
             self.named(label, ("agents", label))
 
-    def named(self, name: str, place: Place, chain: tuple[str, ...] = ()) -> Entry:
-        folded = {label.casefold(): label for label in self.definitions}
-        label = name if name in self.definitions else folded.get(name.casefold())
+    def named(self, name: Any, place: Place, chain: tuple[str, ...] = ()) -> Entry:
+        if callable(name):
+            return self.of_class(name, place)
+        name = str(name)
+        label = name if name in self.definitions else self.folded.get(name.casefold())
         if label is not None and label not in chain:
             if label not in self.labels:
                 at, settings = ("agents", label), self.definitions[label]
+                settings = {"use": settings} if callable(settings) else settings
                 self.labels[label] = self.configured(label, at, settings, (*chain, label))
             return replace(self.labels[label], place=place)
-        if name.casefold() not in self.registry.agents:
-            if label is not None:
-                fix = "Give it 'use:' with the name of an agent."
-                self.document.report(place, f"the label '{name}' leads to no agent. {fix}")
-            elif not self.suspect_plugins:
-                known = [*self.definitions, *self.registry.agents]
-                self.document.report(place, unknown("agent", name, known))
-            return Entry(name, place)
+        if not self.registry.candidates(name):
+            return self.missing(name, place, is_label=label is not None)
         try:
             agent = self.registry.agent(name)
         except BadInput as error:
             self.document.report(place, str(error))
             return Entry(name, place)
-        return Entry(agent.name, place, agent, sound=True)
+        for other in self.registry.aliases.get(name.casefold(), ()):
+            if other != agent:
+                note = f"'{name}' means the agent of {agent.plugin}, and not '{other.name}'"
+                self.document.warn(place, note)
+        by_alias = agent.name.casefold() != name.casefold()
+        return Entry(name if by_alias else agent.name, place, agent, sound=True)
+
+    def of_class(self, cls: Any, place: Place) -> Entry:
+        label, module = getattr(cls, "__name__", "?"), self.objects.modules.get(id(cls))
+        try:
+            if not isinstance(cls, type):
+                raise BadInput(f"an agent is given by its name or its class, not {shown(cls)}")
+            if module is None:
+                return Entry(label, place)  # it could not be packed, which has been reported
+            agent = self.registry.add_object(module, importlib.import_module(module).value)
+        except BadInput as error:
+            self.document.report(place, str(error))
+            return Entry(label, place)
+        return Entry(label, place, agent, sound=True)
+
+    def missing(self, name: str, place: Place, is_label: bool) -> Entry:
+        """An unknown name may be the fault of a plugin that did not load."""
+        failed = self.plugins.failed_rows()
+        nameless = [failure for row, failure in failed.items() if row.endswith(".py")]
+        nameless += map(Failure, self.registry.broken if self.plugins.keep_going else ())
+        if name in failed:
+            return Entry(name, place, failure=failed[name])
+        if nameless:
+            error = f"no plugin has '{name}', and {nameless[0].error}"
+            return Entry(name, place, failure=replace(nameless[0], error=error))
+        if is_label:
+            fix = "Give it 'use:' with the name of an agent."
+            self.document.report(place, f"the label '{name}' leads to no agent. {fix}")
+        else:
+            known = [*self.definitions, *(each.name for each in self.registry.all_agents())]
+            self.document.report(place, unknown("agent", name, known))
+        return Entry(name, place)
+
+    def expand(self, item: Any, place: Place) -> list[Any] | None:
+        """The items that a pattern or a plugin's path stands for, or None for any other item."""
+        name, settings = parts_of(item) or (None, None)
+        is_label = isinstance(settings, dict) and "use" in settings
+        if not isinstance(name, str) or name in self.definitions or is_label:
+            return None
+        if self.registry.candidates(name) or not (WILDCARD.search(name) or name.endswith(".py")):
+            return None
+        stands_for = {each.name: [each.name] for each in self.registry.all_agents()}
+        stands_for |= {each: [each] for each in (*self.definitions, *self.plugins.failed_rows())}
+        stands_for |= self.plugins.by_path()
+        matched = (k for k in stands_for if fnmatch.fnmatchcase(k.casefold(), name.casefold()))
+        names = dict.fromkeys(each for key in matched for each in stands_for[key])
+        if not names:
+            self.document.report(place, f"no agent and no plugin file matches '{name}'.")
+        return [{each: settings} for each in names]
 
     def read(self, item: Any, place: Place, baseline: Entry | None = None) -> Entry:
         """An item of a matchup's list: a name, alone or with settings that override its own."""
-        item = {item: None} if isinstance(item, str) else item
-        if isinstance(item, dict) and len(item) == 1:
-            ((name, settings),) = item.items()
-            is_baseline = baseline and baseline.label.casefold() == str(name).casefold()
-            base = baseline if is_baseline else None
+        if parts := parts_of(item):
+            name, settings = parts
+            if callable(name):
+                base: Entry | None = self.of_class(name, place)
+                name = getattr(name, "__name__", "?")
+            else:
+                is_baseline = baseline and baseline.label.casefold() == str(name).casefold()
+                base = baseline if is_baseline else None
             return self.configured(str(name), (*place, name), settings, base=base)
         fix = "Write 'name' or 'name: {alpha: 0.1}', with parameters indented past the name."
         self.document.report(place, f"expected one agent, but found {shown(item)}. {fix}")
@@ -85,39 +142,60 @@ class Entries:
         chain: tuple[str, ...] = (),
         base: Entry | None = None,
     ) -> Entry:
-        if not check_label(self.document, place, name):
+        document = self.document
+        if not check_label(document, place, name):
             return Entry(name, place)
         if not isinstance(settings, dict | None):
             fix = "Write them as in '{use: dqn, gamma: 0.9}'."
-            self.document.report(place, f"'{name}' needs settings, not {shown(settings)}. {fix}")
+            document.report(place, f"'{name}' needs settings, not {shown(settings)}. {fix}")
             return Entry(name, place)
         given = dict(settings or {})
         if "use" in given:
-            base = replace(self.named(str(given.pop("use")), (*place, "use"), chain), label=name)
+            base = replace(self.named(given.pop("use"), (*place, "use"), chain), label=name)
         base = base or self.named(name, place, chain)
-        wrappers = read_wrappers(self.document, (*place, "wrappers"), given.pop("wrappers", []))
-        valid = base.agent is not None and self.check_parameters(base.agent, place, given)
-        return replace(
+        listing = given.pop("wrappers", [])
+        wrappers = read_wrappers(document, self.objects, (*place, "wrappers"), listing)
+        if base.agent is None:
+            return replace(base, place=place)
+        own = "files" in parameters_of(base.agent.cls)
+        files = read_files(document, (*place, "files"), None if own else given.pop("files", None))
+        with document.holding() as problems:
+            valid = self.check_parameters(base.agent, place, given)
+        entry = replace(
             base,
             place=place,
             given={**base.given, **given},
             wrappers=(*base.wrappers, *(wrappers or ())),
+            files=(*base.files, *files),
             sound=base.sound and valid and wrappers is not None,
         )
+        return self.excused(entry, problems)
 
-    def check_parameters(self, agent: Provided, place: Place, given: Mapping[str, Any]) -> bool:
+    def excused(self, entry: Entry, problems: dict[str, int]) -> Entry:
+        """With `keep_going`, a submission's problems fail its row. Others refuse the file."""
+        if problems and self.plugins.keep_going and entry.agent and entry.agent.plugin.title:
+            return replace(entry, sound=False, failure=Failure(next(iter(problems))))
+        self.document.problems.update(problems)
+        return entry
+
+    def check_parameters(self, agent: Provided, place: Place, given: dict[str, Any]) -> bool:
+        """A class or a function that is given for a dotted path is replaced by one."""
         declared = parameters_of(agent.cls)
         valid = True
         for name, value in given.items():
-            if name in declared:
-                each = declared[name]
-                valid &= check(self.document, (*place, name), value, each.validate, each.annotation)
-            else:
+            if name not in declared:
                 hint = suggest(str(name), declared)
-                self.document.report(
-                    (*place, name), f"{agent.name} has no parameter '{name}'. {hint}"
-                )
+                problem = f"{agent.name} has no parameter '{name}'. {hint}"
+                self.document.report((*place, name), problem)
                 valid = False
+                continue
+            each = declared[name]
+            if callable(value):
+                try:
+                    each.validate(value)
+                except ValidationError:
+                    value = given[name] = self.objects.path_of(value)
+            valid &= check(self.document, (*place, name), value, each.validate, each.annotation)
         return valid
 
     def is_complete(self, entry: Entry) -> bool:
@@ -131,6 +209,13 @@ class Entries:
         return not missing
 
 
+def parts_of(item: Any) -> tuple[Any, Any] | None:
+    """An item's name and settings."""
+    if isinstance(item, str) or callable(item):
+        return item, None
+    return next(iter(item.items())) if isinstance(item, dict) and len(item) == 1 else None
+
+
 def check_label(document: Document, place: Place, label: str) -> bool:
     if label.strip() and label.isprintable():
         return True
@@ -138,53 +223,14 @@ def check_label(document: Document, place: Place, label: str) -> bool:
     return False
 
 
-def read_wrappers(document: Document, place: Place, items: Any) -> tuple[Placed, ...] | None:
-    """A list of wrappers, or None if one is faulty."""
+def read_files(document: Document, place: Place, items: Any) -> tuple[str, ...]:
     items = listed(items)
-    items = items if isinstance(items, list) else [items]
-    found = [read_wrapper(document, (*place, i), item) for i, item in enumerate(items)]
-    return None if None in found else tuple(filter(None, found))
-
-
-def read_wrapper(document: Document, place: Place, item: Any) -> Placed | None:
-    path, kwargs = (
-        next(iter(item.items())) if isinstance(item, dict) and len(item) == 1 else (item, {})
-    )
-    if not isinstance(path, str) or not isinstance(kwargs, dict | None):
-        example = "{gymnasium.wrappers.ClipReward: {max_reward: 1}}"
-        document.report(place, f"expected a wrapper such as {example}, but found {shown(item)}.")
-        return None
-    try:
-        wrapper = pkgutil.resolve_name(path)
-    except (Exception, SystemExit) as error:
-        known = [f"gymnasium.wrappers.{name}" for name in gymnasium.wrappers.__all__]
-        nearest = f"gymnasium.wrappers.{path.rpartition('.')[2]}"
-        fix = suggest(nearest, known) if "gym" in path or "." not in path else "Write module.Class."
-        document.report(place, f"cannot import the wrapper '{path}': {summarise(error)}. {fix}")
-        return None
-    if not check_keywords(document, (*place, path), path, wrapper, kwargs or {}):
-        return None
-    return WrapperSpec(path, kwargs or {}), place
-
-
-def check_keywords(
-    document: Document, place: Place, name: str, function: Any, keywords: Mapping[str, Any]
-) -> bool:
-    """Report keywords that `function` does not take, and switches set to something else."""
-    try:
-        declared = inspect.signature(function).parameters
-    except (TypeError, ValueError):
-        return True  # calling it will tell
-    open_ended = any(each.kind is each.VAR_KEYWORD for each in declared.values())
-    known: Iterable[str] = [key for key in declared if key != "env"]
-    problems = {}
-    for key, value in keywords.items():
-        if key == "max_episode_steps" and key not in declared:
-            problems[key] = f"'{key}' belongs to the matchup. Move it out, beside 'env'."
-        elif key not in declared and not open_ended:
-            problems[key] = f"{name} has no option '{key}'. {suggest(str(key), known)}"
-        elif key in declared and type(declared[key].default) is bool and isinstance(value, str):
-            problems[key] = f"'{key}' should be true or false, not {shown(value)}."
-    for key, problem in problems.items():
-        document.report((*place, key), problem)
-    return not problems
+    if not isinstance(items, list | tuple) or not all(isinstance(item, str) for item in items):
+        document.report(place, f"'files' should be a list of paths, not {shown(items)}.")
+        return ()
+    for i, item in enumerate(items):
+        if not any(matches(item, document.folder)):
+            document.report(
+                (*place, i), f"no file matches '{item}'. Paths are relative to this file"
+            )
+    return tuple(items)

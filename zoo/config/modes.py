@@ -32,7 +32,7 @@ def check_modes(
                     raise BadInput(f"it cannot be combined with '{other}'. Remove one")
             if key in EXCLUDES and matchup.metric == "online":
                 raise BadInput("it leaves no 'online' score to rank by. Use 'final' or 'auc'")
-            venue = check(matchup, venue, document.path.parent)
+            venue = check(matchup, venue, document.folder)
         except Exception as error:
             document.report((*place, key), f"'{key}': {summarise(error).rstrip('.')}.")
             return None

@@ -1,93 +1,139 @@
 """Validates a whole matchup file, and turns it into a plan."""
 
 import contextlib
-import traceback
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from zoo.config import schema
-from zoo.config.admission import admit
-from zoo.config.document import Document, Place
-from zoo.config.entries import Entries, Entry, check_label, read_wrappers
+from zoo.config.admission import Admissions
+from zoo.config.bounds import MAX_RUNS
+from zoo.config.document import Document, Place, Source
+from zoo.config.entries import Entries, Entry, check_label, read_files
+from zoo.config.keys import Origin, hashed, plain
 from zoo.config.manifest import Contest, Contestant
 from zoo.config.modes import check_modes
+from zoo.config.objects import Objects
+from zoo.config.plugins import Failure, Plugins, find_files
 from zoo.config.probing import check_wrappers
 from zoo.config.spec import Budget, RunSpec
 from zoo.config.venue import Venue, check_venue
+from zoo.config.wrappers import read_wrappers
 from zoo.errors import BadInput, summarise
 from zoo.local import LocalCode
 from zoo.registry import Registry
-from zoo.sources import Sources, Stamp
+from zoo.sources import Installed, Sources
 
-MAX_RUNS = 1_000_000
+SHARED = ("score", "evaluations", "eval_episodes", "final_episodes", "timeout", "patience")
 
 
 @dataclass(frozen=True)
 class Plan:
+    file: Path | None
+    engine: str
     contests: list[Contest]
-    specs: dict[str, RunSpec]  # by key
+    specs: dict[str, RunSpec]  # this and the next three are by key
+    packed: dict[str, bytes]  # the specs, for workers
+    origins: dict[str, list[Origin]]
+    failures: dict[str, Failure]  # of the rows that cannot run at all
     local: LocalCode
-    stamps: dict[str, Stamp | None]  # of the installed code that the keys were made from
+    installed: Installed
     warnings: list[str]
 
 
-def load_plan(path: Path, engine: str = "auto", only: Sequence[str] = ()) -> Plan:
-    """Raises BadInput with every problem in the file or, given `only`, in those matchups."""
-    document = Document(path, schema.is_name)
-    registry = Registry()
-    local = LocalCode(path.absolute().parent)
-    with local.importable():
-        planner = Planning(document, registry, local, engine)
-        contests = planner.read_file(only)
+def load_plan(
+    source: Source,
+    engine: str = "auto",
+    only: Sequence[str] = (),
+    *,
+    keep_going: bool = False,
+    agents: Mapping[str, Any] | None = None,
+) -> Plan:
+    """Raises BadInput with every problem in the file or, given `only`, in those matchups.
+
+    A caller in Python gives `agents`, if only none: more labels, which can be for classes. Its
+    objects, and the environments that it has registered, then reach the workers.
+    """
+    document = Document(source, schema.is_name)
+    local = LocalCode(document.folder)
+    objects = Objects(local)
+    if agents is not None:
+        document.add_labels(agents)
+        objects.adopt(document)
+        document.check()
+    file, faulty = read_top(document)
+    files = find_files(document, file.plugins)
+    plugins = Plugins(document, Registry(), Sources(local), keep_going)
+    planning = Planning(file, plugins, objects, engine)
+    folders = {document.folder, *(each.path.parent for each in files)}
+    with local.setting_aside(folders), local.importable():
+        plugins.load(files)
+        objects.register(plugins.registry)
+        contests = planning.read_file(only, faulty)
+    warnings = plugins.registry.warnings
     try:
         document.check()
     except BadInput as error:
-        raise BadInput("\n".join([*registry.warnings, str(error)])) from None
-    warnings = [*registry.warnings, *document.warnings]
-    return Plan(contests, planner.specs, local, planner.sources.stamps, warnings)
+        raise BadInput("\n".join([*warnings, str(error)])) from None
+    runs = planning.admissions
+    return Plan(
+        document.path and document.path.absolute(),
+        engine,
+        contests,
+        runs.specs,
+        runs.packed,
+        runs.origins,
+        planning.failures,
+        local,
+        plugins.sources.installed,
+        list(dict.fromkeys([*warnings, *document.warnings])),
+    )
+
+
+def read_top(document: Document) -> tuple[schema.File, set[str]]:
+    """The file's own keys. Too many runs are refused here, before any code is loaded."""
+    data = {} if document.data is None else document.data
+    if isinstance(data, dict):
+        data = {key: value for key, value in data.items() if not str(key).startswith("x-")}
+    file, faulty = schema.read_section(document, (), data, schema.File)
+    runs = 0
+    for name, matchup in file.matchups.items():
+        if isinstance(matchup, dict) and isinstance(agents := matchup.get("agents"), list):
+            seeds = matchup.get("seeds", file.seeds)
+            seeds = len(seeds) if isinstance(seeds, list) else seeds
+            runs += len(agents) * (seeds if type(seeds) is int and seeds <= schema.MAX_SEEDS else 0)
+            limit_runs(document, ("matchups", name), runs)
+    return file, faulty
+
+
+def limit_runs(document: Document, place: Place, runs: int) -> None:
+    if runs > MAX_RUNS:
+        document.report(place, f"the file asks for more than {MAX_RUNS:,} runs. Split it.")
+        document.check()
 
 
 class Planning:
-    def __init__(
-        self, document: Document, registry: Registry, local: LocalCode, engine: str
-    ) -> None:
-        self.document, self.registry, self.local, self.engine = document, registry, local, engine
-        self.sources = Sources(local)
-        self.specs: dict[str, RunSpec] = {}
+    def __init__(self, file: schema.File, plugins: Plugins, objects: Objects, engine: str) -> None:
+        self.file, self.document, self.registry = file, plugins.document, plugins.registry
+        self.objects = objects
+        self.entries = Entries(plugins, objects, file.agents)
+        self.admissions = Admissions(plugins, objects, engine)
+        self.files = read_files(self.document, ("files",), file.files)
+        self.failures: dict[str, Failure] = {}
         self.runs = 0
-        data = {} if document.data is None else document.data
-        if isinstance(data, dict):
-            data = {key: value for key, value in data.items() if not str(key).startswith("x-")}
-        self.file, self.faulty = schema.read_section(document, (), data, schema.File)
-        self.entries = Entries(document, registry, self.file.agents)
 
-    def read_file(self, only: Sequence[str]) -> list[Contest]:
-        for i, name in enumerate(self.file.plugins):
-            self.load_plugin(("plugins", i), name)
+    def read_file(self, only: Sequence[str], faulty: set[str]) -> list[Contest]:
         self.entries.define_labels()
         if self.file.baseline is not None:
             self.entries.read(self.file.baseline, ("baseline",))
-        if not self.file.matchups and "matchups" not in self.faulty:
+        if not self.file.matchups and "matchups" not in faulty:
             problem = "there are no matchups. Add 'matchups:'; `zoo init` writes an example."
             self.document.report(("matchups",), problem)
         for name in set(only) - set(self.file.matchups):
             self.document.report(("matchups",), schema.unknown("matchup", name, self.file.matchups))
         names = [name for name in self.file.matchups if name in only or not only]
         return list(filter(None, map(self.read_matchup, names)))
-
-    def load_plugin(self, place: Place, name: str) -> None:
-        path = (self.local.folders[0] / Path(name).expanduser()).resolve()
-        try:
-            if not path.is_file():
-                raise BadInput(f"does not exist at {path}. Paths are relative to this file")
-            self.registry.add_local(self.local.add_plugin(path), name)
-        except BadInput as error:
-            frames = traceback.extract_tb((error.__cause__ or error).__traceback__)
-            own = [frame for frame in frames if frame.filename in self.local.contents]
-            where = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
-            self.document.report(place, f"the plugin '{name}' {error}{where}")
-            self.entries.suspect_plugins = True
 
     def read_matchup(self, name: str) -> Contest | None:
         document, place = self.document, ("matchups", name)
@@ -103,18 +149,17 @@ class Planning:
             matchup.steps or matchup.episodes or matchup.dataset or {"steps", "episodes"} & faulty
         ):
             document.report(place, f"'{name}' has no budget. Add 'steps' or 'episodes'.")
-        seeds = matchup.seeds or self.file.seeds
-        self.runs += len(seeds) * len(entries)
-        if self.runs > MAX_RUNS:
-            document.report(place, f"the file asks for more than {MAX_RUNS:,} runs. Split it.")
-            document.check()
-        wrappers = read_wrappers(document, (*place, "wrappers"), matchup.wrappers)
+        self.runs += len(matchup.seeds or self.file.seeds) * len(entries)
+        limit_runs(document, place, self.runs)
+        wrappers = read_wrappers(document, self.objects, (*place, "wrappers"), matchup.wrappers)
         if not matchup.env:
             if "env" not in faulty:
-                document.report(
-                    place, f"'{name}' has no environment. Add, say, 'env: CartPole-v1'."
-                )
+                problem = f"'{name}' has no environment. Add, say, 'env: CartPole-v1'."
+                document.report(place, problem)
             return None
+        if matchup.predict:
+            policies = {key: self.objects.path_of(value) for key, value in matchup.predict}
+            matchup.predict = matchup.predict.model_copy(update=policies)
         venue = check_venue(document, self.registry, place, matchup)
         if venue is None:
             return None
@@ -123,41 +168,47 @@ class Planning:
             if venue is None or wrappers is None:
                 return None
             entries = [replace(each, wrappers=(*wrappers, *each.wrappers)) for each in entries]
-            return self.contest(name, matchup, venue, entries, baseline)
+            template = replace(
+                self.template(place, matchup, venue), wrappers=tuple(each for each, _ in wrappers)
+            )
+            return self.contest(name, matchup, venue, template, entries, baseline)
+
+    def template(self, place: Place, matchup: schema.Matchup, venue: Venue) -> RunSpec:
+        steps = Budget(matchup.steps or (venue.dataset.rows if venue.dataset else 1))
+        budget = Budget(matchup.episodes, "episodes") if matchup.episodes else steps
+        files = (*self.files, *read_files(self.document, (*place, "files"), matchup.files))
+        settings = {key: getattr(matchup, key) for key in SHARED}
+        settings.update(prediction=matchup.predict, dataset=venue.dataset, files=files)
+        return RunSpec("", {}, venue.spec, venue.eval_spec, budget, **settings)
 
     def contest(
         self,
         name: str,
         matchup: schema.Matchup,
         venue: Venue,
+        template: RunSpec,
         entries: list[Entry],
         baseline: str | None,
     ) -> Contest:
-        steps = Budget(matchup.steps or (venue.dataset.rows if venue.dataset else 1))
-        budget = Budget(matchup.episodes, "episodes") if matchup.episodes else steps
-        shared = {"score", "evaluations", "eval_episodes", "final_episodes", "timeout"}
-        settings = {key: getattr(matchup, key) for key in shared}
-        settings.update(prediction=matchup.predict, dataset=venue.dataset)
-        template = RunSpec("", {}, venue.spec, venue.eval_spec, budget, **settings)
-        complete = filter(self.entries.is_complete, entries)
-        contestants = [self.admit(entry, name, venue, template) for entry in complete]
-        score, goal = (
-            (matchup.score.info, matchup.score.goal) if matchup.score else ("return", "max")
-        )
+        contestants = [self.contestant(entry, name, venue, template) for entry in entries]
+        score = matchup.score
         return Contest(
             name=name,
             env=venue.spec.id,
-            budget=budget.amount,
-            unit="recorded steps" if venue.dataset else budget.unit,
+            budget=template.budget.amount,
+            unit="recorded steps" if venue.dataset else template.budget.unit,
             max_episode_steps=venue.spec.max_episode_steps,
             limit_imposed=venue.limit_imposed and not matchup.predict,
             metric=matchup.metric,
-            score="RMS error" if matchup.predict else score,
-            goal="min" if matchup.predict else goal,
+            score="RMS error" if matchup.predict else score.info if score else "return",
+            goal="min" if matchup.predict else score.goal if score else "max",
             baseline=baseline,
             seeds=matchup.seeds or self.file.seeds,
             contestants=list(filter(None, contestants)),
-            held_out=venue.spec != venue.eval_spec,
+            held_out=plain(venue.spec) != plain(venue.eval_spec),
+            reference=matchup.reference,
+            survey=self.admissions.survey(venue, template),
+            identity=self.admissions.identity(venue, template),
         )
 
     def read_entries(self, place: Place, matchup: schema.Matchup) -> tuple[str | None, list[Entry]]:
@@ -166,28 +217,46 @@ class Planning:
         item, at = (matchup.baseline, place) if own else (self.file.baseline, ())
         baseline = None if item is None else self.entries.read(item, (*at, "baseline"))
         entries: dict[str, Entry] = {}
+        named: set[str] = set()  # outright, which takes precedence over a pattern
         for i, item in enumerate(matchup.agents):
-            entry = self.entries.read(item, (*place, "agents", i), baseline)
-            if entry.sound and entry.label in entries:
+            at = (*place, "agents", i)
+            if (items := self.entries.expand(item, at)) is not None:
+                for entry in (self.entries.read(each, at, baseline) for each in items):
+                    entries.setdefault(entry.label, entry)
+                continue
+            entry = self.entries.read(item, at, baseline)
+            if entry.sound and entry.label in named:
                 fix = f"Label one of them, as in 'other: {{use: {entry.label}}}'."
                 self.document.report(entry.place, f"'{entry.label}' is listed twice. {fix}")
             entries[entry.label] = entry
+            named.add(entry.label)
         if baseline is not None:
             entries.setdefault(baseline.label, baseline)
         return baseline.label if baseline else None, list(entries.values())
 
+    def contestant(
+        self, entry: Entry, name: str, venue: Venue, template: RunSpec
+    ) -> Contestant | None:
+        with self.document.holding() as problems:
+            admitted = self.admit(entry, name, venue, template)
+        if (failure := self.entries.excused(entry, problems).failure) is None:
+            return admitted
+        key = hashed([entry.label, failure.error])
+        self.failures[key] = failure
+        return Contestant(entry.label, entry.label, {}, {}, reference=False, key=key)
+
     def admit(self, entry: Entry, name: str, venue: Venue, template: RunSpec) -> Contestant | None:
+        if not self.entries.is_complete(entry):
+            return None
         env = check_wrappers(self.document, venue.env, entry.wrappers)
         if env is None:
             return None
         try:
-            contestant, spec = admit(entry, venue, env, template, self.sources, self.engine)
-        except Exception as error:
+            return self.admissions.admit(entry, venue, env, template)
+        except (Exception, SystemExit) as error:
             fix = "" if ". " in summarise(error) else " Remove it from this matchup."
             if "baseline" in entry.place[:3]:
                 fix = " Give this matchup another 'baseline', or 'baseline: null'."
             problem = f"'{entry.label}' cannot play {venue.spec.id} in '{name}': {summarise(error)}"
             self.document.report(entry.place, f"{problem.rstrip('.')}.{fix}")
             return None
-        self.specs.setdefault(contestant.key, spec)
-        return contestant

@@ -9,9 +9,9 @@ import numpy as np
 from gymnasium.utils.env_checker import data_equivalence
 
 from zoo.config.document import Document, Place
-from zoo.config.entries import Placed
 from zoo.config.environments import Env, constructing, frozen_copy, legal_sample, make, wrap
 from zoo.config.spec import EnvSpec, Score
+from zoo.config.wrappers import Placed
 from zoo.errors import suggest, summarise
 
 TRIAL_STEPS = 50

@@ -15,8 +15,9 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails
 
-from zoo.config.document import Document, Place, comma_problem
-from zoo.config.spec import Prediction, Score
+from zoo.config.document import Document, Place
+from zoo.config.reader import comma_problem
+from zoo.config.spec import PATIENCE, Prediction, Score
 from zoo.errors import nearest, suggest
 from zoo.parts.parameters import Count
 
@@ -26,7 +27,7 @@ SectionType = TypeVar("SectionType", bound="Section")
 
 
 def expand_seeds(seeds: Any) -> Any:
-    if isinstance(seeds, list):
+    if isinstance(seeds, list | tuple):
         return seeds
     if type(seeds) in (int, float) and 1 <= seeds <= MAX_SEEDS and seeds == int(seeds):
         return list(range(int(seeds)))
@@ -44,12 +45,14 @@ def lower_case(value: Any) -> Any:
 
 
 def policy_alone(value: Any) -> Any:
-    return {"policy": value} if isinstance(value, str | list) else value
+    return {"policy": value} if isinstance(value, str | list) or callable(value) else value
 
 
 def listed(value: Any) -> Any:
     """A single item may stand for a list of one."""
-    return [value] if isinstance(value, str) else [] if value is None else value
+    if value is None:
+        return []
+    return [value] if isinstance(value, str) or callable(value) else value
 
 
 Seeds = Annotated[
@@ -59,6 +62,8 @@ Seeds = Annotated[
     AfterValidator(distinct),
 ]
 Items = Annotated[list[Any], BeforeValidator(listed)]
+Paths = Annotated[list[str], BeforeValidator(listed)]
+Seconds = Annotated[float, Field(gt=0, le=1e8)]
 Keywords = Annotated[dict[str, Any], BeforeValidator(lambda value: {} if value is None else value)]
 Metric = Annotated[Literal["final", "auc", "online"], BeforeValidator(lower_case)]
 
@@ -70,7 +75,8 @@ class Section(BaseModel):
 class File(Section):
     seeds: Seeds = list(range(10))
     baseline: Any = None
-    plugins: Annotated[list[str], BeforeValidator(listed)] = []
+    plugins: Paths = []
+    files: Paths = []
     agents: Keywords = {}
     matchups: Keywords = {}
 
@@ -94,7 +100,10 @@ class Matchup(Section):
     action_masks: bool = False
     predict: Annotated[Prediction | None, BeforeValidator(policy_alone)] = None
     dataset: str | None = None
-    timeout: Annotated[float, Field(gt=0, le=1e8)] | None = None
+    files: Paths = []
+    reference: float | None = None
+    timeout: Seconds | None = None
+    patience: Seconds = PATIENCE
 
 
 def is_name(place: Place) -> bool:

@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+PATIENCE = 600.0  # seconds without a step, after which a run counts as hung
+
 
 class Score(BaseModel):
     """An episode's score, taken from `info` instead of its rewards."""
@@ -18,7 +20,7 @@ class Score(BaseModel):
 
 
 def readable_policy(policy: Any) -> Any:
-    if not isinstance(policy, str | list):
+    if not (isinstance(policy, str | list) or callable(policy)):
         raise ValueError("a policy is 'random', module.function, or a list by observation")
     return policy
 
@@ -78,6 +80,10 @@ class RunSpec:
     eval_episodes: int = 5
     final_episodes: int = 100
     timeout: float | None = None
+    patience: float = PATIENCE
+    files: tuple[str, ...] = ()  # the patterns under `files:`
+    plugins: tuple[str, ...] = ()  # the local modules that the run loads as plugins
+    modules: frozenset[str] = frozenset()  # those whose content is in the key
     uses_torch: bool = False
     local_env: bool = False  # whether local code is behind the environment, its model or its twin
     survey: bool = False  # no agent is trained: the run measures the environment itself

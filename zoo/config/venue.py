@@ -12,11 +12,11 @@ from gymnasium.envs.registration import load_env_creator
 
 from zoo.config import schema
 from zoo.config.document import Document, Place
-from zoo.config.entries import check_keywords
 from zoo.config.environments import Env, ask_about, layers, make
 from zoo.config.probing import check_score, repeats_itself
 from zoo.config.recordings import Columns
 from zoo.config.spec import DatasetSpec, EnvSpec
+from zoo.config.wrappers import check_keywords
 from zoo.errors import BadInput, suggest, summarise
 from zoo.local import makers_of
 from zoo.model import Model, Twin
@@ -40,6 +40,7 @@ class Venue:
     limit_imposed: bool
     registration: Mapping[str, Any]  # what the id stands for
     modules: frozenset[str]  # the code behind it, its model and its twin
+    registrars: frozenset[str]  # the plugins to load for its id
     inexact_twin: bool
     recording: Columns | None = None
     dataset: DatasetSpec | None = None
@@ -85,8 +86,14 @@ def check_venue(
     limit = matchup.max_episode_steps or registration.max_episode_steps
     modules = {*makers_of(registration), *env_id.split(":")[:-1]}
     modules.update(w.entry_point.partition(":")[0] for w in registration.additional_wrappers)
-    if (plugin := registry.registrars.get(registration.id)) is not None:
-        modules.add(plugin.module)
+    registrars = registry.registrars.get(registration.id, [])
+    if len(registrars) > 1:
+        plugins = " and ".join(map(str, registrars))
+        document.report((*place, "env"), f"'{env_id}' is registered by {plugins}. Rename one.")
+        return None
+    # An agent's file that merely imports a library of environments has no part in them.
+    providers = {each.plugin for each in registry.all_agents()}
+    modules.update(plugin.module for plugin in registrars if plugin not in providers)
 
     def attempt(key: str, inherited: Mapping[str, Any]) -> Built | None:
         own = getattr(matchup, key)
@@ -138,6 +145,7 @@ def check_venue(
             for name in ("entry_point", "kwargs", "additional_wrappers")
         },
         frozenset(modules),
+        frozenset(plugin.module for plugin in registrars),
         inexact_twin=twin is not None and not twin.bit_exact,
     )
 

@@ -1,22 +1,19 @@
 """Estimates the time left, where runs differ in cost by a factor of thousands."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from statistics import fmean
 
-from zoo.scheduler.worker import Job
+from zoo.config.spec import RunSpec
+from zoo.scheduler.messages import Job, Pulse
 
 
 class Forecast:
     """A run should cost what its other seeds do; failing that, what its agent does elsewhere."""
 
-    def __init__(self, jobs: Iterable[Job], workers: int) -> None:
-        self.workers = workers
-        self.left: Counter[str] = Counter()
-        self.kinds: dict[str, tuple[tuple[str, str], int]] = {}  # (agent, unit), budget
-        for job in jobs:
-            self.left[job.key] += 1
-            self.kinds[job.key] = (job.spec.agent, job.spec.budget.unit), job.spec.budget.amount
+    def __init__(self, jobs: Iterable[Job], specs: Mapping[str, RunSpec]) -> None:
+        self.left = Counter(job.key for job in jobs)
+        self.kinds = {k: ((s.agent, s.budget.unit), s.budget.amount) for k, s in specs.items()}
         self.runs: defaultdict[str, float] = defaultdict(float)
         self.seconds: defaultdict[str, float] = defaultdict(float)
 
@@ -25,12 +22,11 @@ class Forecast:
         self.runs[job.key] += 1
         self.seconds[job.key] += seconds
 
-    def seconds_left(self, under_way: Iterable[tuple[Job, float, float]]) -> float | None:
-        """`under_way` gives each active job's share done, and the seconds that this took."""
+    def seconds_left(self, under_way: Iterable[Pulse], workers: int) -> float | None:
         left = {key: float(count) for key, count in self.left.items()}
         runs, seconds = self.runs.copy(), self.seconds.copy()
-        for job, share, taken in under_way:
-            if share:
+        for job, share, taken, _ in under_way:
+            if share and job.key in left:
                 left[job.key] -= share
                 runs[job.key] += share
                 seconds[job.key] += taken
@@ -43,4 +39,4 @@ class Forecast:
         for key, count in left.items():
             kind, budget = self.kinds[key]
             total += count * costs.get(key, rates[kind] * budget if kind in rates else usual)
-        return total / min(self.workers, max(self.left.total(), 1))
+        return total / max(min(workers, self.left.total()), 1)

@@ -1,142 +1,156 @@
-"""What happens in a worker process: one run at a time, with its own log and time limit."""
+"""What happens in a worker process: one run at a time, each with its own log and time limits."""
 
 import contextlib
-import faulthandler
-import functools
-import multiprocessing
 import os
-import signal
 import sys
-import threading
+import time
 import traceback
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import safetensors.numpy
+
+from zoo.children import connect
+from zoo.compiler import explain_failure, on_compile
+from zoo.config.environments import Env
+from zoo.config.objects import unpack
 from zoo.config.result import Result
-from zoo.config.spec import RunSpec
-from zoo.errors import BadInput, summarise
-from zoo.local import LocalCode
+from zoo.engine.arena import Arenas
+from zoo.engine.real import Metered
+from zoo.engine.run import run
+from zoo.engine.seeding import Stream, seed_run
+from zoo.engine.wrapper_state import state_of
+from zoo.errors import summarise
 from zoo.registry import Registry
-from zoo.sources import Stamp, stamp
+from zoo.scheduler.messages import Batch, Finished, Job, Order, Refused, Setting
+from zoo.scheduler.reads import Reads
+from zoo.scheduler.watchdog import Watchdog
+from zoo.sources import Sources, other_versions
 
-# Seconds for importing and constructing, which a run's `timeout` leaves out, as it does compiling.
-SET_UP_ALLOWANCE = 120
-
-
-@dataclass(frozen=True)
-class Job:
-    key: str
-    seed: int
-    spec: RunSpec
-
-    @property
-    def log(self) -> str:
-        return f"logs/{self.key[:12]}-{self.seed}.log"
+BATCH_SECONDS = 0.5  # after which the rest of a batch goes back, for idle workers to share
 
 
-@dataclass(frozen=True)
-class Setting:
-    """What every run of one command shares."""
+class Worker:
+    def __init__(self, setting: Setting, send: Callable[[Any], None]) -> None:
+        self.setting, self.local, self.send = setting, setting.local, send
+        self.reads = Reads(self.local)
+        with contextlib.redirect_stdout(None):  # the command has shown what plugins print
+            self.arenas = Arenas(Registry())
+        self.watchdog = Watchdog(send)
+        self.unimported = set(setting.installed.modules)
+        self.modules_seen = 0
 
-    folder: Path
-    engine: str
-    local: LocalCode
-    stamps: dict[str, Stamp | None]
-    progress: Any  # shared memory: the share done and the seconds taken, for each slot
-
-
-setting: Setting
-
-
-def start(shared: Setting) -> None:
-    global setting
-    setting = shared
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a handler would wait for compiled code
-    threading.Thread(target=leave_with_parent, daemon=True).start()
-    os.dup2(2, 1)  # standard output is for results
-
-
-def leave_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
-
-
-def work(job: Job, slot: int) -> tuple[Result, bytes | None]:
-    """A run's result, and its policy as safetensors."""
-    with logging_to(setting.folder / job.log):
-        try:
-            return attempt(job, slot)
-        except (Exception, SystemExit) as error:
-            traceback.print_exc()
-            from zoo.compiler import explain_failure
-
-            cause = explain_failure(error) or summarise(error)
-            return Result(status="failed", error=cause[:500]), None
-
-
-def attempt(job: Job, slot: int) -> tuple[Result, bytes | None]:
-    # Imported here, so that the coordinating process never loads Numba.
-    import numpy as np
-    import safetensors.numpy
-
-    from zoo.compiler import on_compile
-    from zoo.engine.arena import Arenas
-    from zoo.engine.run import run
-    from zoo.engine.seeding import Stream, seed_run
-    from zoo.scheduler.watchdog import Watchdog
-
-    watchdog = Watchdog(job.spec.timeout, SET_UP_ALLOWANCE)
-
-    def report(share: float) -> None:
-        if share == 0:
-            watchdog.begin()
-        setting.progress[2 * slot : 2 * slot + 2] = share, watchdog.clock.seconds
-
-    with watchdog, on_compile(watchdog.pause, watchdog.resume), contextlib.ExitStack() as stack:
-        arenas = installed_arenas()
-        # Local modules are imported anew for each run, so that nothing in them outlives it.
-        stack.enter_context(setting.local.importable())
-        if setting.local.files:
-            seed_run(job.spec, job.seed, Stream.IMPORT)
-        agents = Registry.of(setting.local) if setting.local.plugins else arenas.registry
-        if job.spec.local_env:
-            arenas = stack.enter_context(contextlib.closing(Arenas(agents)))
-        result, arrays = run(
-            arenas, job.spec, job.seed, setting.engine, agents=agents, report=report
+    def check_code(self, *, starting: bool = False) -> None:
+        """Installed code is read from disk as it is imported, and may have been edited by then."""
+        if len(sys.modules) == self.modules_seen:
+            return
+        expected, self.modules_seen = self.setting.installed, len(sys.modules)
+        imported = self.unimported & sys.modules.keys()
+        found = list(other_versions(expected.versions)) if starting else []
+        found += Sources(self.local).differences(
+            expected, self.unimported if starting else imported
         )
-    packed = {name: np.array(array, order="C") for name, array in arrays.items()}
-    return result, safetensors.numpy.save(packed) if packed else None
+        self.unimported -= imported
+        if found:
+            raise Refused("; ".join(sorted(found)[:3]) + "; and more" * (len(found) > 3))
+
+    def serve(self, batch: Batch) -> None:
+        began = time.monotonic()
+        for job in batch.jobs:
+            finished = self.work(job, batch.orders[job.key])
+            self.check_code()
+            self.send(finished)
+            if time.monotonic() > began + BATCH_SECONDS:
+                break
+
+    def work(self, job: Job, order: Order) -> Finished:
+        log = self.setting.folder / job.log
+        with logging_to(log), tidying(self.setting.working_folder):
+            try:
+                finished = self.attempt(job, order)
+            except BaseException as error:
+                with contextlib.suppress(OSError, ValueError):
+                    traceback.print_exc(file=sys.__stderr__)
+                cause = explain_failure(error) or summarise(error)
+                finished = Finished(job, Result(status="failed", error=cause[:500]))
+        result = replace(finished.result, log=job.log) if log.exists() else finished.result
+        return replace(finished, result=result, seconds=self.watchdog.clock.seconds)
+
+    def attempt(self, job: Job, order: Order) -> Finished:
+        watchdog = self.watchdog
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(watchdog.watching(job, order.timeout))
+            stack.enter_context(on_compile(watchdog.pause, watchdog.resume))
+            stack.enter_context(self.reads.listening())
+            # Local modules are imported anew for each run, so that nothing in them outlives it.
+            stack.enter_context(self.local.importable())
+            spec, arenas = unpack(order.spec), self.arenas
+            self.reads.declare(spec)
+            agents = arenas.registry
+            if spec.plugins or not spec.modules.isdisjoint(self.local.files):
+                seed_run(spec, job.seed, Stream.IMPORT)
+                agents = agents.extended(self.local, spec.plugins)
+            if spec.local_env:
+                arenas = stack.enter_context(contextlib.closing(Arenas(agents)))
+            wrapped: list[Env] = []
+
+            def tap(env: Env) -> Env:
+                wrapped.append(env)
+                return env
+
+            engine, report = self.setting.engine, watchdog.report
+            result, arrays = run(
+                arenas, spec, job.seed, engine, agents=agents, report=report, tap=tap
+            )
+            if wrapped and spec.wrappers:
+                arrays = {**arrays, **state_of(wrapped[0], Metered)}
+            inputs = self.reads.inputs(spec)
+        packed = {name: np.array(array, order="C") for name, array in arrays.items()}
+        policy = safetensors.numpy.save(packed) if packed else None
+        return Finished(job, result, policy, inputs=inputs)
 
 
-@functools.cache
-def installed_arenas() -> Any:
-    from zoo.engine.arena import Arenas
-
-    arenas = Arenas(Registry())
-    if changed := [path for path, old in setting.stamps.items() if stamp(path) != old]:
-        raise BadInput(f"{changed[0]} changed after the command started. Run it again.")
-    return arenas
+@contextlib.contextmanager
+def tidying(working_folder: Path) -> Iterator[None]:
+    """Undo the process-wide settings that scripts commonly change, for the next run's sake."""
+    streams = sys.stdout, sys.stderr
+    with contextlib.suppress(OSError):  # a cluster's machine need not have the folder
+        os.chdir(working_folder)
+    with np.errstate():
+        yield
+    sys.stdout, sys.stderr = streams
+    if torch := sys.modules.get("torch"):
+        torch.set_default_dtype(torch.float32)
+        torch.set_grad_enabled(True)
+        torch.set_num_threads(1)
 
 
 @contextlib.contextmanager
 def logging_to(path: Path) -> Iterator[None]:
     """Send all output, that of C libraries and of a crash too, to a file; keep it if not empty."""
     original = os.dup(2)
-    with path.open("wb") as log:
+    with contextlib.suppress(OSError), path.open("wb") as log:  # a full disk fails no run
         for stream in (1, 2):
             os.dup2(log.fileno(), stream)
-    faulthandler.enable()
+    yield
+    empty = os.fstat(2).st_size == 0
+    for stream in (1, 2):
+        os.dup2(original, stream)
+    os.close(original)
+    if empty:
+        path.unlink(missing_ok=True)
+
+
+def main() -> None:
+    receive, send = connect()
+    worker = Worker(receive(), send)
     try:
-        yield
-    finally:
-        sys.stdout.flush()
-        sys.stderr.flush()
-        empty = os.fstat(2).st_size == 0
-        for stream in (1, 2):
-            os.dup2(original, stream)
-        os.close(original)
-        if empty:
-            path.unlink(missing_ok=True)
+        worker.check_code(starting=True)
+        while True:
+            send(None)
+            worker.serve(receive())
+    except Refused as refusal:
+        send(refusal)

@@ -1,6 +1,7 @@
 """Progress on standard error: a bar in a terminal, and otherwise a line now and then."""
 
 import contextlib
+import sys
 import time
 from collections.abc import Iterator
 
@@ -8,6 +9,10 @@ import rich.progress
 from rich.console import Console
 
 LINE_EVERY = 30  # seconds
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
 
 
 def count(runs: int) -> str:
@@ -22,9 +27,9 @@ def span(seconds: float) -> str:
 
 
 class Progress:
-    def __init__(self, total: int) -> None:
-        self.total, self.done = total, 0
-        self.console = Console(stderr=True)
+    def __init__(self, quiet: bool) -> None:
+        self.quiet, self.total, self.done = quiet, 0, 0
+        self.console = Console(stderr=True, force_jupyter=False, quiet=quiet)
         self.bar = rich.progress.Progress(
             rich.progress.SpinnerColumn(),
             rich.progress.TextColumn("{task.description}", markup=False),
@@ -34,19 +39,26 @@ class Progress:
             transient=True,
             redirect_stdout=False,
             refresh_per_second=4,
-            disable=not self.console.is_terminal,
+            disable=quiet or not self.console.is_terminal,
         )
-        self.task = self.bar.add_task("starting", total=total, status="")
+        self.task = self.bar.add_task("starting", total=None, status="")
         self.last_line = time.monotonic()
 
-    def __enter__(self) -> None:
-        if not self.console.is_terminal:
-            self.console.out(f"Training {count(self.total)}", highlight=False)
+    @contextlib.contextmanager
+    def running(self, total: int) -> Iterator[None]:
+        self.total = total
+        self.bar.update(self.task, total=total)
         self.bar.start()
+        try:
+            yield
+        finally:
+            if self.bar.live.is_started:
+                self.bar.stop()
 
-    def __exit__(self, *error: object) -> None:
-        if self.bar.live.is_started:
-            self.bar.stop()
+    def say(self, message: str) -> None:
+        if not self.quiet:
+            with self.hidden():
+                say(message)
 
     def advance(self, runs: int, matchup: str, seconds_left: float | None) -> None:
         self.done += runs
@@ -55,7 +67,7 @@ class Progress:
         self.bar.update(self.task, completed=self.done, description=matchup, status=status)
         if not self.console.is_terminal and time.monotonic() > self.last_line + LINE_EVERY:
             self.last_line = time.monotonic()
-            self.console.out(status, highlight=False)
+            self.say(status)
 
     @contextlib.contextmanager
     def hidden(self) -> Iterator[None]:

@@ -1,0 +1,240 @@
+"""A trained policy, put back together from the store and the code that the matchup file names."""
+
+import contextlib
+import warnings
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import gymnasium
+import numpy as np
+import safetensors.numpy
+from numpy.typing import ArrayLike, NDArray
+
+from zoo.agent import Agent, Form, Planner, Predictor, SelfTrainingAgent, overrides
+from zoo.compiler import lower
+from zoo.config.document import Source
+from zoo.config.environments import Env, mask_of, wrap
+from zoo.config.manifest import Contest, Contestant
+from zoo.config.objects import unpack
+from zoo.config.plan import Plan, load_plan
+from zoo.engine.arena import Arenas
+from zoo.engine.seeding import Stream, derive, own_globals
+from zoo.engine.stage import Stage
+from zoo.engine.wrapper_state import PREFIX, restore_state
+from zoo.errors import BadInput, suggest, summarise
+from zoo.model import Model
+from zoo.parameters import resolve
+from zoo.registry import Registry
+from zoo.spaces import adapt_observations
+from zoo.store import Store, open_store
+
+
+def load_policy(
+    folder: Path,
+    matchup: str,
+    agent: str,
+    seed: int | None = None,
+    source: Source | Plan | None = None,
+) -> "Policy":
+    """By default, that of the first seed with a good run, built from the file last run there."""
+    with open_store(folder) as store:
+        contest, stored = find(store.contests(), matchup, agent)
+        finished = store.finished_seeds(stored.key)
+        seeds = [each for each in contest.seeds if each in finished]
+        if not seeds or seed not in (None, *seeds):
+            which = "" if seed is None else f" on seed {seed}"
+            raise BadInput(f"'{agent}' has no good run{which} in '{matchup}'.")
+        seed = seeds[0] if seed is None else seed
+        packed, origins = store.policy(stored.key, seed), store.origins(key=stored.key)
+        source = source or stored_source(store, folder)
+    plan = (
+        source if isinstance(source, Plan) else load_plan(source, only=[matchup], keep_going=True)
+    )
+    key = find(plan.contests, matchup, agent)[1].key
+    if key in plan.failures:
+        raise BadInput(plan.failures[key].error)
+    if not stored.key.startswith(key):
+        if {each.lineage for each in plan.origins[key]}.isdisjoint(
+            each.lineage for each in origins.values()
+        ):
+            raise BadInput(f"the settings of '{agent}' in '{matchup}' have changed since it ran.")
+        warnings.warn(f"the code behind '{agent}' has changed since it was trained", stacklevel=2)
+    return Policy(plan, key, seed, safetensors.numpy.load(packed) if packed else {})
+
+
+def find(contests: list[Contest], matchup: str, agent: str) -> tuple[Contest, Contestant]:
+    by_name = {contest.name: contest for contest in contests}
+    if matchup not in by_name:
+        raise BadInput(f"there is no matchup '{matchup}'. {suggest(matchup, by_name)}")
+    by_label = {each.label: each for each in by_name[matchup].contestants}
+    if agent not in by_label:
+        raise BadInput(f"'{matchup}' has no agent '{agent}'. {suggest(agent, by_label)}")
+    return by_name[matchup], by_label[agent]
+
+
+def stored_source(store: Store, folder: Path) -> Path:
+    """Never a file inside the folder: results that someone sends must not bring code to run."""
+    fix = "Name the matchup file or mapping: --file FILE, or source= in Python."
+    if (name := store.source()) is None:
+        raise BadInput(f"{folder} was made from a mapping in Python. {fix}")
+    file = (folder.resolve() / name).resolve()
+    if not file.is_file() or file.is_relative_to(folder.resolve()):
+        where = "is inside the results folder" if file.is_file() else "is gone"
+        raise BadInput(f"the matchup file {file} {where}. {fix}")
+    return file
+
+
+class Policy:
+    """Call it on the environment's own observations, and `reset` it before each episode.
+
+    The matchup's wrappers are part of it, with what they learned. `agent` is the trained agent.
+    """
+
+    def __init__(self, plan: Plan, key: str, seed: int, arrays: Mapping[str, NDArray[Any]]) -> None:
+        self._local, self._arrays = plan.local, arrays
+        self._modules: dict[str, ModuleType] = {}
+        with self._scope(), own_globals(derive(seed, Stream.GLOBAL)):
+            spec = self._spec = unpack(plan.packed[key])
+            registry = Registry().extended(self._local, spec.plugins)
+            cls = registry.agent(spec.agent).cls
+            self._registration = gymnasium.registry[spec.env.id.rpartition(":")[2]]
+            self._stage = Stage(Arenas(registry), cls, spec, seed, allow_twins=False)
+            self._relay = Relay(self._stage.make(spec.eval_env))
+            self._wrapped = self._wrap(self._relay)
+            self.agent = self._trained(cls)
+        self.reset(seed)
+
+    def _scope(self) -> contextlib.AbstractContextManager[None]:
+        return self._local.importable(keeping=self._modules)
+
+    def _wrap(self, env: "Relay") -> Env:
+        wrapped = wrap(env, self._spec.wrappers)
+        restore_state(wrapped, Relay, self._arrays)
+        return wrapped
+
+    def _trained(self, cls: type[Agent]) -> Agent:
+        stage, spec = self._stage, self._spec
+        if issubclass(cls, Predictor):
+            raise BadInput(f"{spec.agent} estimates values, and has no policy.")
+        rng = np.random.default_rng(derive(stage.seed, Stream.AGENT))
+        agent = lower(cls(stage.task, rng, **resolve(cls, stage.task, spec.given)))
+        if isinstance(agent, Planner):
+            stage.observations = adapt_observations(self._relay.observation_space, [Form.RAW])
+            return Scheduled(agent, stage.eval_arena.require_model(), stage)
+        own = {name: array for name, array in self._arrays.items() if not name.startswith(PREFIX)}
+        if not own and (overrides(cls, "learn") or issubclass(cls, SelfTrainingAgent)):
+            fix = "Name its arrays in `learned`, or give it `arrays` and `restore`."
+            raise BadInput(f"{spec.agent} stores nothing of what it learns. {fix}")
+        try:
+            agent.restore(own)
+        except Exception as error:
+            raise BadInput(f"cannot restore {spec.agent}: {summarise(error)}") from error
+        return agent
+
+    def reset(self, seed: int | None = None) -> None:
+        """Forget the episode. A seed restarts the stream of a policy that draws its actions."""
+        if seed is not None:
+            self._rng = np.random.default_rng(seed)
+        self._previous: list[Any] = []  # the action that the wrappers have yet to see through
+        self.agent.reset_memory()
+
+    def __call__(self, observation: Any, mask: ArrayLike | None = None) -> Any:
+        """The action for `env.step`. In a matchup with `action_masks`, give the legal ones too."""
+        if self._spec.env.masked and mask is None:
+            raise BadInput(
+                "this policy was trained with masks. Give one, as in info['action_mask']."
+            )
+        with self._scope():
+            if not self._spec.wrappers:
+                return self._decide(observation, mask)
+            self._relay.pending = [observation]
+            try:
+                wrapped, previous = self._wrapped, self._previous
+                seen = (wrapped.step(*previous) if previous else wrapped.reset())[0]
+            except Asked:
+                fix = "Play it with `episode`."
+                raise BadInput(f"one of its wrappers takes steps of its own. {fix}") from None
+            self._previous = [self._decide(seen, mask)]
+            try:
+                wrapped.step(*self._previous)
+            except Asked as asked:
+                return asked.args[0]
+        raise BadInput("one of its wrappers did not pass the action on. Play it with `episode`.")
+
+    def _decide(self, observation: Any, mask: ArrayLike | None) -> Any:
+        if self._spec.env.masked:
+            self.agent.allow(np.array(mask, np.bool_))
+        action = self.agent.decide(self._stage.observations.convert(observation), self._rng)
+        return self._stage.actions.convert(action)
+
+    def make_env(self, render_mode: str | None = None) -> Env:
+        """A new environment like the one that scored the policy, without wrappers."""
+        spec, shown = self._spec.eval_env, {"render_mode": render_mode} if render_mode else {}
+        with self._scope():
+            gymnasium.registry[self._registration.id] = self._registration
+            return self._stage.make(replace(spec, kwargs={**spec.kwargs, **shown}))
+
+    def episode(
+        self, seed: int = 0, render_mode: str | None = None
+    ) -> Iterator[tuple[Env, Any, float]]:
+        """Play one. Yields the environment, the action and the reward, from the reset on."""
+        with self.make_env(render_mode) as env:
+            with self._scope():
+                self.reset(derive(seed, Stream.POLICY))
+                wrapped = self._wrap(relay := Relay(env))
+                observation, info = wrapped.reset(seed=seed)
+            yield env, None, 0.0
+            while not relay.over:
+                with self._scope():
+                    mask = mask_of(wrapped, info) if self._spec.env.masked else None
+                    action, before = self._decide(observation, mask), relay.total
+                    observation, *_, info = wrapped.step(action)
+                yield env, action, relay.total - before
+
+
+class Asked(BaseException):
+    """Carries the action that the wrappers hand down, whose outcome only the caller can tell."""
+
+
+class Relay(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """Lies beneath the wrappers. Once `pending` is a list, it shows that and takes no real step."""
+
+    def __init__(self, env: Env) -> None:
+        super().__init__(env)
+        self.pending: list[Any] | None = None
+        self.total, self.over = 0.0, False
+
+    def reset(self, **arguments: Any) -> tuple[Any, dict[str, Any]]:
+        return self.env.reset(**arguments) if self.pending is None else (self.pending.pop(), {})
+
+    def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+        if self.pending is None:
+            _, reward, terminated, truncated, _ = step = self.env.step(action)
+            self.total, self.over = self.total + float(reward), self.over or terminated or truncated
+            return step
+        if not self.pending:
+            raise Asked(action)
+        return self.pending.pop(), 0.0, False, False, {}
+
+
+class Scheduled(Agent):
+    """A planner's plan, for an environment whose observations tell its states apart."""
+
+    def __init__(self, planner: Planner, model: Model, stage: Stage) -> None:
+        self.index = adapt_observations(stage.observations.space, [Form.INDEX]).convert
+        live = model.live_states().tolist()
+        self.states = {self.index(model.observations[state]): state for state in live}
+        if len(self.states) < len(live):
+            raise BadInput("a planner sees the true state, which this environment does not show.")
+        self.actions = np.zeros((stage.spec.env.max_episode_steps, model.n_states), np.int32)
+        planner.plan(model, self.actions)
+
+    def reset_memory(self) -> None:
+        self.time = -1
+
+    def decide(self, observation: Any, rng: np.random.Generator) -> int:
+        self.time = min(self.time + 1, len(self.actions) - 1)
+        return int(self.actions[self.time, self.states[self.index(observation)]])

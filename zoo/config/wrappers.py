@@ -1,0 +1,71 @@
+"""Reads the wrappers that a matchup file names, and checks keywords against signatures."""
+
+import inspect
+import pkgutil
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import gymnasium.wrappers
+
+from zoo.config.document import Document, Place
+from zoo.config.objects import Objects, name_of
+from zoo.config.schema import listed, shown
+from zoo.config.spec import WrapperSpec
+from zoo.errors import suggest, summarise
+
+Placed = tuple[WrapperSpec, Place]
+
+
+def read_wrappers(
+    document: Document, objects: Objects, place: Place, items: Any
+) -> tuple[Placed, ...] | None:
+    """A list of wrappers, or None if one is faulty."""
+    items = listed(items)
+    items = items if isinstance(items, list | tuple) else [items]
+    found = [read_wrapper(document, objects, (*place, i), item) for i, item in enumerate(items)]
+    return None if None in found else tuple(filter(None, found))
+
+
+def read_wrapper(document: Document, objects: Objects, place: Place, item: Any) -> Placed | None:
+    path, kwargs = (
+        next(iter(item.items())) if isinstance(item, dict) and len(item) == 1 else (item, {})
+    )
+    name, path = name_of(path), objects.path_of(path)
+    if not isinstance(path, str) or not isinstance(kwargs, dict | None):
+        example = "{gymnasium.wrappers.ClipReward: {max_reward: 1}}"
+        document.report(place, f"expected a wrapper such as {example}, but found {shown(item)}.")
+        return None
+    try:
+        wrapper = pkgutil.resolve_name(path)
+    except (Exception, SystemExit) as error:
+        known = [f"gymnasium.wrappers.{name}" for name in gymnasium.wrappers.__all__]
+        nearest = f"gymnasium.wrappers.{path.rpartition('.')[2]}"
+        fix = suggest(nearest, known) if "gym" in path or "." not in path else "Write module.Class."
+        document.report(place, f"cannot import the wrapper '{path}': {summarise(error)}. {fix}")
+        return None
+    if not check_keywords(document, (*place, name), name, wrapper, kwargs or {}):
+        return None
+    return WrapperSpec(path, kwargs or {}), place
+
+
+def check_keywords(
+    document: Document, place: Place, name: str, function: Any, keywords: Mapping[str, Any]
+) -> bool:
+    """Report keywords that `function` does not take, and switches set to something else."""
+    try:
+        declared = inspect.signature(function).parameters
+    except (TypeError, ValueError):
+        return True  # calling it will tell
+    open_ended = any(each.kind is each.VAR_KEYWORD for each in declared.values())
+    known: Iterable[str] = [key for key in declared if key != "env"]
+    problems = {}
+    for key, value in keywords.items():
+        if key == "max_episode_steps" and key not in declared:
+            problems[key] = f"'{key}' belongs to the matchup. Move it out, beside 'env'."
+        elif key not in declared and not open_ended:
+            problems[key] = f"{name} has no option '{key}'. {suggest(str(key), known)}"
+        elif key in declared and type(declared[key].default) is bool and isinstance(value, str):
+            problems[key] = f"'{key}' should be true or false, not {shown(value)}."
+    for key, problem in problems.items():
+        document.report((*place, key), problem)
+    return not problems

@@ -1,0 +1,132 @@
+"""Python objects from a script or a notebook, packed for workers and digested for keys."""
+
+import dis
+import hashlib
+import io
+import linecache
+import pickle
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from operator import attrgetter
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import cloudpickle
+
+from zoo.marks import compiled, is_compiled
+
+# What Python adds to a class, or what changes with comments and with the place of its cell.
+INCIDENTAL = {
+    *("__dict__", "__doc__", "__firstlineno__", "__module__", "__slotnames__", "__weakref__"),
+    "_abc_impl",
+}
+
+
+@dataclass(frozen=True)
+class Parcel:
+    title: str
+    content: bytes
+    digest: str  # which comments, docstrings and restarting the notebook do not change
+    imports: frozenset[str]  # the modules that it refers to
+    has_code: bool  # whether it holds functions or classes that no module could supply
+
+    def open(self) -> Any:
+        # Otherwise cloudpickle hands back the class of the last run, with all that it has gathered.
+        if self.has_code:
+            cloudpickle.cloudpickle._DYNAMIC_CLASS_TRACKER_BY_ID.clear()
+        value, functions, sources = pickle.loads(self.content)
+        linecache.cache.update(sources)
+        for function, names in functions:
+            function.__globals__.update(names)
+            if is_compiled(function):
+                compiled(function)
+        return value
+
+
+def pack(value: Any, title: str) -> Parcel:
+    written = io.BytesIO()
+    describer = Describer(written)
+    describer.dump(value)
+    functions = [each for each in describer.inside.values() if isinstance(each, FunctionType)]
+    files = {function.__code__.co_filename for function in functions}
+    sources = {file: (0, None, linecache.getlines(file), file) for file in files}
+    content = cloudpickle.dumps((value, [(f, annotated_with(f)) for f in functions], sources))
+    digest = hashlib.sha256(written.getvalue()).hexdigest()
+    return Parcel(title, content, digest, frozenset(describer.imports), bool(describer.inside))
+
+
+def annotated_with(function: FunctionType) -> dict[str, Any]:
+    """The globals that its quoted annotations name, which cloudpickle would leave behind."""
+    quoted = " ".join(text for text in function.__annotations__.values() if isinstance(text, str))
+    return among(function.__globals__, re.findall(r"\w+", quoted))
+
+
+def among(namespace: dict[str, Any], names: list[str]) -> dict[str, Any]:
+    return {name: namespace[name] for name in names if name in namespace}
+
+
+class Describer(cloudpickle.Pickler):  # type: ignore[misc]
+    """Writes a pickle that is only good for hashing: equal code and data give equal bytes."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.imports: set[str] = set()
+        self.inside: dict[int, type | FunctionType] = {}
+
+    def persistent_id(self, value: Any) -> Any:
+        if type(value) is str:  # or it would matter which equal strings are one object
+            return value.encode(errors="replace")
+        if type(value) in (set, frozenset):
+            return sorted(value, key=repr)
+        if isinstance(value, ModuleType):
+            self.imports.add(value.__name__)
+            return [value.__name__]
+        if isinstance(value, CodeType):
+            return self.code_facts(value)
+        if not isinstance(value, type | FunctionType):
+            return None
+        if is_importable(value):
+            self.imports.add(value.__module__)
+            return [value.__module__, value.__qualname__]
+        if id(value) in self.inside:
+            return [list(self.inside).index(id(value))]
+        self.inside[id(value)] = value
+        if isinstance(value, type):
+            own = {name: member for name, member in vars(value).items() if name not in INCIDENTAL}
+            return [value.__name__, value.__bases__, own]
+        return [
+            *(value.__code__, value.__defaults__, value.__kwdefaults__, value.__annotations__),
+            *(vars(value), value.__closure__, annotated_with(value)),
+            among(value.__globals__, list(globals_read(value.__code__))),
+        ]
+
+    def code_facts(self, code: CodeType) -> list[Any]:
+        steps = [step for step in dis.get_instructions(code) if step.opname != "NOP"]
+        module = ""
+        for step in steps:
+            if step.opname == "IMPORT_NAME":
+                self.imports.add(module := step.argval)
+            elif step.opname == "IMPORT_FROM":
+                self.imports.add(f"{module}.{step.argval}")
+        signature = [code.co_argcount, code.co_kwonlyargcount, code.co_varnames]
+        return [signature, code.co_exceptiontable, [[step.opname, step.argval] for step in steps]]
+
+
+def globals_read(code: CodeType) -> Iterator[str]:
+    for step in dis.get_instructions(code):
+        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+            yield step.argval
+        elif isinstance(step.argval, CodeType):
+            yield from globals_read(step.argval)
+
+
+def is_importable(value: type | FunctionType) -> bool:
+    if value.__module__ == "builtins":
+        return True
+    try:
+        found = attrgetter(value.__qualname__)(sys.modules[value.__module__])
+    except (AttributeError, KeyError):
+        return False
+    return found is value and value.__module__ != "__main__"

@@ -1,0 +1,67 @@
+"""What passes between the coordinating process and a worker."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from zoo.config.result import Result
+from zoo.local import LocalCode
+from zoo.sources import Installed
+
+# Seconds for importing and constructing, which `timeout` and `patience` leave out.
+SET_UP_ALLOWANCE = 120
+
+
+class Job(NamedTuple):
+    key: str
+    seed: int
+
+    @property
+    def log(self) -> str:
+        """Relative to the results folder."""
+        return f"logs/{self.key[:12]}{self.key[32:]}-{self.seed}.log"
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What every run of one command shares."""
+
+    folder: Path
+    working_folder: Path
+    engine: str
+    local: LocalCode
+    installed: Installed
+
+
+class Order(NamedTuple):
+    spec: bytes
+    timeout: float | None
+    patience: float
+
+
+@dataclass(frozen=True)
+class Batch:
+    jobs: list[Job]
+    orders: dict[str, Order]  # by key
+
+
+class Pulse(NamedTuple):
+    """The run under way has got further."""
+
+    job: Job
+    share: float
+    seconds: float
+    training: bool  # rather than setting up or compiling
+
+
+@dataclass(frozen=True)
+class Finished:
+    job: Job
+    result: Result
+    policy: bytes | None = None  # as safetensors
+    seconds: float = 0.0
+    inputs: dict[str, str] = field(default_factory=dict)  # the data that it read, with digests
+
+
+class Refused(Exception):
+    """A worker's code is not what the keys were made from. The message says what differs."""
