@@ -1,8 +1,11 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
+from zoo.compiler import cache
 
 MAIN = """
     from numba.core import event
@@ -36,9 +39,9 @@ INLINED = """
 def answer(write, tmp_path):
     write(MAIN, "main.py")
 
-    def run(factor, cache="cache"):
+    def run(factor, folder="cache"):
         write(INLINED.format(factor), "inlined.py")
-        environment = {**os.environ, "ZOO_CACHE_DIR": str(tmp_path / cache)}
+        environment = {**os.environ, "ZOO_CACHE_DIR": str(tmp_path / folder)}
         command = [sys.executable, "-B", "main.py"]
         return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True).strip()
 
@@ -57,4 +60,43 @@ def test_a_corrupt_entry_is_compiled_again(answer, tmp_path):
 
 
 def test_a_cache_that_cannot_be_written_is_done_without(answer):
-    assert answer(3, cache="main.py/below-a-file") == "6 compiled"
+    assert answer(3, folder="main.py/below-a-file") == "6 compiled"
+
+
+def test_racing_writers_leave_one_whole_entry(tmp_path):
+    entry, contents = tmp_path / "entry.bin", [bytes([i]) * 10**6 for i in range(8)]
+    with ThreadPoolExecutor(8) as pool:
+        seen = list(pool.map(lambda c: (cache.write(entry, c), entry.read_bytes())[1], contents))
+    assert set(seen) <= set(contents)
+    assert list(tmp_path.iterdir()) == [entry]
+
+
+def test_a_full_disk_costs_no_result_and_leaves_no_draft(answer, write, tmp_path):
+    no_room = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
+    write(f"\n    {no_room}{MAIN}", "main.py")
+    assert answer(3) == "6 compiled"
+    assert not list((tmp_path / "cache").iterdir())
+
+
+def test_the_draft_of_a_killed_writer_is_cleared_away(tmp_path):
+    old, new = tmp_path / "old.zoo-draft", tmp_path / "new.zoo-draft"
+    old.touch()
+    new.touch()
+    os.utime(old, (0, 0))
+    cache.write(tmp_path / "entry.bin", b"")
+    assert {path.name for path in tmp_path.iterdir()} == {"entry.bin", new.name}
+
+
+def test_nothing_is_written_beside_the_code(answer, tmp_path):
+    """So an install can be read-only."""
+    answer(3)
+    assert {path.name for path in tmp_path.iterdir()} == {"main.py", "inlined.py", "cache"}
+
+
+def test_loaded_code_finds_all_that_it_links_to(answer, write):
+    body = "print(); return FACTOR * x + 0 * hash('a') + int(np.random.rand() * np.sinh(0))"
+    write(MAIN.replace("inlined", "rich"), "main.py")
+    write(
+        f"\n    import numpy as np{INLINED.format(3)}".replace("return FACTOR * x", body), "rich.py"
+    )
+    assert [answer(3), answer(3)] == ["6 compiled", "6 loaded"]

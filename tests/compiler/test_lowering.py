@@ -6,7 +6,7 @@ import pytest
 from numba.core.errors import TypingError
 
 from zoo import compiled, interpreted
-from zoo.compiler import call, is_lowered, lower
+from zoo.compiler import Pinned, call, generators, is_lowered, lower
 
 
 @compiled
@@ -155,3 +155,27 @@ def test_call_compiles_only_when_every_argument_allows():
 
     assert call(overflow, lower(Counter()), 2**62) == 0  # machine integers wrap
     assert call(overflow, Counter(), 2**62) == 2**64
+
+
+def test_a_pinned_object_answers_as_the_lowered_one_does():
+    counter = lower(Counter())
+    pinned = Pinned(counter)
+    assert [pinned.tick() for _ in range(3)] == [10, 20, 30]
+    assert pinned.report() == pinned.report() == {"count": 30}
+    rows = [pinned.row(1), pinned.row(1)]
+    counter.history[:] = 7
+    assert [row.tolist() for row in rows] == [[3, 0, 0]] * 2
+
+
+def test_numbas_global_generators_are_put_back_whole():
+    @compiled
+    def normal():
+        return np.random.standard_normal()  # which draws two at a time, and keeps one
+
+    generators.seed(1)
+    call(normal)
+    saved = generators.get_state()
+    expected = [call(normal) for _ in range(3)]
+    generators.seed(2)
+    generators.set_state(saved)
+    assert [call(normal) for _ in range(3)] == expected

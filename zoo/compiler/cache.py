@@ -10,6 +10,7 @@ import hashlib
 import os
 import pickle
 import sys
+import time
 import uuid
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,9 @@ import numpy as np
 import platformdirs
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
+from numba.cpython import hashing  # noqa: F401  (it defines symbols that cached code may link to)
 
 from zoo.compiler.digest import digest
 
@@ -29,6 +32,7 @@ TOOLCHAIN = digest(
     [numba.config.BOUNDSCHECK, int(numba.config.OPT)],
     [source.read_bytes() for source in sorted(Path(__file__).parent.glob("*.py"))],
 )
+ABANDONED = 600  # seconds, after which a draft's writer must have been killed
 
 
 def cache_folder() -> Path:
@@ -46,7 +50,6 @@ class DiskCache(NullCache):  # type: ignore[misc]
         return cache_folder() / f"{name}.bin"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
         try:
             content = self.path(signature, context.codegen()).read_bytes()
         except OSError:
@@ -54,15 +57,27 @@ class DiskCache(NullCache):  # type: ignore[misc]
         checksum, payload = content[:32], content[32:]
         if hashlib.sha256(payload).digest() != checksum:
             return None
+        # Numba's own cache also imports all that it would need to compile, which takes far longer.
+        rtsys.initialize(context)
         return CompileResult._rebuild(context, *pickle.loads(payload))
 
     def save_overload(self, signature: Any, result: Any) -> None:
         if result.lifted or result.library.has_dynamic_globals:
             return  # the code holds addresses in this process
         payload = dumps(result._reduce())
-        path = self.path(signature, result.codegen)
-        draft = path.with_suffix(f".{uuid.uuid4().hex}")
         with contextlib.suppress(OSError):  # without a cache, the next process compiles again
-            path.parent.mkdir(parents=True, exist_ok=True)
-            draft.write_bytes(hashlib.sha256(payload).digest() + payload)
-            draft.replace(path)
+            write(self.path(signature, result.codegen), hashlib.sha256(payload).digest() + payload)
+
+
+def write(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_suffix(f".{uuid.uuid4().hex}.zoo-draft")
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    for other in path.parent.glob("*.zoo-draft"):
+        with contextlib.suppress(FileNotFoundError):  # its writer has just finished
+            if other.stat().st_mtime < time.time() - ABANDONED:
+                other.unlink()

@@ -1,6 +1,7 @@
 """The way from Python into compiled code."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -12,10 +13,12 @@ from numba.extending import register_jitable
 from zoo import marks
 from zoo.compiler.cache import DiskCache
 from zoo.compiler.digest import digest
+from zoo.compiler.inlining import InliningCompiler
 
 # No fast-math: every engine must round alike. Division by zero gives inf or NaN, as in NumPy.
-OPTIONS = {"error_model": "numpy"}
-INLINED = {**OPTIONS, "forceinline": True}
+OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+INLINED = {**OPTIONS, "forceinline": True, "pipeline_class": InliningCompiler}
+BORROWERS = frozenset((np.ndarray, tuple))  # the results that `detach` looks into
 
 dispatchers: dict[str, Callable[..., Any]] = {}
 
@@ -43,6 +46,23 @@ def detach(result: Any) -> Any:
     if type(result) is tuple and np.ndarray in map(type, result):
         return tuple(map(detach, result))
     return result
+
+
+def entry_point(function: Callable[..., Any]) -> Callable[..., Any]:
+    """What Python calls for `function`. Nothing is compiled, or even digested, until it does."""
+    entry = None
+
+    def method(*args: Any, **kwargs: Any) -> Any:
+        nonlocal entry
+        if entry is None:
+            entry = dispatcher(function)
+        result = entry(*args, **kwargs)
+        return detach(result) if type(result) in BORROWERS else result
+
+    return method
+
+
+shared_entry_point = functools.lru_cache(256)(entry_point)
 
 
 class Compilation(event.Listener):  # type: ignore[misc]

@@ -3,22 +3,29 @@
 import ctypes
 import functools
 import inspect
+import operator
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 from numba import typeof, types
+from numpy.typing import NDArray
 
 from zoo.compiler.digest import digest, names_in
-from zoo.compiler.dispatch import detach, dispatcher, register_marked_functions
-from zoo.compiler.objects import GENERATOR, OWNER, SCALARS, object_type
+from zoo.compiler.dispatch import entry_point, register_marked_functions, shared_entry_point
+from zoo.compiler.generators import words_of
+from zoo.compiler.objects import GENERATOR, SCALARS, object_type
 from zoo.marks import is_compiled, is_interpreted
 
 T = TypeVar("T")
 P = ParamSpec("P")
 
 NUMBERS = (bool, int, float, np.bool_, np.integer, np.floating)
+SEQUENCES = (list, tuple)
+SIMPLE = {bool: types.boolean, np.bool_: types.boolean, float: types.float64}
+
+array_types: dict[tuple[Any, ...], Any] = {}
 
 
 class Lowered:
@@ -26,10 +33,16 @@ class Lowered:
 
     _numba_type_: Any
     _plain: type
+    _record: Any
+    _address: int
+    _scalars: frozenset[str]  # the fields that the record holds
+    _pointers: tuple[str, ...]  # and those that it only describes
 
     def __setattr__(self, name: str, value: Any) -> None:
-        kind = self._numba_type_.fields.get(name)
-        if kind is not None and kind not in SCALARS:
+        if name in self._scalars:
+            setattr(self._record, name, value)
+        elif name in self._pointers:
+            kind = self._numba_type_.fields[name]
             if field_type(lower(value)) != kind:
                 raise TypeError(f"'{name}' is compiled as {kind}, and can only be another such")
             self._point(name, value)
@@ -38,26 +51,28 @@ class Lowered:
 
     def _point(self, name: str, value: Any) -> None:
         """Make `value` the attribute, and the record's field describe it."""
-        vars(self)[name] = value
-        if isinstance(value, list | tuple):
-            vars(self)[name] = tuple(value)  # compiled code would not see a list change
+        attributes = vars(self)
+        attributes[name] = value
+        if isinstance(value, SEQUENCES):
+            attributes[name] = tuple(value)  # compiled code would not see a list change
             value = np.array([part._address for part in value], np.intp)
         if isinstance(value, np.ndarray):
             words = (value.ctypes.data, *value.shape, *value.strides)
-        elif isinstance(value, np.random.Generator):
-            bits: Any = value.bit_generator.ctypes
-            pointers = (bits.state, bits.next_uint64, bits.next_uint32, bits.next_double)
-            words = tuple(ctypes.cast(pointer, ctypes.c_void_p).value for pointer in pointers)
-        else:
+        elif isinstance(value, Lowered):
             words = (value._address,)
-        vars(self)["_kept"][name] = value
-        setattr(vars(self)["_record"], name, words)
+        else:
+            words = words_of(value)
+        attributes["_kept"][name] = value
+        setattr(attributes["_record"], name, words)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy is a plain object again: the record's pointers would be wrong for it."""
         state = {name: getattr(self, name) for name in [*vars(self), *self._numba_type_.fields]}
         del state["_record"], state["_address"], state["_kept"]
         return object.__new__, (self._plain,), state
+
+
+ARGUMENTS = (Lowered, np.ndarray, *NUMBERS)  # what compiled code can be given
 
 
 def is_lowered(value: object) -> bool:
@@ -67,16 +82,16 @@ def is_lowered(value: object) -> bool:
 def lower(value: T, seen: set[int] | None = None) -> T:
     """Lower `value` if it can be, and in any case those of its parts that can be."""
     seen = set() if seen is None else seen
-    if id(value) in seen or is_lowered(value):
+    if isinstance(value, Lowered) or id(value) in seen:
         return value
     seen.add(id(value))
-    if isinstance(value, list | tuple):
+    if isinstance(value, SEQUENCES):
         if value and is_compiled(type(value[0])):
             for part in value:
                 lower(part, seen)
     elif not callable(value) and hasattr(value, "__dict__"):
         for part in list(vars(value).values()):
-            if isinstance(part, list | tuple) or hasattr(type(part), "_zoo_compiled"):
+            if may_hold_code(part.__class__):
                 lower(part, seen)
         if is_compiled(type(value)):
             lower_object(value)
@@ -85,50 +100,59 @@ def lower(value: T, seen: set[int] | None = None) -> T:
 
 def lower_object(instance: Any) -> None:
     cls: Any = type(instance)
-    used = attributes_used(cls)
-    constants = {name: getattr(cls, name) for name in used if name in data_of(cls)}
-    values = {**constants, **vars(instance)}
-    for name, annotation in annotations_of(cls).items():
-        if annotation in (float, "float") and type(values.get(name)) is int:
+    values = {name: getattr(cls, name) for name in constants_of(cls)} | vars(instance)
+    for name in floats_of(cls):
+        if type(values.get(name)) is int:
             values[name] = float(values[name])
-    kinds = {name: field_type(value) for name, value in sorted(values.items())}
-    if any(kind is None and name in used for name, kind in kinds.items()):
-        return  # it holds a plain part
+    lowered = lowered_class(cls, tuple(values), tuple(map(field_type, values.values())))
+    if lowered is None:
+        return
 
-    fields = tuple((name, kind) for name, kind in kinds.items() if kind is not None)
-    instance.__class__ = lowered_class(cls, fields)
-    record = instance._numba_type_.record()
-    setattr(record, OWNER, id(instance))
+    instance.__class__ = lowered
+    record = lowered._numba_type_.record(id(instance))
     vars(instance).update(_record=record, _address=ctypes.addressof(record), _kept={})
-    for name, kind in fields:
-        if kind in SCALARS:
-            setattr(record, name, values[name])
-        else:
-            instance._point(name, values[name])
+    for name in lowered._scalars:
+        setattr(record, name, values[name])
+    for name in lowered._pointers:
+        instance._point(name, values[name])
 
 
 def field_type(value: object) -> Any:
     """The type that compiled code would give `value`, or None if it cannot use it."""
+    if type(value) in SIMPLE:
+        return SIMPLE[type(value)]
+    if type(value) is np.ndarray:
+        return array_type(value)
     if isinstance(value, Lowered):
         return value._numba_type_
-    if isinstance(value, bool | np.bool_):
-        return types.boolean
-    if isinstance(value, int | np.integer):
+    if isinstance(value, (int, np.integer)):
         return types.int64 if -(2**63) <= value < 2**63 else None
     if isinstance(value, float | np.floating):
         return types.float32 if isinstance(value, np.float32) else types.float64
     if isinstance(value, np.random.Generator):
         return GENERATOR
-    if type(value) is np.ndarray and value.dtype.kind in "biuf" and value.dtype != np.float16:
-        return typeof(value)
-    if isinstance(value, list | tuple) and value and isinstance(value[0], Lowered):
+    if isinstance(value, SEQUENCES) and value and isinstance(value[0], Lowered):
         kind = value[0]._numba_type_
         if all(field_type(part) == kind for part in value):
             return types.Array(kind, 1, "C", readonly=True)
     return None
 
 
+def array_type(array: NDArray[Any]) -> Any:
+    """Remembered, because `typeof` would be most of the cost of lowering."""
+    key = (array.dtype, array.ndim, array.flags.num)
+    if key not in array_types:
+        usable = array.dtype.kind in "biuf" and array.dtype != np.float16
+        array_types[key] = typeof(array) if usable else None
+    return array_types[key]
+
+
 # A local plugin's classes are new for every run, so these caches are bounded.
+@functools.lru_cache(256)
+def may_hold_code(cls: type) -> bool:
+    return issubclass(cls, SEQUENCES) or hasattr(cls, "_zoo_compiled")
+
+
 @functools.lru_cache(256)
 def members_of(cls: type) -> dict[str, Any]:
     return {name: inspect.getattr_static(cls, name) for name in dir(cls) if name[:2] != "__"}
@@ -144,60 +168,54 @@ def methods_of(cls: type) -> dict[str, FunctionType]:
 
 
 @functools.lru_cache(256)
-def data_of(cls: type) -> frozenset[str]:
-    """The names of class-level constants."""
-    return frozenset(n for n, member in members_of(cls).items() if not hasattr(member, "__get__"))
-
-
-@functools.lru_cache(256)
 def attributes_used(cls: type) -> frozenset[str]:
     return frozenset(name for f in methods_of(cls).values() for name in names_in(f.__code__))
 
 
 @functools.lru_cache(256)
-def annotations_of(cls: type) -> dict[str, Any]:
-    return {k: v for base in cls.__mro__[::-1] for k, v in inspect.get_annotations(base).items()}
+def constants_of(cls: type) -> list[str]:
+    """The names of the class-level constants that methods use."""
+    used = attributes_used(cls)
+    return [
+        n for n, member in members_of(cls).items() if n in used and not hasattr(member, "__get__")
+    ]
 
 
 @functools.lru_cache(256)
-def lowered_class(cls: type, fields: tuple[tuple[str, Any], ...]) -> type:
+def floats_of(cls: type) -> list[str]:
+    """The attributes that are annotated as floats."""
+    notes = {k: v for base in cls.__mro__[::-1] for k, v in inspect.get_annotations(base).items()}
+    return [name for name, annotation in notes.items() if annotation in (float, "float")]
+
+
+@functools.lru_cache(256)
+def lowered_class(cls: type, names: tuple[str, ...], kinds: tuple[Any, ...]) -> Any:
+    """The class for objects with such attributes, or None if their methods use a plain one."""
+    fields = {
+        name: kind for name, kind in sorted(zip(names, kinds, strict=True)) if kind is not None
+    }
+    if attributes_used(cls).intersection(names) - fields.keys():
+        return None
     register_marked_functions()
     methods = methods_of(cls)
     name = f"{cls.__name__}_{digest(cls, list(methods.items()), str(fields))}"
+    scalars = frozenset(field for field, kind in fields.items() if kind in SCALARS)
     namespace = {
-        "_numba_type_": object_type(name, dict(fields), methods),
+        "_numba_type_": object_type(name, fields, methods),
         "_plain": cls,
+        "_scalars": scalars,
+        "_pointers": tuple(field for field in fields if field not in scalars),
         "__module__": cls.__module__,
         **{method: entry_point(function) for method, function in methods.items()},
-        **{field: scalar_property(field) for field, kind in fields if kind in SCALARS},
+        **{field: property(operator.attrgetter(f"_record.{field}")) for field in scalars},
     }
     return type(cls.__name__, (Lowered, cls), namespace)
 
 
-def scalar_property(field: str) -> property:
-    return property(
-        lambda self: getattr(self._record, field),
-        lambda self, value: setattr(self._record, field, value),
-    )
-
-
-def entry_point(function: Callable[..., Any]) -> Callable[..., Any]:
-    entry = None
-
-    def method(*args: Any, **kwargs: Any) -> Any:
-        nonlocal entry
-        if entry is None:
-            entry = dispatcher(function)
-        return detach(entry(*args, **kwargs))
-
-    return method
-
-
-shared_entry_point = functools.lru_cache(256)(entry_point)
-
-
 def call(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Call a `@compiled` function: compiled if every argument allows it, interpreted if not."""
-    if all(isinstance(arg, (Lowered, np.ndarray, *NUMBERS)) for arg in args):
-        function = shared_entry_point(function)
-    return function(*args, **kwargs)
+    for argument in args:
+        if not isinstance(argument, ARGUMENTS):
+            return function(*args, **kwargs)
+    compiled: Callable[P, T] = shared_entry_point(function)
+    return compiled(*args, **kwargs)

@@ -1,0 +1,33 @@
+"""Functions that only ever run inside their callers.
+
+Numba would make machine code of each, and so of the innermost ones again at every level of calls.
+That is a quarter of the time to compile a training loop, and none of that code would ever run.
+"""
+
+from typing import Any
+
+import llvmlite.binding as llvm
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+
+
+class InlinedLibrary(JITCodeLibrary):  # type: ignore[misc]
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout  # the passes over the module are enough
+
+    def _finalize_final_module(self) -> None:
+        """Only the variables that hold each function's environment need an address."""
+        self._finalize_dynamic_globals()
+        variables = self._final_module.global_variables
+        shared = [str(each) for each in variables if each.linkage == llvm.Linkage.common]
+        module = llvm.parse_assembly("\n".join(shared))
+        module.triple, module.data_layout = self._final_module.triple, self._codegen._data_layout
+        self._codegen._add_module(module)
+        self._codegen._engine.finalize_object()
+        self._finalized = True
+
+
+class InliningCompiler(Compiler):  # type: ignore[misc]
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.state.library = InlinedLibrary(self.state.targetctx.codegen(), "inlined")
