@@ -16,8 +16,10 @@ from zoo.errors import Unsuitable
 
 Space = spaces.Space[Any]
 
+INTEGERS = (int, np.integer)
 MAX_SIZE = 2**24  # values of an index, or entries of a vector
 MIN_SIDE = 36  # of an image: the least that the usual convolutions (Mnih et al., 2015) can take
+NAN_ACTION = "the agent chose an action with a NaN"
 # By number of axes, the orders that bring an image to channels first, from first or from last.
 LAYOUTS: dict[int, list[tuple[int, ...]]] = {
     2: [(0, 1)],
@@ -132,8 +134,13 @@ def to_vector(space: Space, shape: tuple[int, ...], observation: Any) -> NDArray
 
 
 def from_vector(space: Any, action: Any) -> NDArray[Any]:
-    clipped: NDArray[Any] = np.clip(np.reshape(action, space.shape), space.low, space.high)
-    return clipped.astype(space.dtype)
+    vector = np.asarray(action)
+    if vector.size != space.low.size or vector.dtype.kind not in "biuf":
+        raise ValueError(f"the agent chose an action of the wrong size or type: {action!r}")
+    if math.isnan(vector.max()):
+        raise ValueError(NAN_ACTION)
+    clipped = np.minimum(np.maximum(vector.reshape(space.shape), space.low), space.high)
+    return np.asarray(clipped, space.dtype)
 
 
 def image_axes(space: Space) -> tuple[int, ...] | None:
@@ -216,14 +223,15 @@ def indexer(space: Space) -> Callable[[Any], int]:
     simple = isinstance(space, spaces.Discrete)
 
     def to_index(observation: Any) -> int:
-        if simple and type(observation) is int and observation in ranges[0]:
-            return observation - ranges[0].start
+        if simple and isinstance(observation, INTEGERS) and int(observation) in ranges[0]:
+            return int(observation) - ranges[0].start
         index = 0
         try:
             for digit, values in zip(to_digits(space, observation), ranges, strict=True):
                 index = index * len(values) + values.index(digit)
         except (ValueError, TypeError, KeyError):
-            raise ValueError(f"the observation {observation!r} is not in {space}") from None
+            where = f"outside its space: {observation!r} is not in {space}"
+            raise ValueError(f"the environment gave an observation {where}") from None
         return index
 
     return to_index

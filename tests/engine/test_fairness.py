@@ -12,7 +12,7 @@ PLUGIN = """
 
     class Walk(gymnasium.Env):
         '''Five steps, each worth `pay`. The observation counts them.'''
-        observation_space = gymnasium.spaces.Box(0, 100, (1,))
+        observation_space = gymnasium.spaces.Box(0, 10_000, (1,))
         action_space = gymnasium.spaces.Discrete(2)
 
         def __init__(self, pay=1.0, length=5):

@@ -56,6 +56,13 @@ def layers(env: Env) -> Iterator[Env]:
         yield env
 
 
+def beneath_limit(env: Env) -> Env | None:
+    """What `make` put under the time limit, or None if something lies over that."""
+    if type(env) is not TimeLimit:
+        return None
+    return next(layer for layer in layers(env.env) if type(layer) not in HARMLESS)
+
+
 def frozen_copy(wrapped: Env, base: Env, other: Env) -> Env:
     """The wrappers that lie over `base`, with what they have learned, laid over `other`.
 

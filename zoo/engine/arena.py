@@ -1,5 +1,6 @@
 """What can be trusted about an environment. Runs in one process share it."""
 
+import contextlib
 import functools
 import math
 from typing import Any
@@ -15,6 +16,7 @@ from zoo.config.spec import EnvSpec, Prediction
 from zoo.engine import exact
 from zoo.engine.audit import TWIN_FORMS, agrees, model_holds
 from zoo.engine.gates import Gate, IndexGate, MaskGate, VectorGate
+from zoo.engine.membership import observer
 from zoo.engine.twins import TableTwin
 from zoo.errors import Unsuitable
 from zoo.model import Model, Twin
@@ -46,6 +48,10 @@ class Arena:
         return exact.optimum(self.require_model(), self.spec.max_episode_steps)
 
     @functools.cached_property
+    def chain(self) -> exact.Chain:
+        return lower(exact.Chain(self.require_model()))
+
+    @functools.cached_property
     def live_states(self) -> NDArray[np.int64]:
         return self.require_model().live_states()
 
@@ -55,13 +61,15 @@ class Arena:
         return self.truths[repr(prediction)]
 
     def observation_table(self, adapter: Adapter) -> NDArray[Any] | None:
-        """Each state's observation in an agent's form, if they make an array of moderate size."""
+        """Each state's observation in an agent's form, if they are sound and not too many."""
         if adapter.form not in self.tables:
             model = self.require_model()
             entries = model.n_states * math.prod(adapter.space.shape or ())
             fits = adapter.form is not Form.RAW and entries <= MAX_SIZE
-            rows = map(adapter.convert, model.observations)
-            self.tables[adapter.form] = np.array(list(rows)) if fits else None
+            rows = map(observer(self.env.observation_space, adapter), model.observations)
+            self.tables[adapter.form] = None
+            with contextlib.suppress(ValueError):  # a run fails only if it meets such a state
+                self.tables[adapter.form] = np.array(list(rows)) if fits else None
         return self.tables[adapter.form]
 
     def new_twin(self) -> Twin | None:

@@ -1,18 +1,16 @@
 """Expected returns within the episode limit, computed on a model rather than sampled."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.agent import Agent
 from zoo.compiler import call, lower
-from zoo.marks import compiled
+from zoo.marks import compiled, interpreted
 from zoo.model import Model
 
 Doubles = NDArray[np.float64]
 
 NEGLIGIBLE = 1e-30  # a probability that cannot reach the digits kept, and would turn denormal
+UNLINKED = 2**32 - 1
 
 
 def rounded(value: float) -> float:
@@ -24,6 +22,7 @@ def rounded(value: float) -> float:
 class Stationary:
     def __init__(self, probabilities: Doubles) -> None:
         self.probabilities = probabilities
+        self.varies = False  # with the time step
 
     def chance(self, t: int, state: int, action: int) -> float:
         return float(self.probabilities[state, action])
@@ -32,61 +31,89 @@ class Stationary:
 @compiled
 class Planned:
     def __init__(self, actions: NDArray[np.int32]) -> None:
-        self.actions = actions
+        self.actions, self.varies = actions, True
 
     def chance(self, t: int, state: int, action: int) -> float:
         return 1.0 if self.actions[t, state] == action else 0.0
 
 
 @compiled
-def tabulate(
-    agent: Agent,
-    model: Model,
-    observations: Any,
-    states: NDArray[np.int64],
-    masked: bool,
-    out: Doubles,
-) -> None:
-    for state in states:
-        if masked:
-            agent.allow(model.allowed[state])
-        probabilities = agent.probabilities(observations[state])
-        if len(probabilities) != out.shape[1]:
-            raise ValueError("`probabilities` must give one for each action")
-        for action in range(out.shape[1]):
-            out[state, action] = probabilities[action]
+class Chain:
+    """The Markov chain that a policy makes of a model, with a row for each state that it reaches.
 
-
-@compiled
-def propagate(
-    model: Model, policy: Stationary | Planned, horizon: int, now: Doubles, after: Doubles
-) -> tuple[float, float]:
-    """Push the distribution over states through an episode, adding up the expected rewards.
-
-    This gives the value that backward induction would, but skips the states that the policy does
-    not reach, and what is left at the end is the chance of being cut short.
+    A row merges all actions and outcomes, so that a step costs one product for each next state.
     """
-    total, alive = 0.0, 1.0
-    for t in range(horizon):
-        gain, alive = 0.0, 0.0
-        for state in range(model.n_states):
-            mass, now[state] = now[state], 0.0
-            if mass < NEGLIGIBLE:
-                continue
-            for action in range(model.n_actions):
-                chosen = mass * policy.chance(t, state, action)
-                for outcome in range(model.n_outcomes if chosen > 0 else 0):
-                    at = (state, action, outcome)
-                    flow = chosen * model.probability[at]
-                    gain += flow * model.reward[at]
-                    if not model.terminated[at]:
-                        after[model.next_state[at]] += flow
-                        alive += flow
-        total += gain
-        now, after = after, now
-        if alive == 0:
-            break
-    return total, alive
+
+    def __init__(self, model: Model) -> None:
+        n = model.n_states
+        room = n * min(model.n_actions * model.n_outcomes, n)
+        self.model = model
+        self.successors, self.chances = np.empty(room, np.uint32), np.empty(room)
+        self.first, self.last = np.empty((2, n), np.uint32)  # each state's stretch of those two
+        self.places = np.empty(n, np.int64)  # where each state was last listed as a successor
+        self.rewards, self.now, self.after = np.empty((3, n))
+        self.length = self.reach = 0  # `reach` is the longest jump between states' numbers
+
+    def link(self, policy: Stationary | Planned, t: int, state: int) -> None:
+        model, first = self.model, 0 if policy.varies else self.length
+        last, reward = first, 0.0
+        for action in range(model.n_actions):
+            chosen = policy.chance(t, state, action)
+            for outcome in range(model.n_outcomes if chosen > 0 else 0):
+                at = (state, action, outcome)
+                chance, successor = chosen * model.probability[at], model.next_state[at]
+                reward += chance * model.reward[at]
+                if chance == 0 or model.terminated[at]:
+                    continue
+                place = self.places[successor]
+                if first <= place < last and self.successors[place] == successor:
+                    self.chances[place] += chance
+                else:
+                    self.successors[last], self.chances[last] = successor, chance
+                    self.places[successor] = last
+                    self.reach = max(self.reach, abs(successor - state))
+                    last += 1
+        self.first[state], self.last[state], self.rewards[state] = first, last, reward
+        self.length = last
+
+    def propagate(self, policy: Stationary | Planned, horizon: int) -> tuple[float, float]:
+        """Push the distribution over states through an episode, adding up the expected rewards.
+
+        This gives the value that backward induction would, but skips the states that the policy
+        does not reach, and what is left at the end is the chance of being cut short.
+        """
+        now, after, n = self.now, self.after, self.model.n_states
+        for state in range(n):
+            now[state], after[state], self.first[state] = self.model.start[state], 0.0, UNLINKED
+        self.length = self.reach = 0
+        total, low, high = 0.0, 0, n
+        for t in range(horizon):
+            gain, lowest, highest = 0.0, n, -1
+            for state in range(max(low, 0), high):
+                mass, now[state] = now[state], 0.0
+                if mass < NEGLIGIBLE:
+                    continue
+                if policy.varies or self.first[state] == UNLINKED:
+                    self.link(policy, t, state)
+                gain += mass * self.rewards[state]
+                for place in range(self.first[state], self.last[state]):
+                    after[self.successors[place]] += mass * self.chances[place]
+                lowest, highest = min(lowest, state), state
+            if highest < 0:
+                break
+            total += gain
+            now, after = after, now
+            low, high = lowest - self.reach, min(highest + self.reach + 1, n)
+        alive = 0.0
+        for state in range(n):
+            alive += now[state]
+        return total, alive
+
+    @interpreted
+    def expected_return(self, policy: Stationary | Planned, horizon: int) -> tuple[float, float]:
+        """A policy's expected return, and the chance that the limit cuts its episode."""
+        total, cut = self.propagate(lower(policy), horizon)
+        return rounded(total), rounded(cut)
 
 
 @compiled
@@ -109,10 +136,7 @@ def induct(model: Model, horizon: int, values: Doubles, later: Doubles) -> float
 def expected_return(
     model: Model, policy: Stationary | Planned, horizon: int
 ) -> tuple[float, float]:
-    """A policy's expected return, and the chance that the limit cuts its episode."""
-    empty = np.zeros(model.n_states)
-    total, cut = call(propagate, model, lower(policy), horizon, model.start.copy(), empty)
-    return rounded(total), rounded(cut)
+    return lower(Chain(model)).expected_return(policy, horizon)
 
 
 def optimum(model: Model, horizon: int) -> float:

@@ -6,8 +6,9 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from zoo.engine.membership import limits
 from zoo.marks import compiled, interpreted
-from zoo.spaces import action_index
+from zoo.spaces import NAN_ACTION, action_index
 
 
 @compiled
@@ -58,7 +59,7 @@ class VectorGate:
             raise ValueError("the agent chose an action of the wrong size")
         for j in range(len(self.low)):
             if np.isnan(action[j]):
-                raise ValueError("the agent chose an action with a NaN")
+                raise ValueError(NAN_ACTION)
             self.clipped[j] = min(max(action[j], self.low[j]), self.high[j])
         return self.clipped
 
@@ -82,12 +83,31 @@ class IndexSight:
 
 
 @compiled
-class ArraySight(IndexSight):
+class Trusting:
+    """For observations from a table, which was checked as it was made."""
+
     def admit(self, observation: Any) -> Any:
-        if observation.size != self.n:
-            raise ValueError("the environment gave an observation of the wrong size")
         return observation
 
 
-def sight_for(space: spaces.Space[Any]) -> IndexSight:
-    return (ArraySight if space.shape else IndexSight)(spaces.flatdim(space))
+@compiled
+class BoxSight:
+    def __init__(self, space: spaces.Box) -> None:
+        self.low, self.high = limits(space)
+
+    def admit(self, observation: Any) -> Any:
+        if len(observation) != len(self.low):
+            raise ValueError("the environment gave an observation of the wrong size")
+        for j in range(len(self.low)):
+            if not self.low[j] <= observation[j] <= self.high[j]:
+                if np.isnan(observation[j]):
+                    raise ValueError("the environment gave an observation with a NaN")
+                raise ValueError("the environment gave an observation outside its space")
+        return observation
+
+
+Sight = Trusting | IndexSight | BoxSight
+
+
+def sight_for(space: spaces.Space[Any]) -> Sight:
+    return BoxSight(space) if isinstance(space, spaces.Box) else IndexSight(spaces.flatdim(space))

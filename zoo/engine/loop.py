@@ -4,6 +4,7 @@ Around a compiled agent and a compiled twin they are compiled too. Otherwise Pyt
 calls into whichever side is compiled.
 """
 
+from math import isfinite
 from typing import Any, Protocol
 
 import numpy as np
@@ -13,13 +14,19 @@ from zoo.agent import Agent, Transition
 from zoo.config.spec import Budget
 from zoo.marks import compiled
 
+BAD_REWARD = "the environment gave a reward that is NaN or infinite"
+
 
 @compiled
 class Ledger:
     """Counts an environment's steps and episodes against a budget, and adds up their scores."""
 
     def __init__(self, budget: Budget) -> None:
-        self.budget, self.by_episodes = budget.amount, budget.unit == "episodes"
+        self.by_episodes = budget.unit == "episodes"
+        self.open(budget.amount)
+
+    def open(self, budget: int) -> None:
+        self.budget = budget
         self.steps = self.episodes = 0
         self.spent = 0  # steps or episodes, whichever the budget counts
         self.abandoned = 0  # episodes that were left before their end, and have no score
@@ -28,6 +35,8 @@ class Ledger:
         self.length, self.score = 0, 0.0  # of the episode under way
 
     def record(self, reward: float, terminated: bool, truncated: bool) -> None:
+        if not isfinite(reward):
+            raise ValueError(BAD_REWARD)
         self.steps += 1
         self.length += 1
         self.score += reward

@@ -1,18 +1,21 @@
 """The Python side of environments: worlds that step the real Gymnasium environment."""
 
+import math
 from collections.abc import Callable
 from statistics import fmean
 from typing import Any, SupportsFloat
 
 import gymnasium
 import numpy as np
+from gymnasium import spaces
 from numpy.typing import NDArray
 
-from zoo.agent import Task
+from zoo.agent import Form, Task
 from zoo.config.environments import Env, mask_of
 from zoo.config.spec import Score
-from zoo.engine.loop import Ledger
-from zoo.spaces import Adapter
+from zoo.engine.loop import BAD_REWARD, Ledger
+from zoo.engine.membership import Convert, actor, has_true_bounds, observer
+from zoo.spaces import Adapter, native_form, unchanged
 
 Step = tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]
 
@@ -29,6 +32,12 @@ class BudgetSpent(BaseException):
     """Raised by the first step past the budget. An agent's `except Exception` lets it through."""
 
 
+def finite(reward: SupportsFloat) -> float:
+    if not math.isfinite(reward):
+        raise ValueError(BAD_REWARD)
+    return float(reward)
+
+
 class Metered(gymnasium.Wrapper[Any, Any, Any, Any]):
     """Keeps the ledger beneath the user's wrappers, where steps and rewards are the real ones."""
 
@@ -36,19 +45,23 @@ class Metered(gymnasium.Wrapper[Any, Any, Any, Any]):
         super().__init__(env)
         self.ledger, self.score = ledger, score
         self.values: list[float] = []
+        self.judge: Convert = unchanged  # of observations, before any wrapper has had them
 
     def reset(self, **arguments: Any) -> tuple[Any, dict[str, Any]]:
         if self.ledger.length:  # a wrapper or the agent ended the episode itself
             self.ledger.abandon_episode()
             self.values = []
-        return self.env.reset(**arguments)
+        observation, info = self.env.reset(**arguments)
+        return self.judge(observation), info
 
     def step(self, action: Any) -> Step:
         ledger = self.ledger
         if ledger.spent >= ledger.budget:
             raise BudgetSpent
-        _, reward, terminated, truncated, info = step = self.env.step(action)
+        observation, reward, terminated, truncated, info = step = self.env.step(action)
+        self.judge(observation)
         if self.score:
+            finite(reward)
             reward = 0.0
             if self.score.info in info:
                 self.values.append(float(info[self.score.info]))
@@ -76,11 +89,15 @@ class RealWorld:
         actions: Adapter,
         seed: int,
         masked: bool,
+        bounded: bool = True,
     ) -> None:
-        self.env, self.ledger, self.observations, self.actions = env, ledger, observations, actions
+        self.env, self.ledger = env, ledger
+        self.to_agent = observer(env.observation_space, observations, bounded)
+        self.to_env = actor(env.action_space, actions)
         self.seed: int | None = seed
         self.masked, self.allowed = masked, np.ones(0, np.bool_)
         self.info: dict[str, Any] = {}
+        self.fault: Exception | None = None  # which an agent that owns its loop may have caught
 
     def reset(self) -> Any:
         seed, self.seed = self.seed, None
@@ -94,22 +111,61 @@ class RealWorld:
             self.allowed = (
                 np.ones_like(self.allowed) if terminated else mask_of(self.env, self.info)
             )
-        return self.observations.convert(observation)
+        return self.to_agent(observation)
 
     def mask(self) -> NDArray[np.bool_]:
         return self.allowed
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool]:
-        real = self.actions.convert(action)
+        real = self.to_env(action)
         if self.masked and not self.allowed[action]:
             raise ValueError("the agent chose an action that the mask forbids")
         observation, reward, terminated, truncated, self.info = self.env.step(real)
         return (
             self.observe(observation, terminated),
-            float(reward),
+            finite(reward),
             bool(terminated),
             bool(truncated),
         )
+
+
+class BareWorld(RealWorld):
+    """An environment with nothing over it but its time limit, and with no masks.
+
+    A cheap environment's step costs less than its way through the usual layers, so this goes
+    straight to it, and keeps the time and the ledger itself.
+    """
+
+    def __init__(
+        self,
+        env: Env,
+        limit: int,
+        ledger: Ledger,
+        observations: Adapter,
+        actions: Adapter,
+        seed: int,
+    ) -> None:
+        super().__init__(env, ledger, observations, actions, seed, False, has_true_bounds(env))
+        self.last_step = limit - 1
+        # Plain integers below these need no converting.
+        self.n_observations, self.n_actions = (
+            spaces.flatdim(each.space) if each.form is native_form(real) is Form.INDEX else 0
+            for each, real in ((observations, env.observation_space), (actions, env.action_space))
+        )
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool]:
+        if not (type(action) is int and 0 <= action < self.n_actions):
+            action = self.to_env(action)
+        observation, reward, terminated, truncated, self.info = self.env.step(action)
+        if not (type(observation) is int and 0 <= observation < self.n_observations):
+            observation = self.to_agent(observation)
+        reward, ledger = float(reward), self.ledger
+        if ledger.length >= self.last_step:
+            truncated = True
+        if terminated is not False or truncated is not False:
+            terminated, truncated = bool(terminated), bool(truncated)
+        ledger.record(reward, terminated, truncated)
+        return observation, reward, terminated, truncated
 
 
 class WholeEpisodes(gymnasium.Wrapper[Any, Any, Any, Any]):
@@ -150,12 +206,22 @@ class LentEnv(gymnasium.Env[Any, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         self._over = False
-        return self._world.reset(), self._world.info
+        return self._watched(self._world.reset), self._world.info
 
     def step(self, action: Any) -> Step:
-        self._before_step()
+        self._watched(self._before_step)
         if self._over:
             raise gymnasium.error.ResetNeeded("call reset() before each episode's first step()")
-        observation, reward, terminated, truncated = self._world.step(action)
+        observation, reward, terminated, truncated = self._watched(self._world.step, action)
         self._over = terminated or truncated
         return observation, reward, terminated, truncated, self._world.info
+
+    def _watched(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """A fault ends the run even if the agent catches it: the next call stops the agent."""
+        if self._world.fault:
+            raise BudgetSpent
+        try:
+            return function(*arguments)
+        except Exception as error:
+            self._world.fault = error
+            raise

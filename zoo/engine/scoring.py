@@ -1,36 +1,28 @@
 """Scores an agent's deployed policy: exactly where that is possible, else by sampling."""
 
 import contextlib
+import functools
 import math
-from typing import Any
 
 import numpy as np
 
 from zoo.agent import Agent, Form, states_probabilities
 from zoo.compiler import call, is_lowered, lower
 from zoo.engine import exact
-from zoo.engine.loop import Deployed, play
+from zoo.engine.loop import Deployed, World, play
 from zoo.engine.prediction import Following
 from zoo.engine.real import BudgetSpent
-from zoo.engine.seeding import Stream, derive, own_globals
+from zoo.engine.seeding import Stream, derive, own_compiled_globals, own_globals
 from zoo.engine.stage import Stage
+from zoo.engine.tabulation import Diverged, Tabulation
+from zoo.engine.twins import TwinWorld
+
+__all__ = ["FINAL", "Diverged", "Scorer"]
 
 FINAL = 0  # the point whose streams score `final`, however many points the curve has
-
-
-class Diverged(Exception):
-    pass
-
-
-class Converted:
-    """A model's observations in an agent's form, made as they are asked for."""
-
-    def __init__(self, stage: Stage) -> None:
-        assert stage.model is not None
-        self.observations, self.convert = stage.model.observations, stage.observations.convert
-
-    def __getitem__(self, state: int) -> Any:
-        return self.convert(self.observations[state])
+# A search for NaNs waits until training has paid for it: for so many steps, and one for every 16
+# numbers that it reads.
+STEPS_A_SEARCH = 1000
 
 
 class Scorer:
@@ -40,48 +32,74 @@ class Scorer:
         stated = by_index and states_probabilities(type(agent))
         self.exact = stage.model is not None and (stated or isinstance(agent, Following))
         self.policy: exact.Stationary | None = None  # as last scored, if that was exact
+        self.computed = (0.0, 0.0)  # its score
+        self.last: tuple[Deployed, World] | None = None  # what was last sampled
+        self.next_search = STEPS_A_SEARCH
 
     def score(self, point: int) -> tuple[float, float]:
         """The expected score of an episode, and the share of episodes that are cut short."""
-        for name, array in self.agent.arrays().items():
-            if np.asarray(array).dtype.kind == "f" and np.isnan(array).any():
-                raise Diverged(f"'{name}' holds a NaN. Try a smaller step size.")
-        with contextlib.ExitStack() as stack:
-            if not (self.exact and is_lowered(self.agent)):  # or else no Python code can draw
-                seed = derive(self.stage.seed, Stream.GLOBAL_EVALUATION, point)
-                stack.enter_context(own_globals(seed))
-            score, cut = self.compute() if self.exact else self.sample(point)
-        if not math.isfinite(score):
-            raise Diverged(f"the score is {score}")
+        if self.stage.real and self.stage.real.fault:
+            raise self.stage.real.fault
+        if point == FINAL or self.stage.ledger.steps >= self.next_search:
+            self.search_for_nans()
+        try:
+            with self.isolation(point):
+                score, cut = self.compute() if self.exact else self.sample(point)
+            if not math.isfinite(score):
+                raise Diverged(f"the score is {score}")
+        except Exception:
+            self.search_for_nans()  # which would be the cause
+            raise
         return score, cut
+
+    def search_for_nans(self) -> None:
+        size = 0
+        for name, learned in self.agent.arrays().items():
+            array = np.asarray(learned)
+            if array.dtype.kind == "f" and np.isnan(array).any():
+                raise Diverged(f"'{name}' holds a NaN. Try a smaller step size.")
+            size += array.size
+        self.next_search = self.stage.ledger.steps + STEPS_A_SEARCH + size // 16
+
+    def isolation(self, point: int) -> contextlib.AbstractContextManager[None]:
+        """Keeps draws from the global generators apart from those of training."""
+        if self.exact and is_lowered(self.agent):
+            return contextlib.nullcontext()
+        seed = derive(self.stage.seed, Stream.GLOBAL_EVALUATION, point)
+        all_compiled = self.last and is_lowered(self.last[1])
+        return own_compiled_globals(seed) if all_compiled else own_globals(seed)
+
+    @functools.cached_property
+    def tabulation(self) -> Tabulation:
+        return Tabulation(self.stage, self.agent)
 
     def compute(self) -> tuple[float, float]:
         if isinstance(self.agent, Following):
             return self.agent.error(), 0.0
-        stage, model, arena = self.stage, self.stage.model, self.stage.eval_arena
-        assert model is not None
-        table = arena.observation_table(stage.observations) if is_lowered(self.agent) else None
-        observations = Converted(stage) if table is None else table.copy()
-        masked = stage.spec.env.masked
-        policy = np.zeros((model.n_states, model.n_actions))
-        call(exact.tabulate, self.agent, model, observations, arena.live_states, masked, policy)
-        live = policy[arena.live_states]
-        totals = live.sum(axis=1, keepdims=True)
-        if not (live.min() >= 0 and np.abs(totals - 1).max() < 1e-4):
-            raise Diverged("the policy's probabilities are not a distribution")
-        if policy[~model.allowed].any():
-            raise ValueError("the deployed policy takes an action that the mask forbids")
-        policy[arena.live_states] = live / totals  # float32 probabilities only nearly add up
-        self.policy = exact.Stationary(policy)
-        return exact.expected_return(model, self.policy, arena.spec.max_episode_steps)
+        if self.tabulation.refresh():
+            self.policy, limit = self.tabulation.policy, self.stage.spec.eval_env.max_episode_steps
+            self.computed = self.stage.eval_arena.chain.expected_return(self.policy, limit)
+        return self.computed
 
     def sample(self, point: int) -> tuple[float, float]:
-        stage, spec = self.stage, self.stage.spec
+        spec = self.stage.spec
         episodes = spec.final_episodes if point == FINAL else spec.eval_episodes
-        world = stage.scoring_world(self.agent, episodes, point)
-        rng = np.random.default_rng(derive(stage.seed, Stream.POLICY, point))
+        policy, world = self.last = self.prepare(episodes, point)
         with contextlib.suppress(BudgetSpent):  # a wrapper stepped on after the last episode
-            call(play, lower(Deployed(self.agent, rng)), world)
+            call(play, policy, world)
         if world.ledger.abandoned:
             raise ValueError("a wrapper reset the environment in the middle of a scored episode")
         return world.ledger.total / episodes, world.ledger.cut / episodes
+
+    def prepare(self, episodes: int, point: int) -> tuple[Deployed, World]:
+        """A twin's world serves again, since it takes longer to make than to play in."""
+        stage = self.stage
+        rng = np.random.default_rng(derive(stage.seed, Stream.POLICY, point))
+        if self.last is None or not isinstance(world := self.last[1], TwinWorld):
+            return lower(Deployed(self.agent, rng)), stage.scoring_world(
+                self.agent, episodes, point
+            )
+        self.last[0].rng = rng
+        world.reseed(derive(stage.seed, Stream.EVALUATION, point))
+        world.ledger.open(episodes)
+        return self.last

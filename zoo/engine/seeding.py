@@ -2,6 +2,7 @@
 
 import contextlib
 import enum
+import functools
 import importlib
 import random
 import sys
@@ -25,6 +26,7 @@ class Stream(enum.IntEnum):
     IMPORT = 8  # global generators while local modules are imported
 
 
+@functools.lru_cache(2**14)  # all agents and matchups ask for the same few
 def derive(seed: int, stream: Stream, point: int = 0) -> int:
     """An independent seed for one purpose, and for one point of the curve."""
     sequence = np.random.SeedSequence(seed, spawn_key=(stream, point))
@@ -60,3 +62,14 @@ def own_globals(seed: int) -> Iterator[None]:
         generators.set_state(numba)
         if torch:
             torch.set_rng_state(pytorch)
+
+
+@contextlib.contextmanager
+def own_compiled_globals(seed: int) -> Iterator[None]:
+    """The same, far more cheaply, for a block in which only compiled code can draw."""
+    numba = generators.get_state()
+    generators.seed(seed)
+    try:
+        yield
+    finally:
+        generators.set_state(numba)

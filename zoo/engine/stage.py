@@ -11,19 +11,20 @@ from typing import Any
 import numpy as np
 
 from zoo.agent import Agent, Form, Predictor, SelfTrainingAgent
-from zoo.compiler import is_lowered, lower
+from zoo.compiler import Pinned, is_lowered, lower
 from zoo.config import recordings
 from zoo.config.datasets import in_forms
-from zoo.config.environments import Env, constructing, frozen_copy, make, meet, wrap
+from zoo.config.environments import Env, beneath_limit, constructing, frozen_copy, make, meet, wrap
 from zoo.config.spec import Budget, EnvSpec, RunSpec
 from zoo.engine.arena import Arena, Arenas
-from zoo.engine.gates import sight_for
+from zoo.engine.gates import Trusting, sight_for
 from zoo.engine.loop import Ledger, World
+from zoo.engine.membership import has_true_bounds, is_unbounded, judge
 from zoo.engine.offline import Dataset
 from zoo.engine.prediction import Following
-from zoo.engine.real import Metered, RealWorld, WholeEpisodes
+from zoo.engine.real import BareWorld, Metered, RealWorld, WholeEpisodes
 from zoo.engine.seeding import Stream, derive, own_globals
-from zoo.engine.twins import GuardedWorld, TwinWorld
+from zoo.engine.twins import GuardedWorld, TableTwin, TwinWorld
 from zoo.errors import BadInput
 from zoo.spaces import adapt_observations
 
@@ -47,10 +48,11 @@ class Stage(contextlib.ExitStack):
         super().__init__()
         self.spec, self.seed, self.tap = spec, seed, tap
         self.arena, self.eval_arena = arenas.of(spec.env), arenas.of(spec.eval_env)
-        bare = not (spec.wrappers or spec.score)
+        self.bare = bare = not (spec.wrappers or spec.score)
         self.model = self.eval_arena.model if bare else None
         self.allow_twins = allow_twins and bare
         self.ledger = Ledger(spec.budget)
+        self.real: RealWorld | None = None  # the training world, where that can be lent to an agent
         # An environment that no plugin knows may draw its spaces as it is made.
         self.sample = self.arena.env if bare and self.arena.is_known else self.training_env
         task, self.observations, self.actions = meet(cls, self.sample, spec, self.model)
@@ -67,7 +69,7 @@ class Stage(contextlib.ExitStack):
             return make(spec)
 
     @functools.cached_property
-    def metered_env(self) -> Env:
+    def metered_env(self) -> Metered:
         return Metered(self.make(self.spec.env), self.ledger, self.spec.score)
 
     @functools.cached_property
@@ -79,34 +81,62 @@ class Stage(contextlib.ExitStack):
     def scoring_env(self) -> Env:
         return self.enter_context(self.make(self.spec.eval_env))
 
-    def real_world(self, env: Env, ledger: Ledger, seed: int) -> RealWorld:
-        return RealWorld(env, ledger, self.observations, self.actions, seed, self.spec.env.masked)
+    def real_world(self, env: Env, meter: Metered, seed: int) -> RealWorld:
+        """The world of `env`, which is `meter` or wrappers over it.
+
+        Bounds are judged beneath the wrappers, since these often keep a space that no longer fits.
+        Wrappers that end in an unbounded Box promise the agent nothing, and turn that check off.
+        """
+        bounded = has_true_bounds(meter) and not is_unbounded(env.observation_space)
+        if self.spec.wrappers:
+            meter.judge, bounded = judge(meter.observation_space, bounded), False
+        adapters = self.observations, self.actions
+        return RealWorld(env, meter.ledger, *adapters, seed, self.spec.env.masked, bounded)
+
+    def bare_world(self, env: Env, spec: EnvSpec, ledger: Ledger, seed: int) -> World | None:
+        if not self.bare or spec.masked or (inner := beneath_limit(env)) is None:
+            return None
+        adapters = self.observations, self.actions
+        return BareWorld(inner, spec.max_episode_steps, ledger, *adapters, seed)
 
     def real_training_world(self) -> RealWorld:
         env = self.tap(self.training_env) if self.tap else self.training_env
-        return self.real_world(env, self.ledger, derive(self.seed, Stream.TRAINING))
+        self.real = self.real_world(env, self.metered_env, derive(self.seed, Stream.TRAINING))
+        return self.real
 
     def training_world(self, agent: Agent) -> World:
-        twin = self.twin_world(self.arena, agent, self.ledger, derive(self.seed, Stream.TRAINING))
-        return twin or self.real_training_world()
+        seed = derive(self.seed, Stream.TRAINING)
+        world = self.twin_world(self.arena, agent, self.ledger, seed)
+        if world is None and self.tap is None and self.training_env is self.metered_env:
+            world = self.bare_world(self.metered_env.env, self.spec.env, self.ledger, seed)
+        return world or self.real_training_world()
+
+    def driven(self, agent: Agent, world: World) -> Any:
+        """The agent, as the training loop should call it. Any form but the raw fixes the types."""
+        crossing = is_lowered(agent) and not is_lowered(world)
+        return Pinned(agent) if crossing and self.observations.form is not Form.RAW else agent
 
     def scoring_world(self, agent: Agent, episodes: int, point: int) -> World:
         ledger = Ledger(Budget(episodes, "episodes"))
         seed = derive(self.seed, Stream.EVALUATION, point)
         if twin := self.twin_world(self.eval_arena, agent, ledger, seed):
             return twin
-        env: Env = Metered(self.scoring_env, ledger, self.spec.score)
+        if bare := self.bare_world(self.scoring_env, self.spec.eval_env, ledger, seed):
+            return bare
+        meter = Metered(self.scoring_env, ledger, self.spec.score)
+        env: Env = meter
         if self.spec.wrappers:
-            env = WholeEpisodes(frozen_copy(self.training_env, self.metered_env, env), ledger)
-        return self.real_world(env, ledger, seed)
+            env = WholeEpisodes(frozen_copy(self.training_env, self.metered_env, meter), ledger)
+        return self.real_world(env, meter, seed)
 
     def twin_world(self, arena: Arena, agent: Agent, ledger: Ledger, seed: int) -> World | None:
         found = arena.twin(self.observations, self.actions) if self.allow_twins else None
         # An agent that trains on the real environment is not scored on one that rounds otherwise.
         if found is None or (isinstance(agent, SelfTrainingAgent) and not found[0].bit_exact):
             return None
-        sight, limit = sight_for(self.observations.space), arena.spec.max_episode_steps
-        world = lower(TwinWorld(*found, sight, limit, ledger, seed))
+        twin, gate = found
+        sight = Trusting() if isinstance(twin, TableTwin) else sight_for(self.observations.space)
+        world = lower(TwinWorld(twin, gate, sight, arena.spec.max_episode_steps, ledger, seed))
         return world if is_lowered(agent) else GuardedWorld(world)
 
     def dataset(self) -> Dataset:

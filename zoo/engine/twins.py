@@ -5,15 +5,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.engine.gates import Gate, IndexSight, MaskGate
+from zoo.engine.gates import Gate, MaskGate, Sight
 from zoo.engine.loop import Ledger
-from zoo.marks import compiled
+from zoo.marks import compiled, interpreted
 from zoo.model import Model, Twin
+
+UNSEEDED = np.random.default_rng(0)  # stands in until a twin is given its stream
 
 
 @compiled
 class TableTwin:
-    """The twin of every environment whose model `steps_alike`. It shows `observations[state]`."""
+    """The twin of every environment whose model `steps_alike`. It shows `observations[state]`.
+
+    Unsigned indices spare the compiled code its check for those that count from the end.
+    """
 
     bit_exact = True
 
@@ -21,11 +26,14 @@ class TableTwin:
         self.model, self.observations = model, observations
         self.starts = np.flatnonzero(model.start)
         self.thresholds = np.cumsum(model.start[self.starts])
-        self.rng = np.random.default_rng(0)
+        self.cumulative = model.probability.cumsum(axis=2).ravel()
+        self.next_state, self.reward = model.next_state.ravel(), model.reward.ravel()
+        self.terminated = model.terminated.ravel()
+        self.rng = UNSEEDED
         self.state = 0
 
     def observe(self) -> Any:
-        return +self.observations[self.state]  # which copies a row, in case the agent changes it
+        return +self.observations[np.uint64(self.state)]  # a copy, in case the agent changes a row
 
     def reset(self) -> Any:
         draw = self.rng.random()
@@ -37,14 +45,16 @@ class TableTwin:
         return self.observe()
 
     def step(self, action: int) -> tuple[Any, float, bool]:
+        """Each step waits for the last one's look-ups, so they are as few as can be."""
         model, draw = self.model, self.rng.random()
-        outcome, cumulative = 0, 0.0
-        for each in range(model.n_outcomes):  # counting needs no branch that could be mispredicted
-            cumulative += model.probability[self.state, action, each]
-            outcome += cumulative <= draw
-        at = (self.state, action, outcome if outcome < model.n_outcomes else 0)
-        self.state = model.next_state[at]
-        return self.observe(), model.reward[at], model.terminated[at]
+        first = (self.state * model.n_actions + action) * model.n_outcomes
+        at = first
+        for each in range(first, first + model.n_outcomes - 1):
+            at += self.cumulative[np.uint64(each)] <= draw  # no branch to be mispredicted
+        if self.cumulative[first + model.n_outcomes - 1] <= draw:
+            at = first
+        self.state = self.next_state[np.uint64(at)]
+        return self.observe(), self.reward[at], self.terminated[at]
 
 
 @compiled
@@ -52,11 +62,15 @@ class TwinWorld:
     """A twin with an episode limit and a ledger."""
 
     def __init__(
-        self, twin: Twin, gate: Gate, sight: IndexSight, limit: int, ledger: Ledger, seed: int
+        self, twin: Twin, gate: Gate, sight: Sight, limit: int, ledger: Ledger, seed: int
     ) -> None:
         self.twin, self.gate, self.limit, self.ledger = twin, gate, limit, ledger
         self.sight, self.masked = sight, isinstance(gate, MaskGate)
-        twin.rng = np.random.default_rng(seed)  # the stream that `reset(seed=seed)` starts
+        self.reseed(seed)
+
+    @interpreted
+    def reseed(self, seed: int) -> None:
+        self.twin.rng = np.random.default_rng(seed)  # the stream that `reset(seed=seed)` starts
 
     def reset(self) -> Any:
         return self.sight.admit(self.twin.reset())
@@ -75,14 +89,8 @@ class GuardedWorld:
     """A twin's world for a plain Python agent."""
 
     def __init__(self, world: TwinWorld) -> None:
-        self.world, self.typed = world, world.gate.typed
-        self.ledger, self.masked = world.ledger, world.masked
-
-    def reset(self) -> Any:
-        return self.world.reset()
-
-    def mask(self) -> NDArray[np.bool_]:
-        return self.world.mask()
+        self.ledger, self.masked, self.typed = world.ledger, world.masked, world.gate.typed
+        self.reset, self.mask, self.advance = world.reset, world.mask, world.step
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool]:
-        return self.world.step(self.typed(action))
+        return self.advance(self.typed(action))

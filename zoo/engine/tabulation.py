@@ -1,0 +1,108 @@
+"""Asks an agent for its deployed policy in every state of a model."""
+
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zoo.agent import Agent, owner
+from zoo.compiler import call, is_lowered, lower
+from zoo.engine.exact import Doubles, Stationary
+from zoo.engine.stage import Stage
+from zoo.marks import compiled
+from zoo.model import Model
+
+BATCH = 256  # observations
+
+
+class Diverged(Exception):
+    pass
+
+
+@runtime_checkable
+class Batching(Protocol):
+    def batch_probabilities(self, observations: NDArray[Any]) -> Doubles:
+        """What `probabilities` gives for each of a stack of observations."""
+
+
+def batches(agent: Agent) -> bool:
+    """A subclass that changes `probabilities` alone has left the batched method behind."""
+    cls = type(agent)
+    return isinstance(agent, Batching) and owner(cls, "batch_probabilities") is owner(
+        cls, "probabilities"
+    )
+
+
+class Converted:
+    """A model's observations in an agent's form, made as they are asked for."""
+
+    def __init__(self, stage: Stage) -> None:
+        assert stage.model is not None
+        self.observations, self.convert = stage.model.observations, stage.observations.convert
+
+    def __getitem__(self, state: int) -> Any:
+        return self.convert(self.observations[state])
+
+
+@compiled
+def tabulate(
+    agent: Agent,
+    model: Model,
+    observations: Any,
+    states: NDArray[np.int64],
+    masked: bool,
+    out: Doubles,
+) -> None:
+    for state in states:
+        if masked:
+            agent.allow(model.allowed[state])
+        probabilities = agent.probabilities(observations[state])
+        if len(probabilities) != out.shape[1]:
+            raise ValueError("`probabilities` must give one for each action")
+        for action in range(out.shape[1]):
+            out[state, action] = probabilities[action]
+
+
+@compiled
+def adopt(model: Model, states: NDArray[np.int64], stated: Doubles, policy: Doubles) -> bool:
+    """Check what was stated, put it in `policy`, and say whether that changed."""
+    changed = False
+    for state in states:
+        total, least = 0.0, 0.0
+        for action in range(model.n_actions):
+            total, least = total + stated[state, action], min(least, stated[state, action])
+        if not (least >= 0 and abs(total - 1) < 1e-4):
+            raise Diverged("the policy's probabilities are not a distribution")
+        for action in range(model.n_actions):
+            chance = stated[state, action] / total  # float32 probabilities only nearly add up
+            if chance > 0 and not model.allowed[state, action]:
+                raise ValueError("the deployed policy takes an action that the mask forbids")
+            changed |= chance != policy[state, action]
+            policy[state, action] = chance
+    return changed
+
+
+class Tabulation:
+    """Keeps an agent's deployed policy as a table, `policy`."""
+
+    def __init__(self, stage: Stage, agent: Agent) -> None:
+        arena = stage.eval_arena
+        self.agent, self.model, self.states = agent, arena.require_model(), arena.live_states
+        self.masked, self.converted = stage.spec.env.masked, Converted(stage)
+        self.table = arena.observation_table(stage.observations) if is_lowered(agent) else None
+        self.in_batches = not (self.masked or is_lowered(agent)) and batches(agent)
+        self.stated = np.zeros((self.model.n_states, self.model.n_actions))
+        self.policy = lower(Stationary(np.zeros_like(self.stated)))
+
+    def refresh(self) -> bool:
+        """Ask the agent again, and say whether its policy has changed."""
+        agent, model, states, stated = self.agent, self.model, self.states, self.stated
+        if self.in_batches:
+            assert isinstance(agent, Batching)
+            for batch in np.split(states, range(BATCH, len(states), BATCH)):
+                stack = np.array([self.converted[state] for state in batch.tolist()])
+                stated[batch] = agent.batch_probabilities(stack)
+        else:
+            observations = self.converted if self.table is None else self.table.copy()
+            call(tabulate, agent, model, observations, states, self.masked, stated)
+        return call(adopt, model, states, stated, self.policy.probabilities)
