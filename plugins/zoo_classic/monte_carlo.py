@@ -7,7 +7,7 @@ from pydantic import Field
 from zoo import Task, compiled
 from zoo.parts import value_parameters as p
 from zoo.parts.action_values import ActionValueAgent
-from zoo.parts.exploration import epsilon_greedy_value, greedy_chance
+from zoo.parts.exploration import greedy_chance, maximum
 from zoo.parts.learners import MonteCarloLearner
 
 OffPolicy = Annotated[
@@ -63,5 +63,6 @@ class MonteCarlo(ActionValueAgent):
             self.carry = chance / self.behaviour_chance(chance)
 
     def bootstrap(self, observation: Any) -> float:
-        values = self.action_values(observation)
-        return epsilon_greedy_value(values, 0.0 if self.off_policy else self.exploration())
+        if self.off_policy:
+            return maximum(self.action_values(observation))
+        return self.behaviour_value(observation)

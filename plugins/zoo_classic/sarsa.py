@@ -20,7 +20,7 @@ class Sarsa(TemporalDifference):
 
     def bootstrap(self, observation: Any) -> float:
         self.next_action = self.explore(observation)
-        return float(self.action_values(observation)[self.next_action])
+        return self.chosen_value
 
     def act(self, observation: Any) -> int:
         action, self.next_action = self.next_action, UNCHOSEN

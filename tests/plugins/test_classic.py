@@ -7,6 +7,8 @@ import pytest
 
 from zoo import Transition
 from zoo.compiler import lower
+from zoo.gauges import collecting
+from zoo.parts.exploration import softmax
 from zoo.parts.schedules import Schedule
 from zoo_classic import DoubleQLearning, ExpectedSarsa, MonteCarlo, QLearning, Sarsa
 
@@ -186,3 +188,60 @@ def test_glie_and_robbins_monro_take_sarsa_to_the_optimum(train):
 def test_sarsa_reaches_the_flag_with_its_defaults(train):
     results = train("sarsa", "MountainCar-v0", steps=200_000, seeds=20, evaluations=1)
     assert np.mean([result.final for result in results]) > -130
+
+
+class Boltzmann(QLearning):
+    def behaviour(self, observation, values):
+        return softmax(values / 0.1, np.empty(len(values)))
+
+
+def test_a_subclass_explores_by_its_own_rule(task, rng):
+    agent = Boltzmann(task(actions=3), rng)
+    agent.q.weights[0] = [0.1 * np.log(3), 0, 5]
+    agent.allow(np.array([True, True, False]))
+    actions = [agent.act(0) for _ in range(2000)]
+    assert np.bincount(actions) / 2000 == pytest.approx([0.75, 0.25], abs=0.03)
+
+
+def test_expectations_and_ratios_follow_the_rule(task, rng):
+    def behaviour(self, observation, values):
+        values += 100  # as a bonus for novelty might
+        return np.array([0.25, 0.75])
+
+    sarsa, expected, q_learning = (
+        type("Variant", (cls,), {"behaviour": behaviour})(task(), rng, n_steps=2, **settings)
+        for cls, settings in [
+            (Sarsa, {}),
+            (ExpectedSarsa, {}),
+            (QLearning, {"correction": "importance"}),
+        ]
+    )
+    for agent in (sarsa, expected, q_learning):
+        agent.q.weights[1] = [4, 8]
+    assert {sarsa.bootstrap(1) for _ in range(50)} == {4, 8}
+    assert expected.bootstrap(1) == 7
+    assert {(q_learning.act(1), q_learning.carry) for _ in range(50)} == {(0, 0), (1, 1 / 0.75)}
+
+
+def test_the_default_rule_is_the_shortcuts_own(task, rng):
+    agent = ExpectedSarsa(task(actions=4), rng, epsilon=0.3)
+    agent.q.weights[1] = [8, 8, 2, 9]
+    agent.allow(np.array([True, True, True, False]))
+    chances = agent.behaviour(1, agent.action_values(1))
+    assert chances == pytest.approx([0.45, 0.45, 0.1, 0])
+    assert agent.bootstrap(1) == pytest.approx(chances @ agent.q.weights[1])
+
+
+def test_a_rule_must_give_a_distribution(task, rng):
+    variant = type("Variant", (QLearning,), {"behaviour": lambda self, _, values: values})
+    with pytest.raises(ValueError, match="adding up to 1"):
+        variant(task(), rng).act(0)
+
+
+@pytest.mark.parametrize("cls", [QLearning, MonteCarlo])
+def test_gauges(task, rng, cls):
+    with collecting() as gauges:
+        agent = cls(task(), rng, epsilon=0.25, initial_value=5)
+    take(agent, step(0, 0, 2, 1, terminated=True))
+    readings = {gauge.name: gauge.take() for gauge in gauges}
+    assert readings == {"epsilon": (0.25, 1), "td_error": (3, 1), "mean_q": (5, 1)}

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from zoo.agent import Agent, Form, Task, Transition
+from zoo.agent import Agent, Form, Task, Transition, owner, sample
 from zoo.errors import Unsuitable
+from zoo.gauges import Gauge
 from zoo.parts import value_parameters as p
-from zoo.parts.exploration import greedy, greedy_chance, greedy_probabilities
+from zoo.parts.exploration import epsilon_greedy_value, greedy, greedy_chance, greedy_probabilities
 from zoo.parts.learners import Learner, TDLearner
 from zoo.parts.linear import LinearFunction, fit_features, forms_for
 from zoo.parts.masks import ActionMask
@@ -43,6 +44,10 @@ class ActionValueAgent(Agent):
         self.visits = np.zeros(self.q.features.size, np.int64)
         self.episode, self.progress = 1, 0.0
         self.explored, self.carry, self.offset = 0.0, 1.0, 0.0  # of the last action
+        # Without a rule of its own there are shortcuts, which need no array of chances.
+        self.has_own_rule = owner(type(self), "behaviour") is not ActionValueAgent
+        self.chosen_value, self.chance = 0.0, 1.0  # of the last action; `chance` needs such a rule
+        self.epsilon_gauge = Gauge("epsilon")
 
     @classmethod
     def observation_forms_for(cls, given: Mapping[str, Any]) -> tuple[Form, ...]:
@@ -74,17 +79,54 @@ class ActionValueAgent(Agent):
         visit = self.visits[self.q.features.index(0)] + 1
         return self.epsilon.at(self.progress, visit, self.episode)
 
+    def behaviour(self, observation: Any, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Each action's chance while training. Override this to explore by another rule."""
+        epsilon, chances = self.exploration(), greedy_probabilities(values)
+        for action in range(len(chances)):
+            at_random = self.mask.allowed[action] / self.mask.count
+            chances[action] += epsilon * (at_random - chances[action])
+        return chances
+
     def explore(self, observation: Any) -> int:
-        values = self.action_values(observation)
-        self.explored = self.exploration()
-        self.visits[self.q.features.index(0)] += 1
-        if self.rng.random() < self.explored:
-            return self.mask.draw(self.rng)
-        return greedy(values, self.rng)
+        values, place = self.action_values(observation), self.q.features.index(0)
+        if self.has_own_rule:
+            chances = self.checked_behaviour(observation, values)
+            action = sample(chances, self.rng)
+            self.chance, values = chances[action], self.action_values(observation)
+        else:
+            self.explored = self.exploration()
+            self.epsilon_gauge.add(self.explored)
+            at_random = self.rng.random() < self.explored
+            action = self.mask.draw(self.rng) if at_random else greedy(values, self.rng)
+        self.visits[place] += 1
+        self.chosen_value = values[action]
+        return action
+
+    def checked_behaviour(
+        self, observation: Any, values: NDArray[np.float64]
+    ) -> NDArray[np.float64]:
+        chances, total = self.behaviour(observation, values), 0.0
+        for action in range(len(chances)):
+            total += chances[action] if chances[action] >= 0 else np.nan
+        if not (len(chances) == len(values) and abs(total - 1) < 1e-4):
+            raise ValueError("`behaviour` must give a chance for each action, adding up to 1")
+        return chances
 
     def behaviour_chance(self, target_chance: float) -> float:
-        """How likely `explore` was to take an action, given how likely a greedy choice was."""
+        """How likely `explore` was to take its action, given how likely a greedy choice was."""
+        if self.has_own_rule:
+            return self.chance
         return (1 - self.explored) * target_chance + self.explored / self.mask.count
+
+    def behaviour_value(self, observation: Any) -> float:
+        """The expected value of the action that `explore` would take."""
+        if not self.has_own_rule:
+            return epsilon_greedy_value(self.action_values(observation), self.exploration())
+        chances = self.checked_behaviour(observation, self.action_values(observation)).copy()
+        values, total = self.action_values(observation), 0.0  # the rule may have changed its own
+        for action in range(len(values)):
+            total += chances[action] * values[action] if chances[action] > 0 else 0.0
+        return total
 
     def allow(self, mask: NDArray[np.bool_]) -> None:
         self.mask.set(mask)

@@ -51,14 +51,19 @@ def count(values: Values, wanted: float) -> int:
 @compiled
 def greedy(values: Values, rng: np.random.Generator) -> int:
     """An action with the highest value."""
-    best = maximum(values)
-    ties = count(values, best)
-    skip = uniform(ties, rng) if ties > 1 else 0
-    chosen = 0
-    for action in range(len(values)):  # without branches, which the processor could not predict
+    best, first, ties = values[0], 0, 1
+    for action in range(1, len(values)):  # without branches, which the processor could not predict
+        higher = values[action] > best
+        first = max(first, action * higher)
+        ties = ties * (not higher) + (values[action] >= best)
+        best = max(best, values[action])
+    if ties == 1:
+        return int(first)
+    chosen, skip = 0, uniform(ties, rng)
+    for action in range(len(values)):
         skip -= values[action] == best
         chosen += skip >= 0
-    return int(min(chosen, len(values) - 1))
+    return int(chosen)
 
 
 @compiled

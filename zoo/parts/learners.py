@@ -9,11 +9,25 @@ actions. State values (`of_states`) need it for the step's own action too.
 import numpy as np
 
 from zoo.agent import Task, Transition
+from zoo.gauges import Gauge
 from zoo.marks import compiled
 from zoo.parts.linear import LinearFunction
 from zoo.parts.returns import Trajectory
 from zoo.parts.schedules import Rate, Schedule
 from zoo.parts.traces import Traces
+
+
+@compiled
+class Errors:
+    """Finds how far values are from their targets, and logs both."""
+
+    def __init__(self, of_states: bool) -> None:
+        self.sizes, self.values = Gauge("td_error"), Gauge("mean_v" if of_states else "mean_q")
+
+    def between(self, target: float, value: float) -> float:
+        self.sizes.add(abs(target - value))
+        self.values.add(value)
+        return target - value
 
 
 @compiled
@@ -33,33 +47,46 @@ class TDLearner:
         of_states: bool = False,
     ) -> None:
         self.function, self.alpha, self.of_states = function, Rate(alpha), of_states
-        self.steps = Trajectory(task, n_steps, gamma)
+        self.steps, self.errors = Trajectory(task, n_steps, gamma), Errors(of_states)
         self.traced, self.fading = trace_decay > 0, float(gamma * trace_decay)
         self.traces = Traces(function, traces == "replacing", self.traced)
         self.multi_step = self.traced or n_steps > 1
+        self.waits = self.multi_step or of_states  # or else a step need not be kept
+        self.column = 0
 
     def add(self, step: Transition, column: int, carry: float, offset: float) -> bool:
-        return self.steps.add(step, column, carry, offset)
+        self.column = column
+        return self.steps.add(step, column, carry, offset) if self.waits else True
 
     def learn(self, step: Transition, bootstrap: float, episode: int) -> None:
         """Update the oldest waiting step or, at the end of an episode, all of them."""
         steps, function, ended = self.steps, self.function, step.terminated or step.truncated
+        if not self.waits:
+            function.show(step.observation)
+            target = step.reward + steps.gamma * bootstrap
+            function.move(self.column, self.distance(self.column, target, step.progress, episode))
+            return
         steps.compute_returns(bootstrap)
         due = steps.length if ended else 1
         for t in range(due):
             column = steps.columns[t]
             function.show(steps.observations[t])
-            alpha = self.alpha.at(step.progress, function.visit(column, 1.0), episode)
+            target = steps.passed_on(t) if self.of_states and not self.traced else steps.returns[t]
+            distance = self.distance(column, target, step.progress, episode)
             if self.traced:
                 self.traces.fade(self.fading * steps.carries[t])
                 self.traces.mark(column, steps.carries[t] if self.of_states else 1.0)
-                self.traces.move(alpha * (steps.returns[t] - function.output(column)))
+                self.traces.move(distance)
             else:
-                target = steps.passed_on(t) if self.of_states else steps.returns[t]
-                function.move(column, alpha * (target - function.output(column)))
+                function.move(column, distance)
         steps.forget(due)
         if ended:
             self.traces.fade(0.0)
+
+    def distance(self, column: int, target: float, progress: float, episode: int) -> float:
+        """α δ, for the observation last shown."""
+        alpha = self.alpha.at(progress, self.function.visit(column, 1.0), episode)
+        return alpha * self.errors.between(target, self.function.output(column))
 
 
 @compiled
@@ -84,7 +111,7 @@ class MonteCarloLearner:
     ) -> None:
         self.function, self.alpha, self.of_states = function, Rate(alpha), of_states
         self.first_visit, self.weighted = first_visit, weighted
-        self.steps = Trajectory(task, n_steps, gamma)
+        self.steps, self.errors = Trajectory(task, n_steps, gamma), Errors(of_states)
         self.ratios = np.ones(self.steps.capacity + 1)
         self.last_seen = np.zeros(function.weights.shape, np.int64)  # in which episode
         self.multi_step = True
@@ -111,7 +138,8 @@ class MonteCarloLearner:
             )
             if count > 0:
                 alpha = self.alpha.at(step.progress, function.visit(column, count), episode)
-                function.move(column, min(count * alpha, 1.0) * (target - function.output(column)))
+                error = self.errors.between(target, function.output(column))
+                function.move(column, min(count * alpha, 1.0) * error)
         steps.forget(steps.length)
 
 

@@ -45,8 +45,13 @@ class LinearFunction:
     def outputs(self, observation: Any) -> NDArray[np.float64]:
         """Show an observation and return all outputs, in an array that the next call reuses."""
         self.show(observation)
+        features, initial = self.features, self.initial
+        first, value = self.weights[features.index(0)], features.value(0)  # all that a table has
         for column in range(len(self.out)):
-            self.out[column] = self.output(column)
+            total = initial + first[column] * value
+            for i in range(1, features.active()):
+                total += self.weights[features.index(i), column] * features.value(i)
+            self.out[column] = total
         return self.out
 
     def visit(self, column: int, weight: float) -> float:

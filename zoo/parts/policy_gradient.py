@@ -15,6 +15,7 @@ from zoo.parts import value_parameters as p
 from zoo.parts.distributions import distribution_for, n_outputs
 from zoo.parts.feature_settings import Features
 from zoo.parts.inputs import inputs_for
+from zoo.parts.learners import Errors
 from zoo.parts.linear import LinearFunction, fit_features, forms_for
 from zoo.parts.memory import require_memory
 from zoo.parts.neural import NeuralFunction
@@ -68,7 +69,7 @@ class PolicyGradient(Agent):
         )
         self.steps = Trajectory(task, n_steps, gamma)
         self.policy = distribution_for(task, self.steps.capacity)
-        self.upwards = np.ones(1)
+        self.upwards, self.errors = np.ones(1), Errors(of_states=True)
         self.episode, self.advantages, self.mean_square = 1, 0, 0.0
 
     @classmethod
@@ -115,7 +116,7 @@ class PolicyGradient(Agent):
 
     def update(self, t: int, progress: float) -> None:
         observation = self.steps.observations[t]
-        advantage = self.steps.returns[t] - self.value(observation)
+        advantage = self.errors.between(self.steps.returns[t], self.value(observation))
         now = (progress, self.critic.visit(0, 1.0), self.episode)
         self.critic.ascend(self.upwards, advantage, self.critic_alpha.at(*now))
         advantage = self.scaled(advantage) * self.emphasis(t)
