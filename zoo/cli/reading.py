@@ -8,38 +8,89 @@ import typer
 
 commands = typer.Typer()
 
-Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `zoo run` wrote to.")]
+Folders = Annotated[
+    list[Path],
+    typer.Argument(metavar="DIR...", help="Folders that `zoo run` wrote to. Several are merged."),
+]
+BoardFormat = Literal["table", "md", "json", "csv", "overall-csv", "latex", "html"]
 
 
 @commands.command()
-def leaderboard(
-    folder: Folder,
-    format: Annotated[Literal["table", "md", "json", "csv"], typer.Option()] = "table",
-) -> None:
+def leaderboard(folders: Folders, format: Annotated[BoardFormat, typer.Option()] = "table") -> None:
     """Print the board of the file last run in DIR."""
     from rich.console import Console
 
-    from zoo.report import board, formats, terminal
-    from zoo.store import open_store
+    from zoo.report import formats
+    from zoo.report.board import board, open_results
 
-    with open_store(folder) as store:
-        tables = board.board(store)
+    with open_results(folders) as source:
+        found = board(source)
     if format == "table":
-        for table in tables:
-            terminal.show(Console(), table)
+        found.show(Console())
     else:
-        sys.stdout.write(formats.BOARD_FORMATS[format](tables))
+        sys.stdout.write(formats.BOARD_FORMATS[format](found))
+        warn(found.merging)
 
 
 @commands.command()
 def export(
-    folder: Folder,
+    folders: Folders,
     format: Annotated[Literal["json", "csv"], typer.Option()] = "json",
     curves: Annotated[bool, typer.Option("--curves", help="Add the learning curves.")] = False,
 ) -> None:
     """Print that board's runs, a record each."""
     from zoo.report import formats
-    from zoo.store import open_store
+    from zoo.report.board import open_results
+    from zoo.report.merging import Merged
 
-    with open_store(folder) as store:
-        sys.stdout.write(formats.RECORD_FORMATS[format](formats.records(store, curves)))
+    with open_results(folders) as source:
+        sys.stdout.write(formats.RECORD_FORMATS[format](formats.records(source, curves)))
+    warn(source.notes if isinstance(source, Merged) else [])
+
+
+@commands.command()
+def figures(
+    folders: Folders,
+    out: Annotated[
+        Path | None, typer.Option(help="Where to write.", show_default="DIR/figures")
+    ] = None,
+    format: Annotated[Literal["svg", "pdf", "png"], typer.Option()] = "svg",
+    by: Annotated[
+        Literal["steps", "episodes", "seconds"] | None,
+        typer.Option(help="The curves' x-axis.", show_default="what the budget counts"),
+    ] = None,
+) -> None:
+    """Write that board's figures, a file each, and print their names."""
+    from zoo.report.board import board, open_results
+    from zoo.report.figures import write_figures
+
+    with open_results(folders) as source:
+        found = board(source)
+    for path in write_figures(found, out or folders[0] / "figures", format, by):
+        print(path)
+    warn(found.merging)
+
+
+@commands.command()
+def tensorboard(
+    folders: Folders,
+    out: Annotated[
+        Path | None, typer.Option(help="Where to write.", show_default="DIR/tensorboard")
+    ] = None,
+) -> None:
+    """Write that board's curves and logged values as TensorBoard's files."""
+    from zoo.report.board import open_results
+    from zoo.report.tensorboard import write_events
+    from zoo.report.wording import counted
+
+    out = out or folders[0] / "tensorboard"
+    with open_results(folders) as source:
+        runs = counted(write_events(source, out), "run")
+    print(f"Wrote {runs}. To see them: tensorboard --logdir {out}", file=sys.stderr)
+
+
+def warn(notes: list[str]) -> None:
+    from zoo.report.wording import printable
+
+    for note in notes:
+        print(f"warning: {printable(note)}", file=sys.stderr)

@@ -1,140 +1,69 @@
-"""A matchup's standings, from its stored runs."""
+"""The leaderboard: every matchup's standings, and the rankings across them."""
 
-from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from statistics import fmean
+import contextlib
+import functools
+import io
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
-from zoo import stats
-from zoo.config.manifest import Contest, Contestant
-from zoo.config.result import Result
-from zoo.store import Store
+from rich.console import Console
 
+from zoo.report import tables, terminal
+from zoo.report.layout import Layout, lay_out, lay_out_leagues
+from zoo.report.merging import Merged
+from zoo.report.overall import Overall, overall
+from zoo.report.runs import Source
+from zoo.report.standings import Standings, standings
+from zoo.report.wording import printable
+from zoo.store import open_store
 
-@dataclass
-class Row:
-    agent: str
-    rank: int | None = None
-    mean: float | None = None
-    ci_low: float | None = None
-    ci_high: float | None = None
-    runs: int = 0  # that succeeded
-    failed: int = 0
-    verdict: str | None = None
-    difference: float | None = None  # from the baseline, over the seeds that both have
-    p_value: float | None = None  # after Holm's correction
-    auc: float | None = None
-    train_seconds: float | None = None
-    exact: bool = False
-    cut: float | None = None  # the share of the metric's episodes that the limit ended
-    reference: bool = False
-    unmasked: bool = False  # it ignores the matchup's action masks, so is not ranked
-    errors: list[str] = field(default_factory=list)
+__all__ = ["Board", "Standings", "board", "open_results", "standings"]
 
 
-@dataclass(frozen=True)
-class Standings:
-    contest: Contest
-    optimum: float | None
-    rows: list[Row]
+class Board(list[Standings]):
+    """Each matchup's standings, in the file's order. It prints as tables, also in a notebook."""
+
+    def __init__(self, matchups: Sequence[Standings], merging: Sequence[str] = ()) -> None:
+        super().__init__(matchups)
+        self.merging = list(merging)  # what differed between the folders that it was read from
+
+    @functools.cached_property
+    def overall(self) -> Overall:
+        return overall(self)
+
+    @property
+    def notes(self) -> list[str]:
+        return [printable(note) for note in (*self.merging, *self.overall.notes)]
+
+    def layouts(self) -> list[Layout]:
+        return [*lay_out_leagues(self.overall.leagues), *map(lay_out, self)]
+
+    def show(self, console: Console) -> None:
+        for table in self:
+            terminal.show(console, table)
+        terminal.show_overall(console, self.overall)
+        terminal.show_notes(console, self.merging, "yellow")
+
+    def __repr__(self) -> str:
+        text = io.StringIO()
+        self.show(Console(file=text, force_terminal=False, force_jupyter=False))
+        return text.getvalue().rstrip() or "No runs yet."
+
+    def _repr_html_(self) -> str:
+        return tables.plain_html(self.layouts(), self.notes)
 
 
-def standings(store: Store, contest: Contest) -> Standings:
-    runs = {each.label: store.results(each.key, contest.seeds) for each in contest.contestants}
-    scores = {label: scores_of(results, contest.metric) for label, results in runs.items()}
-    rows = [summarise(contest, each, runs[each.label]) for each in contest.contestants]
-    sign = 1 if contest.goal == "max" else -1
-    judge(rows, scores, contest.baseline, sign)
-    alike = (runs[each.label] for each in contest.contestants if not each.unmasked)
-    optima = (result.optimum for results in alike for result in results.values())
-    optimum = next((value for value in optima if value is not None), None)
-    if contest.held_out and contest.metric == "online":
-        optimum = None  # it is the scoring environment's
-    return Standings(contest, optimum, ranked(rows, sign))
-
-
-def board(store: Store) -> list[Standings]:
+def board(source: Source) -> Board:
     """The matchups of the file last run, less those that have no run yet."""
-    tables = [standings(store, contest) for contest in store.contests()]
-    return [table for table in tables if any(row.runs or row.failed for row in table.rows)]
+    seeds, notes = (source.seeds, source.notes) if isinstance(source, Merged) else ({}, [])
+    found = (standings(source, each, seeds.get(each.name)) for each in source.contests())
+    return Board([t for t in found if any(row.runs or row.failed for row in t.rows)], notes)
 
 
-def scores_of(results: Mapping[int, Result], name: str) -> dict[int, float]:
-    values = {seed: getattr(result, name) for seed, result in results.items()}
-    return {seed: value for seed, value in values.items() if value is not None}
-
-
-def mean_of(results: Mapping[int, Result], name: str) -> float | None:
-    values = scores_of(results, name).values()
-    return fmean(values) if values else None
-
-
-def summarise(contest: Contest, contestant: Contestant, results: Mapping[int, Result]) -> Row:
-    good = {seed: result for seed, result in results.items() if result.status == "ok"}
-    failures = [result for result in results.values() if result.status != "ok"]
-    online = contest.metric == "online"
-    row = Row(
-        contestant.label,
-        runs=len(good),
-        failed=len(failures),
-        auc=mean_of(good, "auc"),
-        train_seconds=mean_of(good, "train_seconds"),
-        exact=bool(good) and not online and all(result.exact for result in good.values()),
-        cut=mean_of(good, "training_cut" if online else "final_cut"),
-        reference=contestant.reference,
-        unmasked=contestant.unmasked,
-    )
-    logs = {result.error: result.log for result in reversed(failures)}
-    for error, count in Counter(result.error for result in failures).most_common(3):
-        row.errors.append(f"{count} failed: {error}" + (f" ({logs[error]})" if logs[error] else ""))
-    spent = scores_of(good, "episodes" if contest.unit == "episodes" else "steps").values()
-    if not contestant.reference and (short := [n for n in spent if n < contest.budget]):
-        row.errors.append(f"{len(short)} stopped early, one after {min(short):,} {contest.unit}")
-    scores = list(scores_of(good, contest.metric).values())
-    if len(scores) < len(good):
-        row.errors.append(
-            f"{len(good) - len(scores)} have no online score, for want of whole episodes"
-        )
-    elif scores:
-        estimate = stats.estimate(scores)
-        row.mean, row.ci_low, row.ci_high = estimate.mean, estimate.low, estimate.high
-    return row
-
-
-def judge(
-    rows: list[Row], scores: Mapping[str, Mapping[int, float]], baseline: str | None, sign: int
-) -> None:
-    """Compare with the baseline seed by seed. Failures leave a biased sample, so get no verdict."""
-    sound = {
-        row.agent: row for row in rows if row.mean is not None and not (row.failed or row.unmasked)
-    }
-    if baseline is None or baseline not in sound:
-        return
-    tested = []
-    for label, row in sound.items():
-        shared = [seed for seed in scores[label] if seed in scores[baseline]]
-        if label != baseline and not row.reference and shared:
-            differences = [scores[label][seed] - scores[baseline][seed] for seed in shared]
-            tested.append((row, fmean(differences), stats.p_value(differences)))
-    adjusted = stats.holm([p_value for *_, p_value in tested])
-    for (row, difference, _), p_value in zip(tested, adjusted, strict=True):
-        row.difference, row.p_value = difference, p_value
-        direction = "better" if sign * difference > 0 else "worse"
-        row.verdict = direction if p_value < stats.LEVEL else "not separated"
-
-
-def ranked(rows: list[Row], sign: int) -> list[Row]:
-    """References first. Then by mean and by auc, below every row with fewer failed runs."""
-
-    def merit(row: Row) -> tuple[float, ...]:
-        scores = (float(f"{-sign * (score or 0):.12g}") for score in (row.mean, row.auc))
-        return (not row.reference, row.unmasked, row.mean is None, row.failed, *scores)
-
-    rows = sorted(rows, key=merit)
-    places: dict[tuple[float, ...], int] = {}
-    contenders = [
-        row for row in rows if row.mean is not None and not (row.reference or row.unmasked)
-    ]
-    for place, row in enumerate(contenders, 1):
-        row.rank = places.setdefault(merit(row), place)
-    return rows
+@contextlib.contextmanager
+def open_results(folders: Sequence[Path]) -> Iterator[Source]:
+    """One folder's store, or several merged."""
+    distinct = {folder.resolve(): folder for folder in folders}.values()
+    with contextlib.ExitStack() as stack:
+        stores = {folder: stack.enter_context(open_store(folder)) for folder in distinct}
+        yield Merged(stores) if len(stores) > 1 else next(iter(stores.values()))

@@ -1,50 +1,68 @@
-"""Boards and runs as Markdown, JSON and CSV. Users' text stays text in each."""
+"""The formats of boards and of runs. Users' text stays text in each."""
 
 import csv
 import io
 import json
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from zoo.config.result import Point
-from zoo.report.board import Standings
-from zoo.report.layout import TEXT_COLUMNS, lay_out
-from zoo.store import Store
+from zoo.config.manifest import Contest, Contestant
+from zoo.config.result import Point, Result
+from zoo.report import tables
+from zoo.report.board import Board
+from zoo.report.overall import League
+from zoo.report.page import page
+from zoo.report.runs import Source, stream
+from zoo.report.wording import printable
 
 Record = dict[str, Any]
 
 
-def escape(text: str) -> str:
-    text = re.sub(r"([\\`*\[\]<>|~&$#]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", text)
-    return " ".join(text.splitlines())
+def board_markdown(board: Board) -> str:
+    return tables.markdown(board.layouts(), board.notes)
 
 
-def board_markdown(board: Sequence[Standings]) -> str:
-    lines = ["# Leaderboard"]
-    for layout in map(lay_out, board):
-        rules = {column: ":--" if column in TEXT_COLUMNS else "--:" for column in layout.headings}
-        lines += ["", f"## {escape(layout.title)}", "", escape(layout.subtitle), ""]
-        for row in (layout.headings, rules, *layout.rows):
-            cells = [escape(row[c]) if c in TEXT_COLUMNS else row[c] for c in layout.headings]
-            lines.append(f"| {' | '.join(cells)} |")
-        lines += [line for note in layout.notes for line in ("", escape(note))]
-    return "\n".join(lines) + "\n"
+def board_latex(board: Board) -> str:
+    return tables.latex(board.layouts(), board.notes)
 
 
-def board_json(board: Sequence[Standings]) -> str:
+def board_json(board: Board) -> str:
     matchups = {
         table.contest.name: {
             **{k: v for k, v in vars(table.contest).items() if k not in ("name", "contestants")},
             "optimum": table.optimum,
+            "floor": table.scale.floor,
             "rows": [vars(row) for row in table.rows],
         }
         for table in board
     }
-    return json.dumps({"matchups": matchups}, indent=2) + "\n"
+    overall = list(map(league_record, board.overall.leagues))
+    whole = {"matchups": matchups, "overall": overall, "notes": board.notes}
+    return json.dumps(whole, indent=2) + "\n"
 
 
-def board_csv(board: Sequence[Standings]) -> str:
+def league_record(league: League) -> Record:
+    agents = [place.agent for place in league.places]
+    rows = [
+        {
+            **vars(place),
+            "beats": dict(zip(agents, chances.tolist(), strict=True)),
+            "profile": profile.mean.round(9).tolist(),
+        }
+        for place, chances, profile in zip(
+            league.places, league.improvements, league.profiles, strict=True
+        )
+    ]
+    thresholds = league.thresholds.tolist()
+    return {
+        "matchups": league.matchups,
+        "rival": league.rival,
+        "thresholds": thresholds,
+        "rows": rows,
+    }
+
+
+def board_csv(board: Board) -> str:
     return as_csv(
         {
             "matchup": table.contest.name,
@@ -58,24 +76,38 @@ def board_csv(board: Sequence[Standings]) -> str:
     )
 
 
-def records(store: Store, curves: bool) -> Iterator[Record]:
+def overall_csv(board: Board) -> str:
+    return as_csv(
+        {"matchups": "; ".join(league.matchups), **vars(place), "rival": league.rival}
+        for league in board.overall.leagues
+        for place in league.places
+    )
+
+
+def records(source: Source, curves: bool) -> Iterator[Record]:
     """The board's runs."""
-    for contest in store.contests():
+    for contest in source.contests():
         for each in contest.contestants:
-            for seed, result in store.results(each.key, contest.seeds).items():
-                record = {
-                    "matchup": contest.name,
-                    "agent": each.label,
-                    "seed": seed,
-                    **vars(result),
-                }
-                curve = [
-                    dict(zip(Point._fields, point, strict=True)) for point in record.pop("curve")
-                ]
-                del record["gauges"], record["policy_map"], record["survey"]
-                record.update(env=contest.env, use=each.agent, params=each.params)
-                record.update(versions=each.versions)
-                yield {**record, "curve": curve} if curves else record
+            for results in stream(source, each.key, contest.seeds):
+                for seed, result in results.items():
+                    yield record(contest, each, seed, result, curves)
+
+
+def record(contest: Contest, each: Contestant, seed: int, result: Result, curves: bool) -> Record:
+    found = {"matchup": contest.name, "agent": each.label, "seed": seed, **vars(result)}
+    del found["curve"], found["policy_map"], found["survey"]
+    found["gauges"] = {name: values[-1] for name, values in result.gauges.items()}
+    found.update(env=contest.env, use=each.agent, params=each.params)
+    found.update(versions=each.versions, stale=each.stale)
+    if curves:
+        found["curve"] = [
+            {
+                **dict(zip(Point._fields, point, strict=True)),
+                "gauges": {name: values[i] for name, values in result.gauges.items()},
+            }
+            for i, point in enumerate(result.curve)
+        ]
+    return found
 
 
 def records_json(runs: Iterable[Record]) -> str:
@@ -91,8 +123,8 @@ def rows_of(run: Record) -> Iterator[Record]:
     if "curve" not in run:
         yield run
         return
-    names = {key: run[key] for key in ("matchup", "agent", "seed", "status")}
-    for point in run["curve"] or [dict.fromkeys(Point._fields)]:
+    names = {key: run[key] for key in ("matchup", "agent", "seed", "status", "stale")}
+    for point in run["curve"] or [dict.fromkeys((*Point._fields, "gauges"))]:
         yield {**names, **point}
 
 
@@ -109,10 +141,19 @@ def as_csv(rows: Iterable[Record]) -> str:
 def cell(value: Any) -> Any:
     if isinstance(value, dict):
         return json.dumps(value)
-    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
-        return f"'{value}"  # or a spreadsheet would run it as a formula
-    return value
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    # Without the quote, a spreadsheet would run it as a formula.
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
-BOARD_FORMATS = {"md": board_markdown, "json": board_json, "csv": board_csv}
+BOARD_FORMATS: dict[str, Callable[[Board], str]] = {
+    "md": board_markdown,
+    "json": board_json,
+    "csv": board_csv,
+    "overall-csv": overall_csv,
+    "latex": board_latex,
+    "html": page,
+}
 RECORD_FORMATS = {"json": records_json, "csv": records_csv}

@@ -1,14 +1,23 @@
-"""A matchup's standings as words and cells, for the terminal and for Markdown alike."""
+"""Standings as words and cells, the same in every format."""
 
-import math
+from collections import defaultdict
 from dataclasses import dataclass
-from statistics import median
+from typing import NamedTuple
 
-from zoo import stats
-from zoo.report.board import Row, Standings
+from zoo.report.overall import League, Place
+from zoo.report.standings import Row, Standings
+from zoo.report.wording import NOTHING, decimals, duration, interval, listing, number, printable
+from zoo.stats.comparisons import fewest_seeds
+from zoo.stats.intervals import unseen_share
 
-NOTHING = "–"
-TEXT_COLUMNS = ("agent", "verdict")  # the others hold numbers, and align right
+TEXT_COLUMNS = ("agent", "verdict", "group")  # the others hold numbers, and align right
+NORMALISED_DIGITS = 3
+ENOUGH_SEEDS = 10  # for a bootstrap, or for equal scores to say much
+
+
+class Cell(NamedTuple):
+    text: str
+    value: float | None = None  # to sort by, in a column of numbers
 
 
 @dataclass(frozen=True)
@@ -16,24 +25,27 @@ class Layout:
     title: str
     subtitle: str
     headings: dict[str, str]  # by column
-    rows: list[dict[str, str]]
-    notes: list[str]
+    rows: list[dict[str, Cell]]
+    warnings: list[str]
+    remarks: list[str]
+
+    @property
+    def notes(self) -> list[str]:
+        return [printable(note) for note in (*self.warnings, *self.remarks)]
 
 
 def lay_out(table: Standings) -> Layout:
-    contest, digits = table.contest, decimals(table)
-    headings = {
-        "rank": "#",
-        "agent": "agent",
-        "mean": contest.metric,
-        "interval": "95% interval",
-        "runs": "runs",
-        "time": "time",
-    }
+    contest, digits = table.contest, decimals([row.mean for row in table.rows])
+    headings = {"rank": "#", "agent": "agent", "mean": contest.metric, "interval": "95% interval"}
+    if contest.baseline:
+        headings["verdict"] = f"vs {printable(contest.baseline)}"
+    if any(row.verdict for row in table.rows):
+        headings["difference"] = "difference"
+    if any(row.group for row in table.rows):
+        headings["group"] = "group"
+    headings |= {name: name for name in ("median", "worst", "runs", "time")}
     if contest.limit_imposed:
         headings["cut"] = "cut"
-    if contest.baseline:
-        headings["verdict"] = f"vs {contest.baseline}"
     facts = [contest.env, f"{contest.budget:,} {contest.unit}"]
     if contest.score != "return":
         facts.append(f"{contest.score}, {'higher' if contest.goal == 'max' else 'lower'} is better")
@@ -42,61 +54,125 @@ def lay_out(table: Standings) -> Layout:
         facts.append("exact scores" if True in kinds else "sampled scores")
     if table.optimum is not None:
         facts.append(f"optimum {number(table.optimum, digits)}")
-    rows = [cells(row, table, digits) for row in table.rows]
-    return Layout(contest.name, ", ".join(facts), headings, rows, notes(table))
+    return Layout(
+        printable(contest.name),
+        printable(", ".join(facts)),
+        headings,
+        [cells(row, table, digits) for row in table.rows],
+        warnings(table),
+        remarks(table),
+    )
 
 
-def decimals(table: Standings) -> int:
-    """Enough for three or four digits of a typical score."""
-    sizes = [abs(row.mean) for row in table.rows if row.mean]
-    size = median(sizes) if sizes else 1.0
-    return min(max(2 - math.floor(math.log10(size / 2)), 1), 3 if size > 0.005 else 8)
-
-
-def number(value: float | None, digits: int) -> str:
-    return NOTHING if value is None else f"{value:z,.{digits}f}"
-
-
-def duration(seconds: float | None) -> str:
-    if seconds is None:
-        return NOTHING
-    if seconds < 0.9995:
-        return f"{seconds * 1000:.{int(seconds < 0.00995)}f} ms"
-    return f"{seconds:.1f} s" if seconds < 100 else f"{seconds / 60:,.1f} min"
-
-
-def cells(row: Row, table: Standings, digits: int) -> dict[str, str]:
-    seeds, is_baseline = len(table.contest.seeds), row.agent == table.contest.baseline
-    interval = f"[{number(row.ci_low, digits)}, {number(row.ci_high, digits)}]"
-    runs = f"{row.runs}" if row.runs + row.failed == seeds else f"{row.runs} of {seeds}"
+def cells(row: Row, table: Standings, digits: int) -> dict[str, Cell]:
+    runs = f"{row.runs} of {row.runs + row.failed + row.missing}" if row.missing else f"{row.runs}"
+    difference = number(row.difference, digits, "+")
+    if row.difference is not None and row.difference_high is not None:
+        difference += f" ± {number(row.difference_high - row.difference, digits)}"
+    verdict = "baseline" if row.agent == table.contest.baseline else row.verdict or NOTHING
     return {
-        "rank": "ref" if row.reference else str(row.rank or NOTHING),
-        "agent": row.agent,
-        "mean": number(row.mean, digits),
-        "interval": NOTHING if row.ci_low is None else interval,
-        "runs": f"{runs}, {row.failed} failed" if row.failed else runs,
-        "time": duration(row.train_seconds),
-        "cut": NOTHING if row.cut is None else f"{row.cut:.0%}",
-        "verdict": "baseline" if is_baseline else row.verdict or NOTHING,
+        "rank": Cell("ref", 0) if row.reference else Cell(str(row.rank or NOTHING), row.rank),
+        "agent": Cell(printable(row.agent) + " (stale)" * bool(row.stale)),
+        "mean": Cell(number(row.mean, digits), row.mean),
+        "interval": Cell(interval(row.ci_low, row.ci_high, digits), row.ci_low),
+        "verdict": Cell(verdict),
+        "difference": Cell(difference, row.difference),
+        "group": Cell(row.group or NOTHING),
+        "median": Cell(number(row.median, digits), row.median),
+        "worst": Cell(number(row.worst, digits), row.worst),
+        "runs": Cell(f"{runs}, {row.failed} failed" if row.failed else runs, row.runs),
+        "time": Cell(duration(row.train_seconds), row.train_seconds),
+        "cut": Cell(NOTHING if row.cut is None else f"{row.cut:.0%}", row.cut),
     }
 
 
-def notes(table: Standings) -> list[str]:
-    contest = table.contest
+def warnings(table: Standings) -> list[str]:
     found = [f"{row.agent}: {error}" for row in table.rows for error in row.errors]
-    sampled = [row.agent for row in table.rows if row.runs and not row.exact]
-    if contest.metric != "online" and sampled and any(row.exact for row in table.rows):
-        found.append(f"Scores are exact, except those sampled for {', '.join(sampled)}.")
+    stale: dict[str, list[str]] = defaultdict(list)
+    for row in table.rows:
+        if row.stale:
+            stale[row.stale].append(row.agent)
+    found += [f"Stale, so not compared: {listing(v)} ({k})." for k, v in stale.items()]
+    if unfinished := [row.agent for row in table.rows if row.missing]:
+        found.append(f"Not ranked or compared until every seed has run: {listing(unfinished)}.")
     if unmasked := [row.agent for row in table.rows if row.unmasked]:
         found.append(
             f"Not ranked or compared, as they cannot honour action masks: {', '.join(unmasked)}."
         )
+    tested = [row for row in table.rows if row.verdict]
+    if tested and max(row.runs for row in tested) < (needed := fewest_seeds(len(tested))):
+        found.append(f"Too few seeds to separate any agents: that takes at least {needed}.")
+    return found
+
+
+def remarks(table: Standings) -> list[str]:
+    contest, found = table.contest, []
+    sampled = [row.agent for row in table.rows if row.runs and not row.exact]
+    if contest.metric != "online" and sampled and any(row.exact for row in table.rows):
+        found.append(f"Scores are exact, except those sampled for {listing(sampled)}.")
     if contest.limit_imposed:
         limit = f"{contest.max_episode_steps:,}"
         found.append(
             f"cut: episodes ended by the default limit of {limit} steps (max_episode_steps)."
         )
-    comparisons = sum(row.verdict is not None for row in table.rows)
-    if comparisons and len(contest.seeds) < (needed := stats.seeds_needed(comparisons)):
-        found.append(f"Too few seeds to separate any agents: that takes at least {needed}.")
+    if open_rows := [row for row in table.rows if row.seeds_to_settle]:
+        needs = [f"{roughly(row.seeds_to_settle or 0)} for {row.agent}" for row in open_rows]
+        found.append(
+            f"Seeds that would settle a difference of the size seen: about {listing(needs)}."
+        )
+    base = next((row.letters for row in table.rows if row.agent == contest.baseline), set())
+    if any(row.verdict in ("better", "worse") and row.letters & base for row in table.rows):
+        found.append("Groups allow for testing every pair, so they separate less than verdicts do.")
+    flat = [row.runs for row in table.rows if row.rank and row.ci_low == row.ci_high == row.mean]
+    if flat and (n := min(flat)) < ENOUGH_SEEDS:
+        found.append(
+            f"An interval of no width proves little: after {n} equal scores, up to "
+            f"{unseen_share(n):.0%} of all seeds could still score otherwise."
+        )
     return found
+
+
+def roughly(count: int) -> str:
+    return f"{float(f'{count:.2g}'):,.0f}"
+
+
+def lay_out_league(league: League, first: bool) -> Layout:
+    headings = {"rank": "#", "agent": "agent", "mean": "IQM", "interval": "95% interval"}
+    headings |= {"improvement": f"P(beats {printable(league.rival)})"}
+    headings |= {"average": "mean", "median": "median", "runs": "runs"}
+    warned, remarked = [], []
+    if any(place.failed for place in league.places):
+        warned.append("A failed run counts as worse than any score, and leaves no mean.")
+    if league.fewest_seeds < ENOUGH_SEEDS:
+        remarked.append(f"With under {ENOUGH_SEEDS} seeds, these intervals are too narrow.")
+    if league.entrants > len(league.places):
+        remarked.append(f"These are the first {len(league.places)} of {league.entrants:,} agents.")
+    return Layout(
+        "Overall" if first else "Overall, with other agents",
+        printable(f"{listing(league.matchups)}; 0 is blind play, 1 the optimum or reference"),
+        headings,
+        [place_cells(place, league.rival) for place in league.places],
+        warned,
+        remarked,
+    )
+
+
+def place_cells(place: Place, rival: str) -> dict[str, Cell]:
+    digits, chance = NORMALISED_DIGITS, number(place.improvement, 2)
+    if place.improvement_high is not None:
+        chance += f" {interval(place.improvement_low, place.improvement_high, 2)}"
+    runs = f"{place.runs}, {place.failed} failed" if place.failed else str(place.runs)
+    return {
+        "rank": Cell(str(place.rank or NOTHING), place.rank),
+        "agent": Cell(printable(place.agent)),
+        "mean": Cell(number(place.iqm, digits), place.iqm),
+        "interval": Cell(interval(place.ci_low, place.ci_high, digits), place.ci_low),
+        "improvement": Cell(NOTHING if place.agent == rival else chance, place.improvement),
+        "average": Cell(number(place.mean, digits), place.mean),
+        "median": Cell(number(place.median, digits), place.median),
+        "runs": Cell(runs, place.runs),
+    }
+
+
+def lay_out_leagues(leagues: list[League]) -> list[Layout]:
+    return [lay_out_league(league, league is leagues[0]) for league in leagues]

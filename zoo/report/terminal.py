@@ -7,11 +7,14 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from zoo.report.board import Standings
-from zoo.report.layout import TEXT_COLUMNS, Layout, lay_out
+from zoo.report.layout import TEXT_COLUMNS, Layout, lay_out, lay_out_leagues
+from zoo.report.overall import Overall
+from zoo.report.standings import Standings
+from zoo.report.wording import printable
 
 STYLES = {"better": "green", "worse": "red", "baseline": "cyan", "not separated": "dim"}
 UNLIMITED = 10_000
+SPARE = ("time", "median", "average", "difference", "group", "worst")  # dropped in turn, to fit
 
 
 def tabulate(console: Console, layout: Layout, columns: list[str]) -> Table:
@@ -20,21 +23,39 @@ def tabulate(console: Console, layout: Layout, columns: list[str]) -> Table:
         justify: Any = "left" if column in TEXT_COLUMNS else "right"
         table.add_column(Text(layout.headings[column]), justify=justify)
     for row in layout.rows:
-        styles = {"verdict": STYLES.get(row["verdict"], ""), "mean": "bold"}
-        table.add_row(*(Text(row[column], styles.get(column, "")) for column in columns))
+        verdict = STYLES.get(row["verdict"].text, "") if "verdict" in row else ""
+        styles = {"verdict": verdict, "mean": "bold"}
+        table.add_row(*(Text(row[column].text, styles.get(column, "")) for column in columns))
     # In a narrow window the lines wrap; fitting them would cut digits off.
     table.width = console.measure(table, options=console.options.update_width(UNLIMITED)).maximum
     return table
 
 
-def show(console: Console, standings: Standings) -> None:
-    layout = lay_out(standings)
+def show_layout(console: Console, layout: Layout) -> None:
     columns = list(layout.headings)
     table = tabulate(console, layout, columns)
-    if console.is_terminal and (table.width or 0) > console.width:
-        table = tabulate(console, layout, [column for column in columns if column != "time"])
+    for column in SPARE:
+        if console.is_terminal and (table.width or 0) > console.width and column in columns:
+            columns.remove(column)
+            table = tabulate(console, layout, columns)
     console.print(Text.assemble((layout.title, "bold"), f": {layout.subtitle}"), soft_wrap=True)
     console.print(table, crop=False)
-    for note in layout.notes:
-        console.print(Text(note, "yellow"), soft_wrap=True)
+    show_notes(console, layout.warnings, "yellow")
+    show_notes(console, layout.remarks, "dim")
     console.print()
+
+
+def show_notes(console: Console, notes: list[str], style: str) -> None:
+    for note in notes:
+        console.print(Text(printable(note), style), soft_wrap=True)
+
+
+def show(console: Console, standings: Standings) -> None:
+    show_layout(console, lay_out(standings))
+
+
+def show_overall(console: Console, overall: Overall) -> None:
+    """The rankings across matchups, which follow the last matchup. There may be none."""
+    for layout in lay_out_leagues(overall.leagues):
+        show_layout(console, layout)
+    show_notes(console, overall.notes, "dim")

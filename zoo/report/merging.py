@@ -1,0 +1,136 @@
+"""Several results folders, read as one."""
+
+import json
+from collections import defaultdict
+from collections.abc import Container, Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from zoo.config.manifest import Contest, Contestant
+from zoo.config.result import Result
+from zoo.report.runs import Source
+
+# These decide what a board's numbers mean, even where they are no part of a run.
+SETTINGS = ("env", "budget", "unit", "max_episode_steps", "metric", "score", "goal")
+
+
+class Merged:
+    """Matchups that are the same are joined. Others stay apart, and `notes` says how they differ.
+
+    A key and a seed name one run wherever it is stored, so no run can count twice.
+    """
+
+    def __init__(self, sources: Mapping[Path, Source]) -> None:
+        self.sources = sources
+        self.notes: list[str] = []
+        self.joined: dict[str, Contest] = {}
+        self.seeds: dict[str, dict[str, list[int]]] = defaultdict(dict)  # by matchup and label
+        for folder, source in sources.items():
+            contests = source.contests()
+            taken = {contest.name for contest in contests}
+            for contest in contests:
+                self.take(contest, str(folder), taken)
+
+    def contests(self) -> list[Contest]:
+        return list(self.joined.values())
+
+    def results(self, key: str, seeds: Iterable[int]) -> dict[int, Result]:
+        """A success anywhere counts. A failure's log is named with its folder."""
+        seeds = list(seeds)
+        found: dict[int, Result] = {}
+        for folder, source in self.sources.items():
+            wanted = [seed for seed in seeds if seed not in found or found[seed].status != "ok"]
+            for seed, result in source.results(key, wanted).items():
+                found[seed] = (
+                    replace(result, log=str(folder / result.log)) if result.log else result
+                )
+        return {seed: found[seed] for seed in seeds if seed in found}
+
+    def take(self, contest: Contest, folder: str, taken: set[str]) -> None:
+        """`taken` holds the names that belong to the folder's own matchups."""
+        same = [each for each in self.joined.values() if facts(each) == facts(contest)]
+        match = next((each for each in same if each.name == contest.name), None)
+        if match is None and contest.identity:
+            match = next((each for each in same if each.name not in taken), None)
+            if match:
+                self.notes.append(f"'{contest.name}' in {folder} is '{match.name}', and joins it.")
+        if match is None:
+            name = unused(contest.name, folder, self.joined)
+            if name != contest.name:
+                differ = differences(facts(self.joined[contest.name]), facts(contest))
+                self.notes.append(f"'{contest.name}' in {folder} is kept apart: {differ}.")
+            match = replace(contest, name=name, seeds=[], contestants=[], baseline=None)
+        taken.add(match.name)
+        self.joined[match.name] = self.join(match, contest, folder)
+
+    def join(self, first: Contest, other: Contest, folder: str) -> Contest:
+        contestants = {each.label: each for each in first.contestants}
+        seeds, baseline = self.seeds[first.name], first.baseline
+        for each in other.contestants:
+            label = self.label_for(each, first, folder, contestants)
+            known = contestants.setdefault(label, replace(each, label=label))
+            contestants[label] = replace(known, stale=known.stale or each.stale)
+            seeds[label] = union(seeds.get(label, []), other.seeds)
+            if each.label == other.baseline:
+                baseline = baseline or label
+        for name in ("baseline", "reference"):
+            kept, dropped = getattr(first, name), getattr(other, name)
+            if None not in (kept, dropped) and kept != dropped:
+                self.notes.append(
+                    f"'{first.name}' keeps the {name} {kept}; {folder} has {dropped}."
+                )
+        return replace(
+            first,
+            seeds=union(first.seeds, other.seeds),
+            contestants=list(contestants.values()),
+            baseline=baseline,
+            reference=other.reference if first.reference is None else first.reference,
+            survey=next(filter(self.is_measured, (first.survey, other.survey)), first.survey),
+        )
+
+    def is_measured(self, survey: str | None) -> bool:
+        return survey is not None and any(r.survey for r in self.results(survey, [0]).values())
+
+    def label_for(
+        self, each: Contestant, first: Contest, folder: str, known: Mapping[str, Contestant]
+    ) -> str:
+        twins = [other.label for other in first.contestants if other.key == each.key]
+        if each.label in twins:
+            return each.label
+        where = f"In '{first.name}', '{each.label}' from {folder}"
+        if twins:
+            self.notes.append(f"{where} is '{twins[0]}', and joins it.")
+            return twins[0]
+        label = unused(each.label, folder, known)
+        if label != each.label:
+            differ = differences(traits(known[each.label]), traits(each))
+            self.notes.append(f"{where} is kept apart: {differ or 'its code or wrappers differ'}.")
+        return label
+
+
+def facts(contest: Contest) -> dict[str, Any]:
+    return {**{name: getattr(contest, name) for name in SETTINGS}, **contest.identity}
+
+
+def traits(contestant: Contestant) -> dict[str, Any]:
+    return {"use": contestant.agent, **contestant.params, **contestant.versions}
+
+
+def differences(first: Mapping[str, Any], second: Mapping[str, Any]) -> str:
+    def shown(side: Mapping[str, Any], name: str) -> str:
+        text = json.dumps(side[name], ensure_ascii=False) if name in side else "unset"
+        return text if len(text) <= 100 else f"{text[:99]}…"
+
+    names = [name for name in {**first, **second} if first.get(name) != second.get(name)]
+    return "; ".join(f"{name} is {shown(second, name)}, not {shown(first, name)}" for name in names)
+
+
+def unused(name: str, folder: str, used: Container[str]) -> str:
+    while name in used:
+        name = f"{name} ({folder})"
+    return name
+
+
+def union(first: Sequence[int], second: Sequence[int]) -> list[int]:
+    return list(dict.fromkeys([*first, *second]))

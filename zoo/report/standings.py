@@ -1,0 +1,217 @@
+"""A matchup's standings, from its stored runs."""
+
+import math
+import re
+import string
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from zoo.config.manifest import Contest, Contestant
+from zoo.config.result import Grid
+from zoo.report.runs import Runs, Source, contest_sign, read_runs
+from zoo.report.scale import Scale, read_scale
+from zoo.stats import comparisons
+from zoo.stats.intervals import LEVEL, Doubles, estimate, moments
+
+MOST_GROUPED = 50  # agents; testing every pair of more would be slow, and separate none
+
+
+@dataclass
+class Row:
+    agent: str
+    rank: int | None = None
+    mean: float | None = None
+    ci_low: float | None = None
+    ci_high: float | None = None
+    median: float | None = None
+    worst: float | None = None
+    worst_seed: int | None = None
+    normalised: float | None = None  # the mean, on the matchup's scale
+    runs: int = 0  # that succeeded
+    failed: int = 0
+    missing: int = 0  # not yet run
+    verdict: str | None = None
+    difference: float | None = None  # from the baseline, over the seeds that both have
+    difference_low: float | None = None
+    difference_high: float | None = None
+    p_value: float | None = None  # after Holm's correction
+    seeds_to_settle: int | None = None
+    group: str | None = None  # agents that share a letter are not separated
+    auc: float | None = None
+    train_seconds: float | None = None
+    exact: bool = False
+    cut: float | None = None  # the share of the metric's episodes that the limit ended
+    reference: bool = False
+    unmasked: bool = False  # it ignores the matchup's action masks, so is not ranked
+    stale: str | None = None
+    errors: list[str] = field(default_factory=list)
+
+    @property
+    def contends(self) -> bool:
+        """The runs that finish first are no fair sample, so an unfinished row does not."""
+        return not (self.reference or self.unmasked or self.missing)
+
+    @property
+    def sound(self) -> bool:
+        """Whether it can be tested. Failures leave a biased sample."""
+        return self.contends and self.mean is not None and not (self.failed or self.stale)
+
+    @property
+    def letters(self) -> set[str]:
+        return set(re.findall(r"\D\d*", self.group or ""))
+
+    @property
+    def caveat(self) -> str:
+        """What must follow its label in a chart, which has no notes."""
+        caveats = {"stale": self.stale, "unfinished": self.missing, "unmasked": self.unmasked}
+        caveats[f"{self.failed} failed"] = self.failed
+        words = ", ".join(word for word, applies in caveats.items() if applies)
+        return f" ({words})" if words else ""
+
+
+@dataclass(frozen=True)
+class Standings:
+    contest: Contest
+    scale: Scale
+    rows: list[Row]
+    runs: dict[str, Runs]  # by label
+
+    @property
+    def optimum(self) -> float | None:
+        return self.scale.optimum
+
+    @property
+    def grid(self) -> Grid | None:
+        return self.scale.grid
+
+    @property
+    def has_maps(self) -> bool:
+        return self.grid is not None and any(runs.maps for runs in self.runs.values())
+
+    @property
+    def axis(self) -> str:
+        """Of its curves, unless the reader picks another."""
+        return "episodes" if self.contest.unit == "episodes" else "steps"
+
+
+def standings(
+    source: Source, contest: Contest, seeds: Mapping[str, Sequence[int]] | None = None
+) -> Standings:
+    """`seeds` gives each label's, where they are not all the matchup's."""
+    runs = {
+        each.label: read_runs(source, contest, each, (seeds or {}).get(each.label, contest.seeds))
+        for each in contest.contestants
+    }
+    scale = read_scale(source, contest, runs)
+    rows = [summarise(contest, each, runs[each.label], scale) for each in contest.contestants]
+    rows = ranked(rows, contest_sign(contest))
+    sound = [row for row in rows if row.sound]
+    scores = by_seed(contest, [runs[row.agent] for row in sound])
+    judge(sound, scores, contest)
+    if 1 < len(sound) <= MOST_GROUPED:
+        group(sound, scores)
+    return Standings(contest, scale, rows, runs)
+
+
+def finite(value: Any) -> float | None:
+    return float(value) if math.isfinite(value) else None
+
+
+def summarise(contest: Contest, contestant: Contestant, runs: Runs, scale: Scale) -> Row:
+    numbers, online = runs.numbers, contest.metric == "online"
+    row = Row(
+        contestant.label,
+        runs=len(runs.seeds),
+        failed=len(runs.failures),
+        missing=runs.planned - len(runs.seeds) - len(runs.failures),
+        exact=bool(runs.seeds) and not online and bool(numbers["exact"].all()),
+        reference=contestant.reference,
+        unmasked=contestant.unmasked,
+        stale=contestant.stale,
+        errors=list(faults(contest, contestant, runs)),
+    )
+    averaged = ("auc", "train_seconds", "training_cut" if online else "final_cut")
+    means = moments(np.column_stack([numbers[name] for name in averaged])).mean
+    row.auc, row.train_seconds, row.cut = map(finite, means)
+    scores = numbers[contest.metric]
+    if len(scores) and not np.isnan(scores).any():
+        mean, low, high = estimate(scores)
+        if row.exact and scale.optimum is not None and mean <= scale.optimum:
+            high = np.minimum(high, scale.optimum)  # which no expected return can pass
+        row.mean, row.ci_low, row.ci_high = map(finite, (mean, low, high))
+        worst = int(np.argmin(scores * contest_sign(contest)))
+        row.worst, row.worst_seed = float(scores[worst]), runs.seeds[worst]
+        row.median = 2 * float(np.median(scores / 2))  # halved, or a sum could overflow
+        row.normalised = None if scale.lack or row.unmasked else finite(scale.normalise(mean))
+    return row
+
+
+def faults(contest: Contest, contestant: Contestant, runs: Runs) -> list[str]:
+    found = [
+        f"{count} failed: {first.error}" + (f" ({first.log})" if first.log else "")
+        for first, count in runs.causes()[:3]
+    ]
+    spent = runs.numbers["episodes" if contest.unit == "episodes" else "steps"]
+    if not contestant.reference and len(short := spent[spent < contest.budget]):
+        found.append(f"{len(short)} stopped early, one after {short.min():,.0f} {contest.unit}")
+    if unscored := np.isnan(runs.numbers[contest.metric]).sum():
+        found.append(f"{unscored} have no online score, for want of whole episodes")
+    return found
+
+
+def ranked(rows: list[Row], sign: int) -> list[Row]:
+    """References first. Then by mean and by auc, below every row with fewer failed runs."""
+
+    def merit(row: Row) -> tuple[float, ...]:
+        scores = (float(f"{-sign * (score or 0):.12g}") for score in (row.mean, row.auc))
+        return (not row.reference, not row.contends, row.mean is None, row.failed, *scores)
+
+    rows = sorted(rows, key=merit)
+    places: dict[tuple[float, ...], int] = {}
+    for place, row in enumerate((row for row in rows if row.contends and row.mean is not None), 1):
+        row.rank = places.setdefault(merit(row), place)
+    return rows
+
+
+def by_seed(contest: Contest, columns: Sequence[Runs]) -> Doubles:
+    position = {seed: i for i, seed in enumerate(contest.seeds)}
+    scores = np.full((len(position), len(columns)), np.nan)
+    for column, runs in enumerate(columns):
+        scores[[position[seed] for seed in runs.seeds], column] = runs.numbers[contest.metric]
+    return scores
+
+
+@np.errstate(over="ignore")
+def judge(rows: list[Row], scores: Doubles, contest: Contest) -> None:
+    """Compare with the baseline, seed by seed."""
+    labels = [row.agent for row in rows]
+    if contest.baseline not in labels:
+        return
+    differences = scores - scores[:, [labels.index(contest.baseline)]]
+    paired = [not np.isnan(column).all() for column in differences.T]
+    for row in (row for row, shares in zip(rows, paired, strict=True) if not shares):
+        row.errors.append("shares no seed with the baseline, so has no verdict")
+    tested = [i for i, label in enumerate(labels) if paired[i] and label != contest.baseline]
+    differences = differences[:, tested]
+    sizes = np.transpose(estimate(differences, symmetric=True))
+    adjusted = comparisons.holm(comparisons.p_values(differences))
+    for i, column, size, p_value in zip(tested, differences.T, sizes, adjusted, strict=True):
+        row = rows[i]
+        row.difference, row.difference_low, row.difference_high = map(finite, size)
+        row.p_value = float(p_value)
+        if p_value < LEVEL:
+            row.verdict = "better" if contest_sign(contest) * size[0] > 0 else "worse"
+        else:
+            row.verdict = "not separated"
+            row.seeds_to_settle = comparisons.seeds_to_settle(column, len(tested))
+
+
+def group(rows: list[Row], scores: Doubles) -> None:
+    found = comparisons.groups(comparisons.separated(scores))
+    for number, members in enumerate(found):
+        lap, letter = divmod(number, 26)
+        for row in (rows[i] for i in members):
+            row.group = f"{row.group or ''}{string.ascii_lowercase[letter]}{lap or ''}"

@@ -1,0 +1,52 @@
+"""A board's curves and gauges as TensorBoard's event files, a folder for each run."""
+
+import contextlib
+from datetime import datetime
+from pathlib import Path
+
+from zoo.config.result import Point, Result
+from zoo.errors import BadInput
+from zoo.report.publish import drafting, file_names
+from zoo.report.runs import Source, stream
+from zoo.report.wording import printable
+from zoo.store import make_folder
+
+FILE = "events.out.tfevents.zoo"  # always the same, so that writing again adds no second copy
+
+
+def write_events(source: Source, folder: Path) -> int:
+    """Returns the number of runs written."""
+    written, contests = 0, source.contests()
+    matchups = file_names(contest.name for contest in contests)
+    for contest in contests:
+        agents = file_names(each.label for each in contest.contestants)
+        for each in contest.contestants:
+            place = (
+                folder / matchups[contest.name] / (agents[each.label] + ".stale" * bool(each.stale))
+            )
+            for results in stream(source, each.key, contest.seeds):
+                for seed, result in results.items():
+                    if result.curve:
+                        write_run(result, place / f"seed-{seed}")
+                        written += 1
+    return written
+
+
+def write_run(result: Result, folder: Path) -> None:
+    try:
+        from tensorboardX.proto.event_pb2 import Event  # type: ignore[import-untyped]
+        from tensorboardX.record_writer import RecordWriter  # type: ignore[import-untyped]
+    except ImportError:
+        raise BadInput("TensorBoard's files need tensorboardX: pip install tensorboardx") from None
+    began = datetime.fromisoformat(result.finished_at).timestamp() - result.train_seconds
+    make_folder(folder)
+    with drafting(folder / FILE) as draft, contextlib.closing(RecordWriter(str(draft))) as writer:
+        writer.write(Event(wall_time=began, file_version="brain.Event:2").SerializeToString())
+        for i, point in enumerate(map(Point._make, result.curve)):
+            values = {"score": point.score, "online": point.online, "episodes": point.episodes}
+            values |= {f"gauges/{printable(name)}": each[i] for name, each in result.gauges.items()}
+            event = Event(wall_time=began + point.seconds, step=point.steps)
+            for tag, value in values.items():
+                if value is not None:
+                    event.summary.value.add(tag=tag, simple_value=value)
+            writer.write(event.SerializeToString())
