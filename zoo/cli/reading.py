@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 
 import typer
 
+from zoo.errors import FAILED
+
 commands = typer.Typer()
 
 Folders = Annotated[
@@ -87,6 +89,30 @@ def tensorboard(
     with open_results(folders) as source:
         runs = counted(write_events(source, out), "run")
     print(f"Wrote {runs}. To see them: tensorboard --logdir {out}", file=sys.stderr)
+
+
+@commands.command()
+def watch(
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="A folder that `zoo run` wrote to.")
+    ],
+    matchup: str,
+    agent: str,
+    seed: Annotated[int | None, typer.Option(help="Whose run.", show_default="the first")] = None,
+    episodes: Annotated[int, typer.Option(min=1, help="How many to play.")] = 1,
+    fps: Annotated[
+        int | None, typer.Option(min=1, help="Steps a second.", show_default="the environment's")
+    ] = None,
+    gif: Annotated[Path | None, typer.Option(help="Write this GIF instead.")] = None,
+    file: Annotated[
+        Path | None, typer.Option(help="The matchup file.", show_default="the one last run in DIR")
+    ] = None,
+) -> None:
+    """Play a trained policy in the terminal, or into a GIF."""
+    from zoo.cli import watch
+
+    if not watch.watch(folder, matchup, agent, seed, file, watch.Viewing(episodes, fps, gif)):
+        raise typer.Exit(FAILED)
 
 
 def warn(notes: list[str]) -> None:
