@@ -85,3 +85,47 @@ def test_a_faulty_model_is_refused(change, message):
     tables = {**dict(enumerate([[[[1.0]]], [[[0]]], [[[0.0]]], [[[True]]]])), **change}
     with pytest.raises(ValueError, match=message):
         Model(*tables.values(), [1.0], [0])
+
+
+@pytest.mark.parametrize("slip", [0, 0.2])
+def test_a_grids_bands_agree_with_its_chain(arenas, rng, slip):
+    cells = rng.choice(list(".#P"), (40, 40), p=[0.88, 0.1, 0.02])
+    cells[20, 20:22], cells[30, 30] = "S", "G"
+    options = {"map": list(map("".join, cells)), "slip": slip}
+    evaluator = arenas.of(EnvSpec("zoo/GridWorld-v0", options, 10)).evaluator
+    for policy in (rng.dirichlet([1] * 4, 1600), np.eye(4)[rng.integers(4, size=1600)]):
+        for horizon in (1, 7, 300):
+            expected = evaluator.chain.propagate(lower(exact.Stationary(policy)), horizon)
+            assert evaluator.bands.propagate(policy, horizon) == pytest.approx(expected, rel=1e-11)
+
+
+BATCHING = """
+    import numpy as np
+    import zoo
+
+    class Batched(zoo.Agent):
+        def act(self, observation):
+            return 0
+
+        def probabilities(self, observation):
+            raise AssertionError
+
+        def batch_probabilities(self, observations):
+            return np.eye(4)[np.where(observations % 20 < 19, 1, 2)]  # right, then down
+
+    class Upward(Batched):
+        def probabilities(self, observation):
+            return [1, 0, 0, 0]
+
+    @zoo.hookimpl
+    def zoo_agents():
+        return {"batched": Batched, "upward": Upward}
+"""
+
+
+@pytest.mark.parametrize(("agent", "score"), [("batched", 1 - 0.37), ("upward", -0.5)])
+def test_probabilities_come_in_batches_unless_a_subclass_has_changed_them(train, agent, score):
+    options = {"map": ["S" + "." * 19, *["." * 20] * 18, "." * 19 + "G"]}
+    matchup = {"steps": 1, "env_kwargs": options, "max_episode_steps": 50}
+    (result,) = train(agent, "zoo/GridWorld-v0", plugin=BATCHING, **matchup)
+    assert (result.exact, result.final) == (True, score)

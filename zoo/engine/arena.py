@@ -48,8 +48,8 @@ class Arena:
         return exact.optimum(self.require_model(), self.spec.max_episode_steps)
 
     @functools.cached_property
-    def chain(self) -> exact.Chain:
-        return lower(exact.Chain(self.require_model()))
+    def evaluator(self) -> exact.Evaluator:
+        return exact.Evaluator(self.require_model())
 
     @functools.cached_property
     def live_states(self) -> NDArray[np.int64]:

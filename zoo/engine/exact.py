@@ -1,15 +1,17 @@
 """Expected returns within the episode limit, computed on a model rather than sampled."""
 
+import functools
+
 import numpy as np
 from numpy.typing import NDArray
 
 from zoo.compiler import call, lower
-from zoo.marks import compiled, interpreted
+from zoo.engine.bands import NEGLIGIBLE, Doubles, bands_of
+from zoo.marks import compiled
 from zoo.model import Model
 
-Doubles = NDArray[np.float64]
+__all__ = ["Doubles", "Evaluator", "Planned", "Stationary", "expected_return", "optimum"]
 
-NEGLIGIBLE = 1e-30  # a probability that cannot reach the digits kept, and would turn denormal
 UNLINKED = 2**32 - 1
 
 
@@ -109,10 +111,23 @@ class Chain:
             alive += now[state]
         return total, alive
 
-    @interpreted
+
+class Evaluator:
+    """Finds policies' returns on one model, and keeps its working space from one to the next."""
+
+    def __init__(self, model: Model) -> None:
+        self.model, self.bands = model, lower(bands_of(model))
+
+    @functools.cached_property
+    def chain(self) -> Chain:
+        return lower(Chain(self.model))
+
     def expected_return(self, policy: Stationary | Planned, horizon: int) -> tuple[float, float]:
         """A policy's expected return, and the chance that the limit cuts its episode."""
-        total, cut = self.propagate(lower(policy), horizon)
+        if self.bands and isinstance(policy, Stationary):
+            total, cut = self.bands.propagate(np.ascontiguousarray(policy.probabilities), horizon)
+        else:
+            total, cut = self.chain.propagate(lower(policy), horizon)
         return rounded(total), rounded(cut)
 
 
@@ -136,7 +151,7 @@ def induct(model: Model, horizon: int, values: Doubles, later: Doubles) -> float
 def expected_return(
     model: Model, policy: Stationary | Planned, horizon: int
 ) -> tuple[float, float]:
-    return lower(Chain(model)).expected_return(policy, horizon)
+    return Evaluator(model).expected_return(policy, horizon)
 
 
 def optimum(model: Model, horizon: int) -> float:

@@ -78,7 +78,7 @@ class Scorer:
             return self.agent.error(), 0.0
         if self.tabulation.refresh():
             self.policy, limit = self.tabulation.policy, self.stage.spec.eval_env.max_episode_steps
-            self.computed = self.stage.eval_arena.chain.expected_return(self.policy, limit)
+            self.computed = self.stage.eval_arena.evaluator.expected_return(self.policy, limit)
         return self.computed
 
     def sample(self, point: int) -> tuple[float, float]:

@@ -78,6 +78,10 @@ class Stage(contextlib.ExitStack):
             return self.enter_context(wrap(self.metered_env, self.spec.wrappers))
 
     @functools.cached_property
+    def tapped_env(self) -> Env:
+        return self.tap(self.training_env) if self.tap else self.training_env
+
+    @functools.cached_property
     def scoring_env(self) -> Env:
         return self.enter_context(self.make(self.spec.eval_env))
 
@@ -100,14 +104,14 @@ class Stage(contextlib.ExitStack):
         return BareWorld(inner, spec.max_episode_steps, ledger, *adapters, seed)
 
     def real_training_world(self) -> RealWorld:
-        env = self.tap(self.training_env) if self.tap else self.training_env
-        self.real = self.real_world(env, self.metered_env, derive(self.seed, Stream.TRAINING))
+        seed = derive(self.seed, Stream.TRAINING)
+        self.real = self.real_world(self.tapped_env, self.metered_env, seed)
         return self.real
 
     def training_world(self, agent: Agent) -> World:
         seed = derive(self.seed, Stream.TRAINING)
         world = self.twin_world(self.arena, agent, self.ledger, seed)
-        if world is None and self.tap is None and self.training_env is self.metered_env:
+        if world is None and self.tapped_env is self.metered_env:
             world = self.bare_world(self.metered_env.env, self.spec.env, self.ledger, seed)
         return world or self.real_training_world()
 

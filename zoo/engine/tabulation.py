@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zoo.agent import Agent, owner
-from zoo.compiler import call, is_lowered, lower
+from zoo.compiler import call, is_lowered
 from zoo.engine.exact import Doubles, Stationary
 from zoo.engine.stage import Stage
 from zoo.marks import compiled
@@ -92,7 +92,7 @@ class Tabulation:
         self.table = arena.observation_table(stage.observations) if is_lowered(agent) else None
         self.in_batches = not (self.masked or is_lowered(agent)) and batches(agent)
         self.stated = np.zeros((self.model.n_states, self.model.n_actions))
-        self.policy = lower(Stationary(np.zeros_like(self.stated)))
+        self.policy = Stationary(np.zeros_like(self.stated))
 
     def refresh(self) -> bool:
         """Ask the agent again, and say whether its policy has changed."""
