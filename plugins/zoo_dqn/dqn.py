@@ -75,7 +75,7 @@ class DQN(Agent):
                 fraction=exploration_fraction,
             )
         )
-        self.inputs, self.mask = make_inputs(task), ActionMask(task.n_actions)
+        capacity = s.replay_capacity(task, buffer_size)
         design = Design(
             network=network,
             network_kwargs=network_kwargs or {},
@@ -86,9 +86,10 @@ class DQN(Agent):
             batch_size=batch_size,
             learning_rate=learning_rate,
             max_grad_norm=max_grad_norm,
+            capacity=capacity,
         )
-        self.network = make_network(task, self.inputs.size, design, rng)
-        capacity = s.replay_capacity(task, buffer_size)
+        self.inputs, self.mask = make_inputs(task, design), ActionMask(task.n_actions)
+        self.network = make_network(task, self.inputs, design, rng)
         replay = SequenceReplay if network == "recurrent" else Replay
         self.replay = replay(self.inputs, capacity, n_steps, gamma)
         self.holds_file = capacity == task.recorded
@@ -139,7 +140,7 @@ class DQN(Agent):
 
     def backpropagate(self, batch: Batch) -> float:
         """Find a batch's TD errors and the gradient of its loss, and return the loss."""
-        next_values = self.network.target_values(batch.next_inputs, batch.size)
+        next_values = self.network.target_values(batch.next_inputs, batch.next_keys)
         chooser = self.network.values(batch.next_inputs, batch.size) if self.double else next_values
         self.targets.compute(batch, next_values, chooser)
         values = self.network.training_values(batch.inputs, batch.size)

@@ -13,8 +13,11 @@ from typing import Any
 import numpy as np
 
 from zoo import Task
+from zoo.parts.cnn import CNN
 from zoo.parts.frames import ImageInputs, sees_images
-from zoo.parts.inputs import Inputs, inputs_for
+from zoo.parts.inputs import IndexInputs, Inputs, inputs_for
+from zoo.parts.kept_values import KeptValues
+from zoo.parts.mlp import MLP
 from zoo.parts.q_network import Head, Network, QNetwork
 from zoo_dqn.dotted_paths import check_defined, split
 
@@ -35,6 +38,7 @@ class Design:
     batch_size: int
     learning_rate: float
     max_grad_norm: float
+    capacity: int  # of the replay buffer
 
 
 def checked_name(network: str) -> str:
@@ -47,7 +51,7 @@ def checked_name(network: str) -> str:
 
 
 def is_compiled(network: str, device: str) -> bool:
-    return network == "mlp" and device == "cpu"
+    return network in ("mlp", "cnn") and device == "cpu"
 
 
 def modules_behind(network: str, device: str) -> list[str]:
@@ -59,22 +63,28 @@ def modules_behind(network: str, device: str) -> list[str]:
     return [TORCH_SIDE, *itertools.accumulate(parts, "{}.{}".format)]
 
 
-def make_inputs(task: Task) -> Inputs | ImageInputs:
-    shape = task.observation_space.shape or ()
-    return ImageInputs(shape) if sees_images(task) else inputs_for(task)
+def make_inputs(task: Task, design: Design) -> Inputs | ImageInputs:
+    if sees_images(task):
+        return ImageInputs(task.observation_space.shape or ())
+    return inputs_for(task, spelt_out=not is_compiled(design.network, design.device))
 
 
-def make_network(task: Task, input_size: int, design: Design, rng: np.random.Generator) -> Network:
+def make_network(
+    task: Task, inputs: Inputs | ImageInputs, design: Design, rng: np.random.Generator
+) -> Network:
     head = Head(task.n_actions, design.dueling)
+    n_keys = design.capacity if task.observation_space.shape else task.n_observations
+    kept = KeptValues(n_keys, task.n_actions, design.batch_size)
+    shape = task.observation_space.shape or (inputs.size,)
     if is_compiled(design.network, design.device):
-        return QNetwork(
-            [input_size, *design.net_arch],
-            head,
-            rng,
-            batch_size=design.batch_size,
-            learning_rate=design.learning_rate,
-            max_grad_norm=design.max_grad_norm,
-        )
-    shape = task.observation_space.shape or (input_size,)
-    network: Network = importlib.import_module(TORCH_SIDE).make_network(shape, head, design, rng)
+        sizes, rows = [*design.net_arch, head.n_outputs], design.batch_size
+
+        def make() -> MLP:
+            if design.network == "cnn":
+                return CNN(shape, sizes, rows, rng)
+            return MLP([inputs.size, *sizes], rows, isinstance(inputs, IndexInputs), rng)
+
+        return QNetwork(make, head, kept, design.learning_rate, design.max_grad_norm)
+    torch_side = importlib.import_module(TORCH_SIDE)
+    network: Network = torch_side.make_network(shape, head, kept, design, rng)
     return network

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field
 
 from zoo import Task, Unsuitable
 from zoo.parts.deep_parameters import q_learning_defaults
-from zoo.parts.footprint import observation_bytes, require_buffer, require_network
+from zoo.parts.footprint import observation_bytes, patched_size, require_buffer, require_network
 from zoo.parts.frames import sees_images
 from zoo.parts.parameters import Positive
 from zoo.parts.schedules import Share
@@ -74,6 +74,7 @@ def check(task: Task, params: Mapping[str, Any]) -> None:
             cnn=sees_images(task) and network != "mlp",
             rows=params["batch_size"] * (params["sequence_length"] if recurrent else 1),
             setting="batch_size' or 'sequence_length" if recurrent else "batch_size",
+            more_units=patched_size(task.observation_space.shape or ()) if network == "cnn" else 0,
         )
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from zoo import compiled
+from zoo.parts.kept_values import KeptValues
 from zoo.parts.matrices import Floats
 from zoo.parts.q_network import Head, Network
 from zoo_dqn.networks import Design
@@ -21,7 +22,10 @@ from zoo_dqn.torch_modules import Shape, make_module
 class TorchNetwork:
     """A `Network` whose gradients come from autograd, starting at the module's outputs."""
 
-    def __init__(self, shape: Shape, head: Head, design: Design, rng: np.random.Generator) -> None:
+    def __init__(
+        self, shape: Shape, head: Head, kept: KeptValues, design: Design, rng: np.random.Generator
+    ) -> None:
+        self.kept = kept
         self.shape, self.size, self.head, self.design = shape, math.prod(shape), head, design
         self.dtype = np.uint8 if len(shape) == 3 else np.float32
         self.device = torch.device(design.device)
@@ -54,9 +58,16 @@ class TorchNetwork:
         with torch.no_grad():
             return self.action_values(self.forward(self.online, inputs, rows))
 
-    def target_values(self, inputs: NDArray[Any], rows: int) -> Floats:
+    def target_values(self, inputs: NDArray[Any], keys: NDArray[np.int64]) -> Floats:
         with torch.no_grad():
-            return self.action_values(self.forward(self.target, inputs, rows))
+            # A user's module may be random, and a sequence is more than its last observation.
+            if self.design.network not in ("mlp", "cnn"):
+                return self.action_values(self.forward(self.target, inputs, len(keys)))
+            found = self.kept.values
+            if rows := self.kept.look_up(keys):
+                unknown = inputs[self.kept.missing[:rows]]
+                found = self.action_values(self.forward(self.target, unknown, rows))
+            return self.kept.complete(keys, found)
 
     def training_values(self, inputs: NDArray[Any], rows: int) -> Floats:
         # Dropout and batch normalisation are in training mode for this pass alone.
@@ -82,6 +93,7 @@ class TorchNetwork:
                 old.lerp_(new, tau)
             for statistic, latest in zip(self.target.buffers(), self.online.buffers(), strict=True):
                 statistic.copy_(latest)
+        self.kept.forget()
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {name: each.numpy(force=True) for name, each in self.online.state_dict().items()}
@@ -105,6 +117,8 @@ class SequenceNetwork(TorchNetwork):
         return outputs
 
 
-def make_network(shape: Shape, head: Head, design: Design, rng: np.random.Generator) -> Network:
+def make_network(
+    shape: Shape, head: Head, kept: KeptValues, design: Design, rng: np.random.Generator
+) -> Network:
     kind = SequenceNetwork if design.network == "recurrent" else TorchNetwork
-    return kind(shape, head, design, rng)
+    return kind(shape, head, kept, design, rng)

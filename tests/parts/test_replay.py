@@ -19,6 +19,12 @@ ENDINGS = st.lists(
 )
 
 
+def found(tree, masses):
+    slots = np.ones(len(masses), np.int64)
+    tree.find(np.array(masses), slots)
+    return slots
+
+
 @given(st.integers(1, 40), st.lists(st.tuples(st.integers(0), st.integers(0, 9)), min_size=1))
 def test_the_sum_tree_agrees_with_a_cumulative_sum(capacity, writes):
     tree, naive = lower(SumTree(capacity)), np.zeros(capacity)
@@ -26,8 +32,8 @@ def test_the_sum_tree_agrees_with_a_cumulative_sum(capacity, writes):
         tree.set(slot % capacity, float(priority))
         naive[slot % capacity] = priority
     assert tree.total() == naive.sum()
-    for mass in np.arange(0, naive.sum(), 0.5):
-        assert tree.find(mass) == np.searchsorted(naive.cumsum(), mass, side="right")
+    masses = np.arange(0, naive.sum(), 0.5)
+    assert np.array_equal(found(tree, masses), np.searchsorted(naive.cumsum(), masses, "right"))
 
 
 @given(st.lists(st.sampled_from([0, 1e-12, 0.1, 0.3, 1e9]), min_size=1).filter(any))
@@ -35,8 +41,8 @@ def test_the_sum_tree_never_yields_an_empty_slot(priorities):
     tree = lower(SumTree(len(priorities) + 3))
     for slot, priority in enumerate(priorities):
         tree.set(slot, float(priority))
-    for mass in (0.0, tree.total(), tree.total() * 1.01):
-        assert priorities[tree.find(mass)] > 0
+    for slot in found(tree, [0.0, tree.total(), tree.total() * 1.01]):
+        assert priorities[slot] > 0
 
 
 @given(
@@ -59,6 +65,7 @@ def test_n_step_returns_agree_with_a_list_of_the_steps(capacity, n, endings):
         last = last_of_return(t, n, endings)
         assert np.flatnonzero(batch.inputs[row]).tolist() == [t]
         assert np.flatnonzero(batch.next_inputs[row]).tolist() == [last + 32]
+        assert batch.next_keys[row] == last + 32
         assert batch.actions[row] == t % 3
         assert batch.returns[row] == sum((u + 1) * 0.5 ** (u - t) for u in range(t, last + 1))
         assert batch.discounts[row] == (endings[last] != "terminated") * 0.5 ** (last - t + 1)
@@ -108,6 +115,7 @@ def test_image_replay_agrees_with_a_list_and_keeps_each_frame_once(
         last = steps[last_of_return(t, n, endings)]
         assert np.array_equal(batch.inputs[row], steps[t].observation.ravel())
         assert np.array_equal(batch.next_inputs[row], last.next_observation.ravel())
+        assert batch.next_keys[row] == last_of_return(t, n, endings) + 1  # the step's number
 
     if variety == 100:  # no frame comes twice
         stored = [*replay.observations[: replay.size], *replay.next_observations[: replay.size]]

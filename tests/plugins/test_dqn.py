@@ -45,8 +45,7 @@ def random_steps(rng, count):
 
 def gradients_of(network):
     for layer in network.layers:
-        yield layer.weight_gradient[: layer.n_in, : layer.n_out].T
-        yield layer.bias_gradient[: layer.n_out]
+        yield from layer.unpadded(layer.weight.gradient, layer.bias.gradient)
 
 
 @pytest.mark.parametrize(

@@ -95,11 +95,38 @@ def test_on_images_an_update_with_the_preset_is_sb3s(task):
     ours.backpropagate(ours.batch)
     buffer.sample = lambda size, env: buffer._get_samples(np.arange(4))
     theirs.model.train(gradient_steps=1, batch_size=4)
-    for one, other in zip(ours.network.parameters, theirs.model.q_net.parameters(), strict=True):
-        np.testing.assert_allclose(one.grad, other.grad, atol=1e-6)
+    gradients = gradients_of(ours.network.online)
+    for one, other in zip(gradients, theirs.model.q_net.parameters(), strict=True):
+        np.testing.assert_allclose(one.reshape(other.shape), other.grad, atol=1e-6)
     ours.network.step()
     for one, other in zip(ours.arrays().values(), theirs.arrays().values(), strict=True):
-        np.testing.assert_allclose(one, other, atol=2e-5)  # a step is up to 1e-4
+        np.testing.assert_allclose(one.reshape(other.shape), other, atol=2e-5)  # a step is 1e-4
+    assert is_lowered(ours.network)
+
+
+def gradients_of(network):
+    for depth, layer in enumerate(network.layers):
+        weight, bias = layer.unpadded(layer.weight.gradient, layer.bias.gradient)
+        yield from (network.shaped(depth, weight), bias)
+
+
+@pytest.mark.parametrize("shape", [(1, 53, 45), (4, 36, 60)])
+def test_the_cnn_that_a_gpu_would_run_learns_as_the_compiled_one_does(task, monkeypatch, shape):
+    images = spaces.Box(0, 255, shape, np.uint8)
+    given = {"learning_starts": 6, "batch_size": 5, "target_update_interval": 9, "train_freq": 2}
+    given |= {"net_arch": [128, 7], "learning_rate": 1e-5}
+    ours = make(task(images, 3), **given)
+    monkeypatch.setattr("zoo_dqn.networks.is_compiled", lambda *_: False)
+    theirs = make(task(images, 3), **given)
+    copy_weights(theirs, ours)
+    theirs.rng.bit_generator.state = ours.rng.bit_generator.state
+    for step in steps_in(images, 20):
+        ours.learn(step)
+        theirs.learn(step)
+        np.testing.assert_allclose(ours.td_errors, theirs.td_errors, atol=2e-6)
+    for one, other in zip(ours.arrays().values(), theirs.arrays().values(), strict=True):
+        assert np.abs(one.reshape(other.shape) - other).mean() < 1e-7  # a step is 1e-5
+    assert ours.td_errors.any()
 
 
 @pytest.mark.parametrize("network", ["cnn", "mlp", "recurrent"])
@@ -162,7 +189,8 @@ def test_a_variant_keeps_its_overrides_when_it_has_memory(task):
 
 def test_only_runs_on_pytorch_depend_on_it_and_on_the_users_code(write):
     def plan(network):
-        ((key, spec),) = load_plan(write(matchup({"dqn": {"network": network}}))).specs.items()
+        specs = load_plan(write(matchup({"dqn": {"network": network}}))).specs
+        ((key, spec),) = ((key, spec) for key, spec in specs.items() if not spec.survey)
         return key, spec.uses_torch
 
     write(NETS, "own/nets.py")

@@ -4,8 +4,11 @@ They use LLVM's portable vectors, which it splits to fit the processor. Each out
 multiply-adds in a fixed order, so the result does not depend on the vector width.
 """
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.codegen import get_host_cpu_features
@@ -13,12 +16,14 @@ from numba.extending import intrinsic, overload
 
 from zoo.compiler.dispatch import OPTIONS
 from zoo.parts import matrices
-from zoo.parts.matrices import LANES
+from zoo.parts.matrices import LANES, ZERO
 
 FLOAT, INT32, INT64 = ir.FloatType(), ir.IntType(32), ir.IntType(64)
 BLOCK = 64  # inner indices at a time: one bit each in a word
 # Eight or more accumulators hide the latency of a multiply-add.
-WIDEST = 128 if "+avx512f" in get_host_cpu_features() else 64
+TILE = 128 if "+avx512f" in get_host_cpu_features() else 64
+WIDEST = TILE // 2
+NO_FLOOR = np.float32(-np.inf)
 
 
 def vector_pointer(context: Any, builder: Any, kind: Any, matrix: Any, at: Any, width: int) -> Any:
@@ -31,9 +36,28 @@ def shuffle(builder: Any, a: Any, b: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(INT32, len(lanes)), lanes))
 
 
+def spread(builder: Any, single: Any, width: int) -> Any:
+    return shuffle(builder, single, single, [0] * width)
+
+
 def call_llvm(builder: Any, name: str, result: Any, *args: Any) -> Any:
     signature = ir.FunctionType(result, [arg.type for arg in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
+
+
+@contextlib.contextmanager
+def each_set_bit(builder: Any, bits: Any) -> Iterator[Any]:
+    """A loop over the places of the set bits, of which there must be one at least."""
+    left = cgutils.alloca_once_value(builder, bits)
+    body, done = builder.append_basic_block(), builder.append_basic_block()
+    builder.branch(body)
+    builder.position_at_end(body)
+    bits = builder.load(left)
+    yield builder.cttz(bits, cgutils.true_bit)
+    bits = builder.and_(bits, builder.sub(bits, INT64(1)))
+    builder.store(bits, left)
+    builder.cbranch(cgutils.is_not_null(builder, bits), body, done)
+    builder.position_at_end(done)
 
 
 def nonzero_finder(width: int) -> Any:
@@ -52,48 +76,65 @@ def nonzero_finder(width: int) -> Any:
     return nonzero
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def new_list(_: Any) -> Any:
+    """Room on the stack for a word for each of BLOCK rows."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return cgutils.alloca_once(builder, INT64, size=BLOCK)
+
+    return types.CPointer(types.int64)(), generate
+
+
 def tile_adder(width: int) -> Any:
+    """`multiply_add` for one block of inner indices, and the `width` columns from `at`.
+
+    It does the listed rows, and only the inner indices that their masks name. A few rows go
+    together, so that their tiles fill the registers and share each load from `m`.
+    """
+    height = min(TILE // width, 8)
+
     @intrinsic  # type: ignore[untyped-decorator]
-    def add_tile(_: Any, out: Any, a: Any, m: Any, row: Any, first: Any, at: Any, bits: Any) -> Any:
-        """`out[row, tile] += a[row, first + k] * m[first + k, tile]` for each set bit k.
-
-        The tile is the `width` columns from `at`, and stays in registers throughout.
-        """
-
+    def add_tiles(_: Any, arrays: Any, block: Any, at: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-            out_value, a_value, m_value, row, first, column, bits = args
-            target = vector_pointer(context, builder, out, out_value, [row, column], width)
-            total = cgutils.alloca_once_value(builder, builder.load(target, align=4))
-            left = cgutils.alloca_once_value(builder, bits)
-            test, body, done = (builder.append_basic_block() for _ in range(3))
-            builder.branch(test)
-            with builder.goto_block(test):
-                builder.cbranch(cgutils.is_not_null(builder, builder.load(left)), body, done)
-            with builder.goto_block(body):
-                bits = builder.load(left)
-                builder.store(builder.and_(bits, builder.sub(bits, INT64(1))), left)
-                k = builder.add(first, builder.cttz(bits, cgutils.true_bit))
-                entry = vector_pointer(context, builder, a, a_value, [row, k], 1)
-                factor = builder.load(entry, align=4)
-                source = vector_pointer(context, builder, m, m_value, [k, column], width)
-                operands = (
-                    shuffle(builder, factor, factor, [0] * width),
-                    builder.load(source, align=4),
-                    builder.load(total),
-                )
-                name = f"llvm.fmuladd.v{width}f32"
-                builder.store(call_llvm(builder, name, operands[0].type, *operands), total)
-                builder.branch(test)
-            builder.position_at_end(done)
-            builder.store(builder.load(total), target, align=4)
+            out, start, a, m = cgutils.unpack_tuple(builder, args[0])
+            rows, masks, count, first, start_step, floor = cgutils.unpack_tuple(builder, args[1])
 
-        return types.void(out, a, m, types.intp, types.intp, types.intp, types.int64), generate
+            def pointer(matrix: Any, row: Any, column: Any = args[2], size: int = width) -> Any:
+                return vector_pointer(context, builder, arrays.dtype, matrix, [row, column], size)
 
-    return add_tile
+            last = builder.sub(count, INT64(1))
+            with cgutils.for_range_slice(builder, INT64(0), count, INT64(height)) as (top, _):
+                bits, sums = INT64(0), []
+                for i in range(height):
+                    # A short group repeats its last row, which only stores the same sums twice.
+                    place = builder.add(top, INT64(i))
+                    place = call_llvm(builder, "llvm.smin.i64", INT64, place, last)
+                    bits = builder.or_(bits, builder.load(builder.gep(masks, [place])))
+                    row = builder.load(builder.gep(rows, [place]))
+                    initial = builder.load(pointer(start, builder.mul(row, start_step)), align=4)
+                    total = cgutils.alloca_once_value(builder, initial)
+                    sums.append((pointer(a, row, first, 1), total, pointer(out, row)))
+                with each_set_bit(builder, bits) as k:
+                    line = builder.load(pointer(m, builder.add(first, k)), align=4)
+                    for factors, total, _ in sums:
+                        factor = builder.load(builder.gep(factors, [k]), align=4)
+                        operands = spread(builder, factor, width), line, builder.load(total)
+                        name = f"llvm.fmuladd.v{width}f32"
+                        builder.store(call_llvm(builder, name, line.type, *operands), total)
+                floors = spread(builder, builder.bitcast(floor, ir.VectorType(FLOAT, 1)), width)
+                for _, total, target in sums:
+                    result = builder.load(total)
+                    too_low = builder.fcmp_ordered("<", result, floors)  # a NaN stays
+                    builder.store(builder.select(too_low, floors, result), target, align=4)
+
+        return types.void(arrays, block, types.intp), generate
+
+    return add_tiles
 
 
 nonzero_in_block, nonzero_in_lanes = nonzero_finder(BLOCK), nonzero_finder(LANES)
-add_widest, add_64, add_32, add_16, add_8 = map(tile_adder, (WIDEST, 64, 32, 16, LANES))
+add_widest, add_32, add_16, add_8 = map(tile_adder, (WIDEST, 32, 16, LANES))
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -122,34 +163,38 @@ def transpose_square(_: Any, out: Any, a: Any, row: Any, column: Any) -> Any:
     return types.void(out, a, types.intp, types.intp), generate
 
 
-def multiply_add(out: Any, a: Any, m: Any, rows: int, inner: int, columns: int) -> None:
-    for first in range(0, inner, BLOCK):
-        column = 0
-        while column < columns:
-            width = WIDEST
-            while width > LANES and column + width >= columns + LANES:
-                width //= 2
-            # The rows come last, so that this piece of `m` stays in the nearest cache.
-            for row in range(rows):
+def multiply_add(out: Any, start: Any, a: Any, m: Any, shape: Any, rectify: bool) -> None:
+    rows, inner, columns = shape
+    listed, masks = new_list(), new_list()
+    for top in range(0, rows, BLOCK):
+        for first in range(0, inner, BLOCK):
+            fresh, floored = (first == 0) & (len(start) == 1), rectify & (first + BLOCK >= inner)
+            count = 0
+            for row in range(top, min(top + BLOCK, rows)):
+                bits = np.int64(fresh | floored)  # then even a row of zeros has work to do
                 if first + BLOCK <= inner:
-                    bits = nonzero_in_block(a, row, first)
+                    bits |= nonzero_in_block(a, row, first)
                 else:
-                    bits = 0
                     for k in range(0, inner - first, LANES):
                         bits |= nonzero_in_lanes(a, row, first + k) << k
-                if bits == 0:
-                    continue
+                listed[count], masks[count] = row, bits
+                count += bits != 0
+            arrays = out, start if fresh else out, a, m
+            block = listed, masks, count, first, 1 - fresh, ZERO if floored else NO_FLOOR
+            column = 0
+            while column < columns:
+                width = WIDEST
+                while width > LANES and column + width >= columns + LANES:
+                    width //= 2
                 if width == WIDEST:
-                    add_widest(out, a, m, row, first, column, bits)
-                elif width == 64:
-                    add_64(out, a, m, row, first, column, bits)
+                    add_widest(arrays, block, column)
                 elif width == 32:
-                    add_32(out, a, m, row, first, column, bits)
+                    add_32(arrays, block, column)
                 elif width == 16:
-                    add_16(out, a, m, row, first, column, bits)
+                    add_16(arrays, block, column)
                 else:
-                    add_8(out, a, m, row, first, column, bits)
-            column += width
+                    add_8(arrays, block, column)
+                column += width
 
 
 def transpose(out: Any, a: Any, rows: int, columns: int) -> None:

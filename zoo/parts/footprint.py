@@ -13,7 +13,7 @@ from zoo.parts.memory import require_memory
 CONVOLUTIONS = ((32, 8, 4), (64, 4, 2), (64, 3, 1))
 CNN_WIDTH = 512
 
-WEIGHT_BYTES = 24  # float32 in two networks, a gradient, the optimiser's two moments and a copy
+WEIGHT_BYTES = 28  # float32 twice in each of two networks, a gradient and the optimiser's moments
 UNIT_BYTES = 12  # float32 in two forward passes and a backward one
 
 
@@ -23,6 +23,15 @@ def convolved_size(shape: Sequence[int]) -> int:
     for _, kernel, stride in CONVOLUTIONS:
         sides = [(side - kernel) // stride + 1 for side in sides]
     return CONVOLUTIONS[-1][0] * math.prod(sides)
+
+
+def patched_size(shape: Sequence[int]) -> int:
+    """How many numbers the compiled CNN copies out of an image and its layers, as patches."""
+    total, (channels, *sides) = 0, shape
+    for n_out, kernel, stride in CONVOLUTIONS:
+        sides = [(side - kernel) // stride + 1 for side in sides]
+        total, channels = total + math.prod(sides) * kernel**2 * channels, n_out
+    return total
 
 
 def observation_bytes(task: Task) -> int:
@@ -35,7 +44,13 @@ def require_buffer(steps: int, step_bytes: float, setting: str) -> None:
 
 
 def require_network(
-    task: Task, net_arch: Sequence[int], *, cnn: bool, rows: int, setting: str = "batch_size"
+    task: Task,
+    net_arch: Sequence[int],
+    *,
+    cnn: bool,
+    rows: int,
+    setting: str = "batch_size",
+    more_units: int = 0,
 ) -> None:
     """Check the dense layers, which hold nearly all weights, and a batch of `rows` inputs."""
     inputs, outputs = spaces.flatdim(task.observation_space), spaces.flatdim(task.action_space)
@@ -44,5 +59,5 @@ def require_network(
     weights = sum((n_in + 1) * n_out for n_in, n_out in itertools.pairwise(sizes))
     fix = "Shrink 'net_arch' or the observations"
     require_memory(weights * WEIGHT_BYTES, f"a network of {weights:,} weights", fix)
-    units = sum(sizes) + (inputs if cnn else 0)
+    units = sum(sizes) + (inputs if cnn else 0) + more_units
     require_memory(rows * units * UNIT_BYTES, f"a batch of {rows:,} inputs", f"Lower '{setting}'")

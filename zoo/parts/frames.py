@@ -37,3 +37,6 @@ class ImageInputs:
         """Write an image, fresh or stored. Rows of floats get it scaled to [0, 1]."""
         pixels = np.frombuffer(b"".join(observation), np.uint8)
         inputs[row, : self.size] = pixels if inputs.dtype == np.uint8 else pixels / np.float32(255)
+
+    def key(self, observation: Any, step: int) -> int:
+        return step

@@ -29,6 +29,10 @@ class VectorInputs:
     def write(self, inputs: Floats, row: int, observation: Any) -> None:
         self.store(inputs, row, observation)
 
+    def key(self, observation: Any, step: int) -> int:
+        """A number that only equal observations share, given that of the step that led to it."""
+        return step
+
 
 @compiled
 class OneHotInputs:
@@ -49,10 +53,23 @@ class OneHotInputs:
             inputs[row, j] = 0
         inputs[row, observation] = 1
 
+    def key(self, observation: Any, step: int) -> int:
+        return int(observation)
+
+
+@compiled
+class IndexInputs(OneHotInputs):
+    """The same for the compiled MLP, which needs only the index. All indices fit in a float32."""
+
+    def write(self, inputs: Floats, row: int, observation: Any) -> None:
+        inputs[row, 0] = observation
+
 
 Inputs = VectorInputs | OneHotInputs
 
 
-def inputs_for(task: Task) -> Inputs:
-    shape = task.observation_space.shape
-    return VectorInputs(math.prod(shape)) if shape else OneHotInputs(task.n_observations)
+def inputs_for(task: Task, spelt_out: bool = False) -> Inputs:
+    """`spelt_out` is for networks that need a one-hot row's zeros too."""
+    if shape := task.observation_space.shape:
+        return VectorInputs(math.prod(shape))
+    return (OneHotInputs if spelt_out else IndexInputs)(task.n_observations)

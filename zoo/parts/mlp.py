@@ -3,120 +3,164 @@
 import itertools
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from zoo.marks import compiled, interpreted
-from zoo.parts.matrices import Floats, aligned_zeros, matrix, multiply_add, padded_shape, transpose
-
-ZERO = np.float32(0)
-SEGMENT = 64  # each layer's parameters start at a multiple of this, and so stay aligned
-
-
-def parameter_count(n_in: int, n_out: int) -> int:
-    """Room for a layer's padded weights, and a further row for its bias."""
-    rows, columns = padded_shape(n_in, n_out)
-    return math.ceil((rows + 1) * columns / SEGMENT) * SEGMENT
-
-
-def split(flat: Floats, n_in: int, n_out: int) -> tuple[Floats, Floats]:
-    rows, columns = padded_shape(n_in, n_out)
-    table = flat[: (rows + 1) * columns].reshape(rows + 1, columns)
-    return table[:rows], table[rows]
+from zoo.parts.matrices import ZERO, Floats, matrix, multiply_add, transpose
+from zoo.parts.weights import Weights
 
 
 @compiled
 class Linear:
-    """`outputs = inputs @ weight + bias`, with the buffers for its gradients."""
+    """`outputs = inputs @ by_input + bias`, with the buffers for its gradients.
+
+    `weight` is laid out so that what is often zero picks its rows. In the first layer that is an
+    input, and `weight` is `by_input`. In the others it is an output's gradient: `weight` is
+    [out, in], and `by_input` is a transposed copy.
+    """
 
     def __init__(
-        self, n_in: int, n_out: int, batch_size: int, parameters: Floats, gradients: Floats
+        self, n_in: int, n_out: int, batch_size: int, first: bool = False, one_hot: bool = False
     ) -> None:
-        self.n_in, self.n_out = n_in, n_out
-        self.weight, self.bias = split(parameters, n_in, n_out)
-        self.weight_gradient, self.bias_gradient = split(gradients, n_in, n_out)
-        self.outputs = matrix(batch_size, n_out)
-        self.output_gradient = matrix(batch_size, n_out)
-        self.inputs_transposed = matrix(n_in, batch_size)
-        self.weight_transposed = matrix(n_out, n_in)
+        self.n_in, self.n_out, self.batch_size = n_in, n_out, batch_size
+        self.first, self.one_hot = first, one_hot
+        self.weight = Weights(n_in, n_out) if first else Weights(n_out, n_in)
+        self.by_input = self.weight.values if first else matrix(n_in, n_out)
+        self.bias = Weights(1, n_out)
+        self.outputs, self.output_gradient = matrix(batch_size, n_out), matrix(batch_size, n_out)
+        self.zeros = matrix(1, n_in)[:1]
+        self.transposed = matrix(0 if one_hot else self.weight.rows, batch_size)
 
-    def forward(self, inputs: Floats, rows: int) -> None:
-        for row in range(rows):
-            for j in range(len(self.bias)):
-                self.outputs[row, j] = self.bias[j]
-        multiply_add(self.outputs, inputs, self.weight, rows, self.n_in, self.n_out)
+    def refresh(self) -> None:
+        if not self.first:
+            transpose(self.by_input, self.weight.values, self.n_out, self.n_in)
 
-    def rectify(self, rows: int) -> None:
-        for row in range(rows):
-            for j in range(len(self.bias)):
-                self.outputs[row, j] = max(self.outputs[row, j], ZERO)
+    def forward(self, inputs: Floats, rows: int, rectify: bool) -> None:
+        bias = self.bias.values[:1]
+        if self.one_hot:
+            for row in range(rows):
+                state = int(inputs[row, 0])
+                for j in range(self.bias.width):
+                    total = bias[0, j] + self.by_input[state, j]
+                    self.outputs[row, j] = ZERO if rectify & (total < 0) else total
+        else:
+            shape = rows, self.n_in, self.n_out
+            multiply_add(self.outputs, bias, inputs, self.by_input, shape, rectify)
 
-    def add_gradients(self, inputs: Floats, rows: int) -> None:
-        delta, transposed = self.output_gradient, self.inputs_transposed
-        transpose(transposed, inputs, rows, self.n_in)
-        multiply_add(self.weight_gradient, transposed, delta, self.n_in, rows, self.n_out)
+    def add_gradients(self, inputs: Floats) -> None:
+        weight, delta, rows = self.weight, self.output_gradient, self.batch_size
+        self.bias.wake(0)
         for row in range(rows):
-            for j in range(len(self.bias)):
-                self.bias_gradient[j] += delta[row, j]
+            for j in range(self.bias.width):
+                self.bias.gradient[0, j] += delta[row, j]
+        if self.one_hot:
+            for row in range(rows):
+                state = int(inputs[row, 0])
+                weight.wake(state)
+                for j in range(weight.width):
+                    weight.gradient[state, j] += delta[row, j]
+            return
+        sparse, dense = (inputs, delta) if self.first else (delta, inputs)
+        transpose(self.transposed, sparse, rows, weight.rows)
+        shape = weight.rows, rows, weight.columns
+        multiply_add(weight.gradient, weight.gradient, self.transposed, dense, shape, False)
+        for unit in range(weight.rows):
+            if not weight.is_awake[unit] and any_nonzero(self.transposed, unit, rows):
+                weight.wake(unit)
 
-    def pass_back(self, below: "Linear", rows: int) -> None:
-        """Set the gradient at the layer below, through its ReLU."""
-        delta, transposed = below.output_gradient, self.weight_transposed
-        delta.fill(0)
-        transpose(transposed, self.weight, self.n_in, self.n_out)
-        multiply_add(delta, self.output_gradient, transposed, rows, self.n_out, self.n_in)
-        for row in range(rows):
-            for j in range(len(below.bias)):
-                delta[row, j] = delta[row, j] if below.outputs[row, j] > 0 else ZERO
+    def pass_back(self, input_gradient: Floats) -> None:
+        delta, shape = self.output_gradient, (self.batch_size, self.n_out, self.n_in)
+        multiply_add(input_gradient, self.zeros, delta, self.weight.values, shape, False)
+
+    def gate(self) -> None:
+        """Take `output_gradient` back through the ReLU."""
+        for row in range(self.batch_size):
+            for j in range(self.bias.width):
+                # A product: LLVM makes a choice into a masked store, which is slow on AMD's chips.
+                self.output_gradient[row, j] *= np.float32(self.outputs[row, j] > 0)
+
+    @interpreted
+    def unpadded(self, weight: Floats, bias: Floats) -> tuple[Floats, Floats]:
+        """Views of values or of gradients, with the weight as [out, in], as in PyTorch."""
+        return (weight.T if self.first else weight)[: self.n_out, : self.n_in], bias[
+            0, : self.n_out
+        ]
+
+
+@compiled
+def any_nonzero(a: Floats, row: int, columns: int) -> bool:
+    found = False
+    for j in range(columns):
+        found |= a[row, j] != 0
+    return found
 
 
 @compiled
 class MLP:
     """Linear layers of the given sizes with ReLUs between them, initialised as PyTorch's are.
 
-    All parameters are views of the flat array `parameters`, and likewise for `gradients`.
+    With `one_hot`, an input row holds only the place of its 1. Set `changed` after changing any of
+    the `parameters`.
     """
 
-    def __init__(self, sizes: Sequence[int], batch_size: int, rng: np.random.Generator) -> None:
-        shapes = list(itertools.pairwise(sizes))
-        ends = list(itertools.accumulate((parameter_count(*shape) for shape in shapes), initial=0))
-        self.batch_size = batch_size
-        self.parameters, self.gradients = aligned_zeros(ends[-1]), aligned_zeros(ends[-1])
-        self.layers = [
-            Linear(n_in, n_out, batch_size, self.parameters[start:end], self.gradients[start:end])
-            for (n_in, n_out), (start, end) in zip(shapes, itertools.pairwise(ends), strict=True)
-        ]
-        self.output_gradient = self.layers[-1].output_gradient
-        for layer in self.layers:
-            bound = 1 / math.sqrt(layer.n_in)
-            for array in (layer.weight[: layer.n_in, : layer.n_out], layer.bias[: layer.n_out]):
-                array[...] = rng.uniform(-bound, bound, array.shape)
+    def __init__(
+        self, sizes: Sequence[int], batch_size: int, one_hot: bool, rng: np.random.Generator
+    ) -> None:
+        self.input_width = 1 if one_hot else sizes[0]
+        (n_in, n_out), *others = itertools.pairwise(sizes)
+        first = Linear(n_in, n_out, batch_size, first=True, one_hot=one_hot)
+        self.assemble([first, *(Linear(n_in, n_out, batch_size) for n_in, n_out in others)], rng)
 
-    def forward(self, inputs: Floats, rows: int) -> Floats:
+    @interpreted
+    def assemble(self, layers: list[Linear], rng: np.random.Generator) -> None:
+        self.layers, self.output_gradient = layers, layers[-1].output_gradient
+        self.parameters = [each for layer in layers for each in (layer.weight, layer.bias)]
+        self.changed = True
+        for layer in layers:
+            bound = 1 / math.sqrt(layer.n_in)
+            for array in layer.unpadded(layer.weight.values, layer.bias.values):
+                array.T[...] = rng.uniform(-bound, bound, array.T.shape)
+
+    @interpreted
+    def input_rows(self, count: int) -> NDArray[Any]:
+        return matrix(count, self.input_width)
+
+    def refresh(self) -> None:
+        if self.changed:
+            for depth in range(len(self.layers)):
+                self.layers[depth].refresh()
+            self.changed = False
+
+    def forward(self, inputs: NDArray[Any], rows: int) -> Floats:
         """The outputs for the first `rows` rows of `inputs`, valid until the next call."""
+        self.refresh()
         for depth in range(len(self.layers)):
-            layer = self.layers[depth]
-            layer.forward(inputs, rows)
-            if depth < len(self.layers) - 1:
-                layer.rectify(rows)
-            inputs = layer.outputs
+            self.layers[depth].forward(inputs, rows, depth < len(self.layers) - 1)
+            inputs = self.layers[depth].outputs
         return inputs
 
-    def backward(self, inputs: Floats) -> None:
-        """Add to `gradients`, after a whole batch's `forward` and with `output_gradient` set."""
+    def backward(self, inputs: NDArray[Any]) -> None:
+        """Add to the gradients, after a whole batch's `forward` and with `output_gradient` set."""
         for depth in range(len(self.layers) - 1, -1, -1):
-            layer = self.layers[depth]
-            layer.add_gradients(
-                self.layers[depth - 1].outputs if depth else inputs, self.batch_size
-            )
+            layer, below = self.layers[depth], self.layers[depth - 1]
+            layer.add_gradients(below.outputs if depth else inputs)
             if depth:
-                layer.pass_back(self.layers[depth - 1], self.batch_size)
+                layer.pass_back(below.output_gradient)
+                below.gate()
+
+    @interpreted
+    def shaped(self, depth: int, weight: Floats) -> Floats:
+        return weight
 
     @interpreted
     def arrays(self) -> dict[str, Floats]:
-        """Views of the parameters without padding; weights are [out, in], as in PyTorch."""
+        """Views of the parameters, which may be written to until the next `forward`."""
+        self.changed = True
         views = {}
         for depth, layer in enumerate(self.layers):
-            views[f"{depth}.weight"] = layer.weight[: layer.n_in, : layer.n_out].T
-            views[f"{depth}.bias"] = layer.bias[: layer.n_out]
+            weight, bias = layer.unpadded(layer.weight.values, layer.bias.values)
+            views |= {f"{depth}.weight": self.shaped(depth, weight), f"{depth}.bias": bias}
         return views

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from zoo.agent import Task
 from zoo.marks import compiled, interpreted
 from zoo.parts.adam import Adam
-from zoo.parts.inputs import inputs_for
-from zoo.parts.matrices import matrix
+from zoo.parts.inputs import IndexInputs, inputs_for
 from zoo.parts.mlp import MLP
 
 ROWS = 32  # steps whose gradients are found together
@@ -25,9 +24,10 @@ class NeuralFunction:
         self, task: Task, hidden: Sequence[int], n_outputs: int, rng: np.random.Generator
     ) -> None:
         self.inputs = inputs_for(task)
-        self.network = MLP([self.inputs.size, *hidden, n_outputs], ROWS, rng)
-        self.optimiser = Adam(self.network.parameters, self.network.gradients, 0.0, MAX_GRAD_NORM)
-        self.shown, self.waiting = matrix(1, self.inputs.size), matrix(ROWS, self.inputs.size)
+        one_hot = isinstance(self.inputs, IndexInputs)
+        self.network = MLP([self.inputs.size, *hidden, n_outputs], ROWS, one_hot, rng)
+        self.optimiser = Adam(self.network.parameters, 0.0, MAX_GRAD_NORM)
+        self.shown, self.waiting = self.network.input_rows(1), self.network.input_rows(ROWS)
         self.out = np.zeros(n_outputs)
         self.rows = self.gathered = 0
         self.visits = 0.0
@@ -44,7 +44,7 @@ class NeuralFunction:
         return self.visits
 
     def ascend(self, direction: NDArray[np.float64], scale: float, alpha: float) -> None:
-        for j in range(self.inputs.size):
+        for j in range(self.network.input_width):
             self.waiting[self.rows, j] = self.shown[0, j]
         for column in range(len(direction)):
             self.network.output_gradient[self.rows, column] = -scale * direction[column]
@@ -63,10 +63,8 @@ class NeuralFunction:
     def commit(self) -> None:
         if self.rows:
             self.backpropagate()
-        gradients, share = self.network.gradients, np.float32(1 / self.gathered)
-        for i in range(len(gradients)):
-            gradients[i] *= share
-        self.optimiser.step()
+        self.optimiser.step(1 / self.gathered)
+        self.network.changed = True
         self.gathered = 0
 
     @interpreted

@@ -1,6 +1,6 @@
 """Action values from a network, with a target network and an optimiser."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 import numpy as np
@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from zoo.marks import compiled, interpreted
 from zoo.parts.adam import Adam
-from zoo.parts.matrices import Floats, matrix
+from zoo.parts.kept_values import KeptValues
+from zoo.parts.matrices import Floats
 from zoo.parts.mlp import MLP
 
 
@@ -23,7 +24,8 @@ class Network(Protocol):
 
     def values(self, inputs: NDArray[Any], rows: int) -> Floats: ...
 
-    def target_values(self, inputs: NDArray[Any], rows: int) -> Floats: ...
+    def target_values(self, inputs: NDArray[Any], keys: NDArray[np.int64]) -> Floats:
+        """There is a key for each row. Inputs with equal keys are equal, in any batch."""
 
     def training_values(self, inputs: NDArray[Any], rows: int) -> Floats:
         """`values`, keeping what `backward` needs."""
@@ -81,53 +83,58 @@ class Head:
 
 @compiled
 class QNetwork:
-    """The compiled MLP as a `Network`. `sizes` are those of its input and its hidden layers."""
+    """The compiled MLP or CNN as a `Network`. `make` gives one with the head's outputs."""
 
     def __init__(
         self,
-        sizes: Sequence[int],
+        make: Callable[[], MLP],
         head: Head,
-        rng: np.random.Generator,
-        *,
-        batch_size: int,
+        kept: KeptValues,
         learning_rate: float,
         max_grad_norm: float,
     ) -> None:
-        self.head, self.input_size = head, sizes[0]
-        sizes = [*sizes, head.n_outputs]
-        self.online, self.target = MLP(sizes, batch_size, rng), MLP(sizes, batch_size, rng)
-        self.target.parameters[:] = self.online.parameters
-        self.optimiser = Adam(
-            self.online.parameters, self.online.gradients, learning_rate, max_grad_norm
-        )
+        self.online, self.target, self.head, self.kept = make(), make(), head, kept
+        for copy, original in zip(self.target.parameters, self.online.parameters, strict=True):
+            copy.values[:] = original.values
+        self.optimiser = Adam(self.online.parameters, learning_rate, max_grad_norm)
+        self.unknown_inputs = self.input_rows(len(kept.missing))
+        self.in_sync = True
 
     @interpreted
-    def input_rows(self, count: int) -> Floats:
-        return matrix(count, self.input_size)
+    def input_rows(self, count: int) -> NDArray[Any]:
+        return self.online.input_rows(count)
 
-    def values(self, inputs: Floats, rows: int) -> Floats:
+    def values(self, inputs: NDArray[Any], rows: int) -> Floats:
         return self.head.combine(self.online.forward(inputs, rows), rows)
 
-    def target_values(self, inputs: Floats, rows: int) -> Floats:
-        return self.head.combine(self.target.forward(inputs, rows), rows)
+    def target_values(self, inputs: NDArray[Any], keys: NDArray[np.int64]) -> Floats:
+        rows = self.kept.look_up(keys)
+        for i in range(rows):
+            row = self.kept.missing[i]
+            for j in range(self.target.input_width):
+                self.unknown_inputs[i, j] = inputs[row, j]
+        found = self.head.combine(self.target.forward(self.unknown_inputs, rows), rows)
+        return self.kept.complete(keys, found)
 
-    def training_values(self, inputs: Floats, rows: int) -> Floats:
+    def training_values(self, inputs: NDArray[Any], rows: int) -> Floats:
         return self.values(inputs, rows)
 
     def backward(
-        self, inputs: Floats, actions: NDArray[np.int64], slopes: NDArray[np.float64]
+        self, inputs: NDArray[Any], actions: NDArray[np.int64], slopes: NDArray[np.float64]
     ) -> None:
         self.head.pass_back(self.online.output_gradient, actions, slopes)
         self.online.backward(inputs)
 
     def step(self) -> None:
-        self.optimiser.step()
+        self.optimiser.step(1.0)
+        self.online.changed, self.in_sync = True, False
 
     def update_target(self, tau: float) -> None:
-        keep, take = np.float32(1 - tau), np.float32(tau)
-        online, target = self.online.parameters, self.target.parameters
-        for i in range(len(target)):
-            target[i] = keep * target[i] + take * online[i]
+        if not self.in_sync:
+            for i in range(len(self.target.parameters)):
+                self.target.parameters[i].move_towards(self.online.parameters[i], tau)
+            self.target.changed, self.in_sync = True, tau == 1
+            self.kept.forget()
 
     @interpreted
     def arrays(self) -> dict[str, Floats]:
@@ -136,4 +143,5 @@ class QNetwork:
     @interpreted
     def restore(self, arrays: Mapping[str, NDArray[Any]]) -> None:
         for name, array in self.arrays().items():
-            array[...] = arrays[name]
+            array[...] = arrays[name].reshape(array.shape)
+        self.in_sync = False

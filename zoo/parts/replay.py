@@ -13,6 +13,9 @@ from zoo.parts.frames import ImageInputs
 from zoo.parts.inputs import Inputs
 from zoo.parts.sum_tree import SumTree
 
+# Side by side, so that reading a step waits for memory once.
+STEP = np.dtype([("action", "i8"), ("reward", "f4"), ("terminated", "?"), ("ended", "?")], True)
+
 
 @compiled
 class Batch:
@@ -24,6 +27,7 @@ class Batch:
         self.last_slots = np.zeros(size, np.int64)  # where each return ends
         self.weights = np.ones(size)
         self.inputs, self.next_inputs = input_rows(size), input_rows(size)
+        self.next_keys = np.zeros(size, np.int64)  # equal only where `next_inputs` are
         self.actions = np.zeros(size, np.int64)
         self.returns = np.zeros(size)
         self.discounts = np.zeros(size)  # 0 where the episode terminated
@@ -40,11 +44,10 @@ class Replay:
         self.capacity, self.n_steps, self.gamma = capacity, n_steps, float(gamma)
         self.observations = inputs.storage(capacity)
         self.next_observations = inputs.storage(capacity)
-        self.actions = np.zeros(capacity, np.int64)
-        self.rewards = np.zeros(capacity, np.float32)
-        self.terminated = np.zeros(capacity, np.bool_)
-        self.ended = np.zeros(capacity, np.bool_)
-        self.size = 0
+        steps = np.zeros(capacity, STEP)
+        self.actions, self.rewards = steps["action"], steps["reward"]
+        self.terminated, self.ended = steps["terminated"], steps["ended"]
+        self.size = self.added = 0
         self.newest = -1
 
     def after(self, slot: int) -> int:
@@ -53,7 +56,7 @@ class Replay:
     def add(self, step: Transition) -> int:
         """Store a step, over the oldest if there is no room, and return its slot."""
         slot = self.newest = self.after(self.newest)
-        self.size = max(self.size, slot + 1)
+        self.size, self.added = max(self.size, slot + 1), self.added + 1
         self.inputs.store(self.observations, slot, step.observation)
         self.inputs.store(self.next_observations, slot, step.next_observation)
         self.actions[slot] = step.action
@@ -75,6 +78,8 @@ class Replay:
                 discount *= self.gamma
             self.write_inputs(batch, row, first, last)
             batch.last_slots[row] = last
+            age = self.newest - last + self.capacity * (last > self.newest)
+            batch.next_keys[row] = self.inputs.key(self.next_observations[last], self.added - age)
             batch.actions[row] = self.actions[first]
             batch.returns[row] = total
             batch.discounts[row] = 0.0 if self.terminated[last] else discount
@@ -119,9 +124,11 @@ class Sampler:
                 batch.slots[row] = uniform(size, self.rng)
             return
         share = self.tree.total() / batch.size
-        lowest = np.inf
+        masses, lowest = batch.weights, np.inf  # borrowed until the weights are known
         for row in range(batch.size):
-            batch.slots[row] = self.tree.find((row + self.rng.random()) * share)
+            masses[row] = (row + self.rng.random()) * share
+        self.tree.find(masses, batch.slots)
+        for row in range(batch.size):
             lowest = min(lowest, self.tree.get(batch.slots[row]))
         beta = self.beta + (1 - self.beta) * progress
         for row in range(batch.size):

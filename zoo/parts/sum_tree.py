@@ -1,6 +1,7 @@
 """Sampling in proportion to priorities that keep changing, in logarithmic time."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from zoo.marks import compiled
 
@@ -27,12 +28,18 @@ class SumTree:
             node >>= 1
             self.sums[node] = total
 
-    def find(self, mass: float) -> int:
-        """The slot at which the cumulative priority passes `mass`; never one at priority 0."""
-        node = 1
-        while node < self.leaves:
-            left = self.sums[2 * node]
-            go_right = (mass >= left) & (self.sums[2 * node + 1] > 0)
-            mass -= left * go_right
-            node = 2 * node + go_right
-        return int(node - self.leaves)
+    def find(self, masses: NDArray[np.float64], slots: NDArray[np.int64]) -> None:
+        """Set the slots at which the cumulative priority passes `masses`, which are used up.
+
+        None is at priority 0. They descend together, so that their waits for memory overlap.
+        """
+        for i in range(len(slots)):
+            slots[i] = 0
+        level = 2  # the first node of the children's level
+        while level <= self.leaves:
+            for i in range(len(slots)):
+                left = level + 2 * slots[i]
+                go_right = (masses[i] >= self.sums[left]) & (self.sums[left + 1] > 0)
+                masses[i] -= self.sums[left] * go_right
+                slots[i] = 2 * slots[i] + go_right
+            level *= 2
