@@ -24,7 +24,7 @@ class DQN(Agent):
 
     Minimises the Huber loss of δ = G + γⁿ Q⁻(s', a*) − Q(s, a) over replayed steps, where G sums n
     rewards and Q⁻ is the target network (Mnih et al., 2015). a* maximises Q⁻(s', ·), or with
-    `double` Q(s', ·) (van Hasselt et al., 2016). The network is a compiled MLP or a PyTorch module.
+    `double` Q(s', ·) (van Hasselt et al., 2016). The network is compiled, or a PyTorch module.
 
     A variant overrides `loss`, `explore`, `choose` or `priority`.
     """

@@ -209,7 +209,8 @@ def test_validating_does_not_import_pytorch(write):
     program = """if True:
         import pathlib, sys
         from zoo.config.plan import load_plan
-        print(len(load_plan(pathlib.Path(sys.argv[1])).specs), "torch" in sys.modules)
+        specs = load_plan(pathlib.Path(sys.argv[1])).specs.values()
+        print(sum(not spec.survey for spec in specs), "torch" in sys.modules)
     """
     command = [sys.executable, "-c", program, write(file)]
     assert subprocess.check_output(command, text=True).split() == ["4", "False"]

@@ -159,7 +159,7 @@ class MLP:
     def arrays(self) -> dict[str, Floats]:
         """Views of the parameters, which may be written to until the next `forward`."""
         self.changed = True
-        views = {}
+        views: dict[str, Floats] = {}
         for depth, layer in enumerate(self.layers):
             weight, bias = layer.unpadded(layer.weight.values, layer.bias.values)
             views |= {f"{depth}.weight": self.shaped(depth, weight), f"{depth}.bias": bias}
