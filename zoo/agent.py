@@ -92,7 +92,12 @@ class Agent:
     action_forms: ClassVar[tuple[Form, ...]] = (Form.INDEX,)
     #: Whether `learn` alone, on steps that another policy took, is enough for the agent.
     learns_offline: ClassVar[bool] = False
-    #: The attributes, dotted for those of parts, that hold what was learned as arrays.
+    #: False for a fixed policy, which `zoo check` then does not expect to improve.
+    learns: ClassVar[bool] = True
+    #: Whether the constructor's `**kwargs` take any name. `configure` must then check them.
+    takes_any_parameter: ClassVar[bool] = False
+    #: The attributes, dotted for those of parts, that hold what was learned: arrays, or
+    #: PyTorch modules.
     learned: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, task: Task, rng: np.random.Generator) -> None:
@@ -115,6 +120,11 @@ class Agent:
     def modules(cls, params: Mapping[str, Any]) -> Iterable[str]:
         """Modules that a run with these parameters imports by name, so that its key covers them."""
         return ()
+
+    @classmethod
+    def honours_masks_with(cls, given: Mapping[str, Any]) -> bool:
+        """Whether `allow` binds the agent, where that depends on the parameters that it got."""
+        return overrides(cls, "allow")
 
     def allow(self, mask: NDArray[np.bool_]) -> None:
         """Hear which actions are legal, in a matchup with masks. Override this to honour them.
@@ -150,13 +160,26 @@ class Agent:
     @interpreted
     def arrays(self) -> dict[str, NDArray[Any]]:
         """What was learned. The host stores it, and fails a run in which it holds a NaN."""
-        return {name: attrgetter(name)(self) for name in self.learned}
+        held = {name: attrgetter(name)(self) for name in self.learned}
+        arrays = {name: each for name, each in held.items() if not hasattr(each, "state_dict")}
+        return arrays | {name: each.cpu().numpy() for name, each in tensors_of(self).items()}
 
     @interpreted
     def restore(self, arrays: Mapping[str, NDArray[Any]]) -> None:
         """Put back what `arrays` returned."""
         for name, array in self.arrays().items():
             array[...] = arrays[name]
+        for name, tensor in tensors_of(self).items():  # on a GPU, its array was only a copy
+            tensor.copy_(tensor.new_tensor(arrays[name]))
+
+
+def tensors_of(agent: Agent) -> dict[str, Any]:
+    """The weights and buffers of the modules that `learned` names."""
+    return {
+        f"{name}.{key}": tensor
+        for name in agent.learned
+        for key, tensor in getattr(attrgetter(name)(agent), "state_dict", dict)().items()
+    }
 
 
 class SelfTrainingAgent(Agent):
@@ -198,8 +221,8 @@ def overrides(cls: type[Agent], method: str) -> bool:
     return owner(cls, method) not in (Agent, SelfTrainingAgent, Planner, Predictor)
 
 
-def honours_masks(cls: type[Agent]) -> bool:
-    return issubclass(cls, Planner) or overrides(cls, "allow")
+def honours_masks(cls: type[Agent], given: Mapping[str, Any] | None = None) -> bool:
+    return issubclass(cls, Planner) or cls.honours_masks_with(given or {})
 
 
 def states_probabilities(cls: type[Agent]) -> bool:

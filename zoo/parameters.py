@@ -10,10 +10,12 @@ from typing import Annotated, Any
 
 from pydantic import ConfigDict, TypeAdapter
 from pydantic.fields import FieldInfo
+from pydantic.json_schema import GenerateJsonSchema
 
 from zoo.agent import Agent, Task
 
 REQUIRED = inspect.Parameter.empty
+ENTRY_KEYS = ("use", "wrappers", "files")  # which an entry of a matchup file has for any agent
 
 
 @dataclass(frozen=True)
@@ -39,13 +41,31 @@ class Parameter:
     @property
     def accepts(self) -> str:
         """The type and range, in words."""
-        schema = self.adapter.json_schema()
+        schema = self.adapter.json_schema(schema_generator=Tolerant)
         return in_words(schema["prefixItems"][0], schema.get("$defs", {}))
+
+
+class OpenEnded(dict[str, Parameter]):
+    """Lists the declared parameters of an agent that `takes_any_parameter`, and has all others."""
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and name not in ENTRY_KEYS
+
+    def __missing__(self, name: str) -> Parameter:
+        return Parameter(name, Any, None)
+
+
+class Tolerant(GenerateJsonSchema):
+    """A type that JSON Schema cannot state, such as a callable, is left unconstrained."""
+
+    def handle_invalid_for_json_schema(self, schema: Any, error_info: str) -> dict[str, Any]:
+        return {}
 
 
 def parameters_of(cls: type[Agent]) -> dict[str, Parameter]:
     """What follows `task` and `rng`. A constructor with `**kwargs` also takes its parent's."""
-    return inspect_class(typing.cast(type, cls))
+    declared = inspect_class(typing.cast(type, cls))
+    return OpenEnded(declared) if cls.takes_any_parameter else declared
 
 
 @functools.lru_cache(256)

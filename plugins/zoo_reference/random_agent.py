@@ -35,7 +35,7 @@ class RandomAgent(Agent):
     """Acts uniformly at random and never learns."""
 
     observation_forms = action_forms = (Form.INDEX, Form.VECTOR, Form.RAW)
-    learns_offline = True
+    learns, learns_offline = False, True
 
     def __init__(self, task: Task, rng: np.random.Generator) -> None:
         self.rng, space = rng, task.action_space
