@@ -1,6 +1,6 @@
 """PyTorch and Stable-Baselines3 take seconds to import, so only a run imports them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import gymnasium
@@ -8,7 +8,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zoo import Form, SelfTrainingAgent, Task
+from zoo.parts.exploration import softmax
 from zoo.parts.frames import sees_images
+
+
+def make_model(
+    algorithm: type, policy: Any, task: Task, seed: int | None, settings: Mapping[str, Any]
+) -> Any:
+    spaces_only: gymnasium.Env[Any, Any] = gymnasium.Env()  # `train` brings the real one
+    spaces_only.observation_space = task.observation_space
+    spaces_only.action_space = task.action_space
+    return algorithm(policy, spaces_only, seed=seed, device="cpu", **settings)
+
+
+def chances_of(distribution: Any) -> NDArray[np.float64]:
+    """The probabilities in one of Stable-Baselines3's categorical distributions, for one input."""
+    logits = distribution.distribution.logits[0].double().numpy()
+    return softmax(logits, np.empty(len(logits)))
 
 
 class Baseline(SelfTrainingAgent):
@@ -25,25 +41,33 @@ class Baseline(SelfTrainingAgent):
         **settings: Any,
     ) -> None:
         import stable_baselines3
-        from stable_baselines3.common.logger import Logger
 
-        spaces_only: gymnasium.Env[Any, Any] = gymnasium.Env()  # `train` brings the real one
-        spaces_only.observation_space = task.observation_space
-        spaces_only.action_space = task.action_space
+        policy = "CnnPolicy" if sees_images(task) else "MlpPolicy"
+        settings["policy_kwargs"] = {"net_arch": list(net_arch)}
+        self.adopt(getattr(stable_baselines3, algorithm), policy, task, rng, settings)
+
+    def adopt(
+        self,
+        algorithm: type,
+        policy: Any,
+        task: Task,
+        rng: np.random.Generator,
+        settings: Mapping[str, Any],
+    ) -> None:
+        from zoo_sb3.gauges import GaugeLogger
+
         self.steps = task.steps
-        self.model = getattr(stable_baselines3, algorithm)(
-            "CnnPolicy" if sees_images(task) else "MlpPolicy",
-            spaces_only,
-            policy_kwargs={"net_arch": list(net_arch)},
-            seed=int(rng.integers(2**32)),
-            device="cpu",
-            **settings,
-        )
-        self.model.set_logger(Logger(None, []))  # the default leaves a temporary folder behind
+        self.model = make_model(algorithm, policy, task, int(rng.integers(2**32)), settings)
+        self.model.set_logger(GaugeLogger())
 
-    def train(self, env: gymnasium.Env[Any, Any]) -> None:
+    def train(self, env: gymnasium.Env[Any, Any], **options: Any) -> None:
+        if epsilon := getattr(self.model, "exploration_schedule", None):
+            # ε follows the host's budget, which may be counted in episodes.
+            self.model.exploration_schedule = lambda _: epsilon(
+                1 - env.get_wrapper_attr("progress")
+            )
         self.model.set_env(env)
-        self.model.learn(self.steps, log_interval=None)
+        self.model.learn(self.steps, log_interval=None, **options)
 
     def evaluate(self, network: Callable[[Any], Any], observation: Any) -> Any:
         """What `network` makes of a batch of this one observation."""
@@ -58,4 +82,5 @@ class Baseline(SelfTrainingAgent):
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         # A CNN that the actor and the critic share is listed once.
-        return {name: each.detach().numpy() for name, each in self.deployed().named_parameters()}
+        tensors = (*self.deployed().named_parameters(), *self.deployed().named_buffers())
+        return {name: tensor.detach().numpy() for name, tensor in tensors}

@@ -1,7 +1,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
@@ -71,12 +70,6 @@ class SB3DQN(Baseline):
         require_buffer(min(params["buffer_size"], task.steps + 1), step_bytes, "buffer_size")
         require_network(task, params["net_arch"], cnn=sees_images(task), rows=params["batch_size"])
         return fitted
-
-    def train(self, env: gymnasium.Env[Any, Any]) -> None:
-        # ε follows the host's budget, which may be counted in episodes.
-        epsilon = self.model.exploration_schedule
-        self.model.exploration_schedule = lambda _: epsilon(1 - env.get_wrapper_attr("progress"))
-        super().train(env)
 
     def deployed(self) -> Any:
         return self.model.q_net

@@ -10,11 +10,11 @@ from pydantic import Field
 
 from zoo import Form, Task, Unsuitable
 from zoo.parts.deep_parameters import declared_defaults
-from zoo.parts.exploration import sample, softmax
+from zoo.parts.exploration import sample
 from zoo.parts.footprint import observation_bytes, require_buffer, require_network
 from zoo.parts.frames import sees_images
 from zoo.parts.schedules import Share
-from zoo_sb3.baseline import Baseline
+from zoo_sb3.baseline import Baseline, chances_of
 
 GaeLambda = Annotated[Share, Field(description="λ of generalised advantage estimation.")]
 EntCoef = Annotated[float, Field(ge=0, description="The weight of the entropy bonus.")]
@@ -53,14 +53,13 @@ class OnPolicy(Baseline):
         return fitted
 
     def distribution(self, observation: Any) -> Any:
-        return self.evaluate(self.model.policy.get_distribution, observation).distribution
+        return self.evaluate(self.model.policy.get_distribution, observation)
 
     def probabilities(self, observation: Any) -> NDArray[np.float64]:
-        logits = self.distribution(observation).logits[0].double().numpy()
-        return softmax(logits, np.empty(len(logits)))
+        return chances_of(self.distribution(observation))
 
     def decide(self, observation: Any, rng: np.random.Generator) -> Any:
         if isinstance(self.model.action_space, spaces.Discrete):
             return sample(self.probabilities(observation), rng)
-        normal = self.distribution(observation)  # the host clips its draws to the bounds
+        normal = self.distribution(observation).distribution  # the host clips its draws
         return rng.normal(normal.loc[0].numpy(), normal.scale[0].numpy()).astype(np.float32)

@@ -1,15 +1,21 @@
 import inspect
 from dataclasses import replace
 
+import gymnasium
 import numpy as np
 import pytest
 import stable_baselines3
 import torch
 from gymnasium import spaces
+from stable_baselines3.common.logger import Logger
 
 from zoo import Unsuitable
+from zoo.agent import honours_masks
+from zoo.config.plan import load_plan
+from zoo.engine.run import run
+from zoo.gauges import collecting
 from zoo.parameters import resolve
-from zoo_sb3 import SB3A2C, SB3PPO
+from zoo_sb3 import SB3, SB3A2C, SB3PPO
 
 ON_POLICY = pytest.mark.parametrize("cls", [SB3PPO, SB3A2C])
 IMAGES = spaces.Box(0, 255, (3, 36, 36), np.uint8)
@@ -104,3 +110,115 @@ def test_what_sb3_could_not_do_is_refused(task, cls):
         resolve(cls, task(), {"n_steps": 1, "normalize_advantage": True})
     with pytest.raises(Unsuitable, match="Lower 'n_steps'"):
         resolve(cls, task(IMAGES), {"n_steps": 10**11})
+
+
+def named(algorithm, **keywords):
+    return {"sb3": {"algorithm": algorithm, **keywords}}
+
+
+SMALL = {"net_arch": [8], "batch_size": 16}
+LAKE = {"env": "FrozenLake-v1", "steps": 70, "evaluations": 2, "final_episodes": 2}
+PENDULUM = {**LAKE, "env": "Pendulum-v1", "max_episode_steps": 10}
+
+
+@pytest.mark.parametrize(
+    ("agent", "matchup", "exact", "gauge"),
+    [
+        (named("SAC", learning_starts=60, **SMALL), PENDULUM, False, "critic_loss"),
+        (
+            named("td3", learning_starts=60, action_noise=0.1, **SMALL),
+            PENDULUM,
+            False,
+            "actor_loss",
+        ),
+        (named("CrossQ", learning_starts=60, **SMALL), PENDULUM, False, "critic_loss"),
+        (named("sb3_contrib.QRDQN", learning_starts=50, **SMALL), LAKE, True, "epsilon"),
+        (named("TRPO", n_steps=32, **SMALL), LAKE, True, "value_loss"),
+        (named("MaskablePPO", n_steps=32, n_epochs=1, **SMALL), LAKE, True, "loss"),
+        (named("RecurrentPPO", n_steps=32, n_epochs=1, **SMALL), LAKE, False, "loss"),
+    ],
+    ids=lambda value: (
+        value["sb3"]["algorithm"] if isinstance(value, dict) and "sb3" in value else ""
+    ),
+)
+def test_any_algorithm_trains_by_name_and_feeds_gauges(train, agent, matchup, exact, gauge):
+    (result,) = train(agent, **matchup)
+    assert (result.steps, result.exact) == (70, exact)
+    assert np.isfinite(result.gauges[gauge][-1])
+
+
+def test_a_named_class_is_the_same_agent_as_its_own_plugin(train):
+    own, by_name = (train(agent, **LAKE)[0] for agent in ("sb3-a2c", named("A2C")))
+    assert (own.final, own.online, own.gauges) == (by_name.final, by_name.online, by_name.gauges)
+
+
+def test_gauges_hold_what_sb3_logs_and_leave_its_training_alone(task):
+    env = gymnasium.make("FrozenLake-v1", is_slippery=False)
+    with collecting() as gauges:
+        agent = make(SB3A2C, task(16, 4, steps=5), np.random.default_rng(0))
+        agent.train(env)
+    plain = stable_baselines3.A2C("MlpPolicy", env, seed=agent.model.seed)
+    plain.set_logger(Logger(None, []))
+    plain.learn(5, log_interval=None)
+    for name, tensor in plain.policy.named_parameters():
+        np.testing.assert_array_equal(agent.arrays()[name], tensor.detach())
+    read = {gauge.name: gauge.take() for gauge in gauges}
+    assert read["value_loss"] == (plain.logger.name_to_value["train/value_loss"], 1)
+    assert "n_updates" not in read
+
+
+def test_a_recurrent_policy_remembers_until_it_is_reset(task, rng):
+    problem = replace(task(), action_space=spaces.Box(-9, 9, (1,)))
+    given = {"algorithm": "RecurrentPPO", "deterministic": True}
+    agent = SB3(problem, rng, **resolve(SB3, problem, given))
+    first, second = agent.decide(1, rng), agent.decide(1, rng)
+    agent.reset_memory()
+    assert agent.decide(1, rng) == first != second
+
+
+def test_maskable_ppo_alone_honours_masks(write, arenas):
+    given = named("MaskablePPO", n_steps=32, n_epochs=1, **SMALL)
+    assert (honours_masks(SB3, given["sb3"]), honours_masks(SB3)) == (True, False)
+    matchup = {**LAKE, "env": "Taxi-v4", "evaluations": 1, "agents": [given]}
+    (spec,) = load_plan(write({"matchups": {"m": matchup}})).specs.values()
+    masked = replace(spec.env, masked=True)
+    result, _ = run(arenas, replace(spec, env=masked, eval_env=masked), 0)
+    assert result.final >= -200  # an illegal pickup costs 10, and any other step 1
+
+
+OWN_ALGORITHM = """
+    import stable_baselines3
+
+    class Mine(stable_baselines3.A2C):
+        def __init__(self, policy, env, boost: float = 1.0, **others):
+            super().__init__(policy, env, **others)
+"""
+
+
+def test_a_local_class_takes_its_parents_keywords_and_its_source_is_in_the_key(write):
+    agent = named("mine.Mine", boost=2, gamma=0.5, policy_kwargs={"activation_fn": "torch.nn.ELU"})
+    file, keys = write({"matchups": {"m": {**LAKE, "agents": [agent]}}}), set()
+    for source in (OWN_ALGORITHM, OWN_ALGORITHM.replace("1.0", "3.0")):
+        write(source, "mine.py")
+        keys.update(load_plan(file).specs)
+    assert len(keys) == 2
+
+
+@pytest.mark.parametrize(
+    ("agent", "message"),
+    [
+        (named("SAC"), "SAC cannot be built: it needs continuous actions"),
+        (named("Rainbow"), "there is no algorithm 'Rainbow'. Write module.Class, A2C"),
+        (named("nowhere.Mine"), "cannot import 'nowhere.Mine'"),
+        (named("json.JSONDecoder"), "is not an algorithm"),
+        (named("QRDQN", lerning_rate=1), "Did you mean 'learning_rate'?"),
+        (named("QRDQN", gamma="high"), "'gamma' should be a valid number, not 'high'"),
+        (named("QRDQN", seed=1), "'seed' is set by zoo"),
+        (named("QRDQN", policy_kwargs={"quantiles": 3}), "unexpected keyword argument 'quantiles'"),
+        (named("QRDQN", policy="Wide"), "one of MlpPolicy"),
+        (named("PPO", n_steps=10**12), "Lower 'n_steps'"),
+    ],
+)
+def test_a_named_class_is_checked_before_training(problems, agent, message):
+    (line,) = problems({"matchups": {"m": {**LAKE, "agents": [agent]}}})
+    assert message in line
