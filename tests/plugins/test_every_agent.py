@@ -2,20 +2,24 @@
 
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
 from zoo import Planner, Predictor
-from zoo.compiler import lower
-from zoo.parameters import parameters_of, resolve
+from zoo.conformance import check
+from zoo.parameters import parameters_of
 from zoo.registry import Registry
 
 EVERY = {each.name: each.cls for each in Registry().all_agents()}
-AGENTS = {name: cls for name, cls in EVERY.items() if not issubclass(cls, Predictor)}
+# `sb3` stands for many algorithms, which test_sb3.py tries.
+AGENTS = {n: cls for n, cls in EVERY.items() if n != "sb3" and not issubclass(cls, Predictor)}
 LEARNERS = [n for n, cls in AGENTS.items() if n != "random" and not issubclass(cls, Planner)]
 GREEDY = [
     name for name in LEARNERS if name not in ("reinforce", "actor-critic", "sb3-a2c", "sb3-ppo")
 ]
+QUICK = {
+    "dqn": {"net_arch": [8], "batch_size": 8, "learning_rate": 0.02},
+    "sb3": {"algorithm": "A2C"},
+}
 GRID = {"env": "zoo/GridWorld-v0", "max_episode_steps": 30}
 
 
@@ -24,12 +28,14 @@ def scores(result):
     return replace(result, engine=None, train_seconds=0, finished_at="", curve=curve)
 
 
-@pytest.mark.parametrize("name", LEARNERS)
-def test_it_learns_a_small_gridworld(train, name):
-    results = train(name, **GRID, env_kwargs={"map": ["S.P", "..G"]}, steps=2000, seeds=2)
-    for result in results:
-        assert result.final > 0.9
-        assert result.steps == 2000
+@pytest.mark.parametrize("name", EVERY)
+def test_it_passes_zoo_check(monkeypatch, name):
+    # Compiling each agent for each form takes minutes. The tests below run them compiled.
+    monkeypatch.setattr("zoo.compiler.lowering.lower_object", lambda instance: None)
+    findings = list(check(name, params=QUICK.get(name)))
+    assert not [str(each) for each in findings if each.status == "failed"]
+    if EVERY[name].learns and not issubclass(EVERY[name], Planner):
+        assert {each.status for each in findings} == {"passed"}
 
 
 @pytest.mark.parametrize("name", AGENTS)
@@ -73,18 +79,6 @@ def test_greedy_agents_cannot_pass_the_corridors_ceiling(train, name):
     results = train(name, "zoo/AliasedCorridor-v0", steps=5000, seeds=seeds)
     assert all(result.exact and result.final <= 0.394 for result in results)
     assert max(result.final for result in results) > 0  # random gets -0.34
-
-
-@pytest.mark.parametrize("name", LEARNERS)
-def test_what_it_learned_can_be_put_back(task, rng, name):
-    cls, problem = AGENTS[name], task(6, 3)
-    first, second = (lower(cls(problem, rng, **resolve(cls, problem, {}))) for _ in range(2))
-    for array in first.arrays().values():
-        array[...] = rng.normal(size=array.shape)
-    second.restore(first.arrays())
-    policies = [np.array([each.probabilities(s) for s in range(6)]) for each in (first, second)]
-    assert np.array_equal(*policies)
-    assert policies[0].max() > 1 / 3
 
 
 @pytest.mark.parametrize("name", EVERY)
