@@ -5,8 +5,7 @@ import inspect
 import json
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 
 import gymnasium
 from rich import box
@@ -17,31 +16,15 @@ from rich.text import Text
 from zoo.agent import Agent, Form, Planner, Predictor, overrides
 from zoo.config.environments import ask_about, make
 from zoo.config.keys import plain
+from zoo.config.lookup import look_up
 from zoo.config.spec import EnvSpec
-from zoo.config.venue import NO_LIMIT, creator_of, find_env
-from zoo.errors import BadInput, suggest, summarise
-from zoo.local import LocalCode
+from zoo.config.venue import NO_LIMIT, creator_of
+from zoo.errors import BadInput, summarise
 from zoo.parameters import REQUIRED, parameters_of
 from zoo.registry import Provided, Registry
 
 OBSERVATIONS = {Form.INDEX: "finite", Form.VECTOR: "vectors", Form.IMAGE: "images", Form.RAW: "any"}
 ACTIONS = {Form.INDEX: "finite", Form.VECTOR: "continuous", Form.RAW: "any"}
-
-
-@contextlib.contextmanager
-def loaded(plugins: Sequence[Path]) -> Iterator[Registry]:
-    local = LocalCode(Path.cwd())
-    with local.importable():
-        with contextlib.redirect_stdout(sys.stderr):  # whatever plugins print
-            registry = Registry()
-            for path in plugins:
-                try:
-                    registry.add_local(local.add_plugin(path.resolve()), str(path))
-                except BadInput as error:
-                    raise BadInput(f"the plugin {path} {error}") from None
-        for warning in registry.warnings:
-            print(f"warning: {warning}", file=sys.stderr)
-        yield registry
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -93,16 +76,11 @@ def show_all(registry: Registry) -> None:
 
 
 def show_one(registry: Registry, name: str) -> None:
-    if name.casefold() in registry.agents:
-        show_agent(registry.agent(name))
+    found = look_up(registry, name)
+    if isinstance(found, Provided):
+        show_agent(found)
         return
-    try:
-        env_id, registration = find_env(name)
-    except BadInput:
-        if ":" in name or "-v" in name:
-            raise
-        hint = suggest(name, [*registry.agents, *gymnasium.registry], "`zoo list` shows them.")
-        raise BadInput(f"there is no agent or environment '{name}'. {hint}") from None
+    env_id, registration = found
     try:
         show_environment(registry, env_id, registration)
     except Exception as error:
@@ -125,7 +103,7 @@ def show_agent(agent: Provided) -> None:
     if parameters:
         rows = ((p.name, written(p.default), p.accepts, p.help) for p in parameters)
         print_table(("parameter", "default", "accepts", "meaning"), rows)
-    if parameters and overrides(agent.cls, "configure"):
+    if parameters and not agent.cls.takes_any_parameter and overrides(agent.cls, "configure"):
         print(
             "\nSome defaults are fitted to the task. `zoo export` shows the values that a run had."
         )

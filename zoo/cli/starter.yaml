@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=zoo.schema.json
 # Run with `zoo run zoo.yaml`. `zoo list` shows what is installed, `zoo describe NAME` its options.
 seeds: 10
 baseline: sb3-dqn  # joins every matchup, and the others are tested against it

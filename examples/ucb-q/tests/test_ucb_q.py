@@ -1,0 +1,5 @@
+from zoo.conformance import assert_conforms
+
+
+def test_it_conforms():
+    assert_conforms("ucb-q")

@@ -1,0 +1,57 @@
+"""`zoo check`."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from zoo.errors import BadInput
+
+STYLES = {"passed": "green", "failed": "bold red", "skipped": "yellow"}
+
+
+class Values(yaml.SafeLoader):
+    """To which 1e-3 is a number, as it is in a matchup file."""
+
+
+Values.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"[-+]?\d+\.?\d*[eE][-+]?\d+$"), list("+-0123456789")
+)
+
+
+def read_setting(setting: str) -> tuple[str, Any]:
+    name, equals, text = setting.partition("=")
+    try:
+        if name and equals:
+            return name, yaml.load(text, Values)
+    except (yaml.YAMLError, ValueError, RecursionError):
+        pass
+    raise BadInput(f"cannot read `--set {setting}`. Write NAME=VALUE, with the value as in YAML.")
+
+
+def check_and_show(
+    name: str, plugins: Sequence[Path], settings: Sequence[str], skip: Sequence[str], steps: int
+) -> bool:
+    """Print each finding as it comes, and say whether none failed."""
+    os.environ.setdefault("OMP_NUM_THREADS", "1")  # as in a run, and before PyTorch is imported
+    from zoo.conformance import check
+
+    params = dict(map(read_setting, settings))
+    console, counts = Console(), Counter[str]()
+    for finding in check(name, plugins=plugins, params=params, skip=skip, steps=steps):
+        counts[finding.status] += 1
+        row = Table.grid(padding=(0, 2))
+        for width in (11, 7, None):
+            row.add_column(width=width, overflow="fold")
+        detail = finding.detail + (finding.fix and f"\nFix: {finding.fix}")
+        row.add_row(finding.check, Text(finding.status, STYLES[finding.status]), Text(detail))
+        console.print(row)
+    print(f"\n{name}: {', '.join(f'{counts[each]} {each}' for each in STYLES if counts[each])}")
+    return not counts["failed"]
