@@ -44,7 +44,9 @@ def throughput(folder):
 
 def scores(folder):
     records = json.loads(zoo("export", folder))
-    return [[each[name] for name in ("agent", "seed", "final", "auc", "online")] for each in records]
+    return [
+        [each[name] for name in ("agent", "seed", "final", "auc", "online")] for each in records
+    ]
 
 
 def kills(folder, times=50):

@@ -13,8 +13,8 @@ from zoo.campaign.progress import Progress
 from zoo.config.manifest import Contest
 from zoo.config.plan import Plan
 from zoo.config.result import Result
-from zoo.report import formats
-from zoo.report.board import board
+from zoo.report.board import Board
+from zoo.report.publish import write_board
 from zoo.scheduler.backlog import Backlog, Update
 from zoo.scheduler.cluster import cluster_crew, connected
 from zoo.scheduler.crew import local_crew
@@ -32,6 +32,7 @@ Show = Callable[[Store, Contest], None]
 class Outcome:
     trained: int
     failed: int  # on the board of the matchups that were asked for
+    board: Board
 
 
 def preview(plan: Plan, folder: Path, options: Options) -> list[str]:
@@ -59,13 +60,13 @@ def conduct(plan: Plan, folder: Path, options: Options, show: Show | None = None
             if sum(len(c.seeds) * len(c.contestants) for c in agenda.board) <= QUICK_BOARD:
                 write_board(folder, store)
             raise
-        write_board(folder, store)
+        board = write_board(folder, store)
         failed = sum(
             len(store.finished_seeds(each.key, "failed").intersection(contest.seeds))
             for contest in agenda.contests
             for each in contest.contestants
         )
-    return Outcome(campaign.trained, failed)
+    return Outcome(campaign.trained, failed, board)
 
 
 class Campaign:
@@ -169,9 +170,3 @@ class Campaign:
                     contest.contestants[place] = replace(each, stale=stale)
                     self.progress.say(f"warning: '{each.label}' in '{contest.name}': {stale}")
                     self.store.set_contests(self.agenda.board)
-
-
-def write_board(folder: Path, store: Store) -> None:
-    for suffix in ("md", "json"):
-        text = formats.BOARD_FORMATS[suffix](board(store))
-        (folder / f"leaderboard.{suffix}").write_text(text, encoding="utf-8")

@@ -34,6 +34,7 @@ def run_file(
         terminal.show(Console(), standings(store, contest))
 
     outcome = conduct(plan, folder, options, show)
+    terminal.show_overall(Console(), outcome.board.overall)
     summary = f"Trained {count(outcome.trained)} in {span(time.monotonic() - began)}"
     summary = summary if outcome.trained else "Nothing to train"
     if engine == "python" and not outcome.trained:
