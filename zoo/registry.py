@@ -87,7 +87,7 @@ class Registry:
         if isinstance(value, gymnasium.envs.registration.EnvSpec):
             gymnasium.registry[value.id] = value
             return None
-        name = f"{value.__module__}.{value.__qualname__}"
+        name = f"{value.__module__}.{value.__name__}"
         check_agent(value.__name__, value)
         self.agents[name.casefold()] = [provided := Provided(name, value, Plugin(module, "Python"))]
         return provided
