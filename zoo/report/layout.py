@@ -123,7 +123,8 @@ def remarks(table: Standings) -> list[str]:
     base = next((row.letters for row in table.rows if row.agent == contest.baseline), set())
     if any(row.verdict in ("better", "worse") and row.letters & base for row in table.rows):
         found.append("Groups allow for testing every pair, so they separate less than verdicts do.")
-    flat = [row.runs for row in table.rows if row.rank and row.ci_low == row.ci_high == row.mean]
+    learners = [row for row in table.rows if row.normalised is None or row.normalised > 0]
+    flat = [row.runs for row in learners if row.rank and row.ci_low == row.ci_high == row.mean]
     if flat and (n := min(flat)) < ENOUGH_SEEDS:
         found.append(
             f"An interval of no width proves little: after {n} equal scores, up to "

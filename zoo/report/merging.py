@@ -58,7 +58,9 @@ class Merged:
         if match is None:
             name = unused(contest.name, folder, self.joined)
             if name != contest.name:
-                differ = differences(facts(self.joined[contest.name]), facts(contest))
+                first = self.joined[contest.name]
+                differ = differences(first.identity, contest.identity)  # in the file's own words
+                differ = differ or differences(facts(first), facts(contest))
                 self.notes.append(f"'{contest.name}' in {folder} is kept apart: {differ}.")
             match = replace(contest, name=name, seeds=[], contestants=[], baseline=None)
         taken.add(match.name)

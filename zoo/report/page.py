@@ -12,14 +12,14 @@ from zoo.report import styles
 from zoo.report.board import Board
 from zoo.report.layout import TEXT_COLUMNS, lay_out, lay_out_leagues
 from zoo.report.overall import League
-from zoo.report.runs import MOST_POINTS, thinned
+from zoo.report.runs import thinned
 from zoo.report.standings import Row, Standings
 from zoo.report.wording import counted, decimals, listing, number, printable
 from zoo.stats.intervals import Estimate
 
 # What keeps a large board's page small: its curves share so many points, and its maps so many
 # cells, beyond which only the median seed's is shown.
-POINTS, FEWEST_POINTS, CELLS = 72_000, 10, 100_000
+POINTS, CELLS = 72_000, 100_000
 RUN_COLUMNS = ("final", "auc", "online", "steps", "train_seconds")
 
 
@@ -93,7 +93,7 @@ def short(values: ArrayLike) -> Any:
 def page_data(board: Board, looks: Mapping[str, styles.Style]) -> dict[str, Any]:
     curves = [runs.curves for table in board for runs in table.runs.values() if runs.curves]
     series = sum(len(each.scores) + len(each.gauges) for each in curves)
-    points = min(max(POINTS // max(series, 1), FEWEST_POINTS), MOST_POINTS)
+    points = POINTS // max(series, 1)
     cells = sum(
         len(table.rows) * len("".join(table.grid["cells"])) for table in board if table.grid
     )

@@ -12,8 +12,9 @@ from zoo.config.manifest import Contest, Contestant
 from zoo.config.result import Point, PolicyMap, Result
 from zoo.stats.intervals import Doubles, Estimate, estimate
 
-AT_ONCE = 5_000  # runs held as objects, which take ten times the memory of their numbers
-MOST_POINTS = 200  # of a curve as drawn
+AT_ONCE = 1_000  # runs held as objects, which take ten times the memory of their numbers
+FEWEST_POINTS, MOST_POINTS = 10, 200  # that a long curve is thinned to
+POINTS_HELD = 2_000_000  # of one agent's runs together
 NUMBERS = (
     *("final", "auc", "online", "steps", "episodes", "train_seconds"),
     *("exact", "training_cut", "final_cut", "optimum"),
@@ -69,9 +70,8 @@ class Runs:
 def read_runs(
     source: Source, contest: Contest, contestant: Contestant, seeds: Sequence[int]
 ) -> Runs:
-    runs, tracks = Runs(len(seeds)), Tracks()
+    runs, tracks = Runs(len(seeds)), Tracks(POINTS_HELD // max(len(seeds), 1))
     numbers = [np.empty((0, len(NUMBERS)))]
-    maps: list[PolicyMap | None] = []
     for results in stream(source, contestant.key, seeds):
         good = {seed: result for seed, result in results.items() if result.status == "ok"}
         runs.failures += [
@@ -83,14 +83,15 @@ def read_runs(
             runs.seeds += good
             rows = [[getattr(result, name) for name in NUMBERS] for result in good.values()]
             numbers.append(np.array(rows, np.float64))
-            maps += [result.policy_map for result in good.values()]
             tracks.add(list(good.values()))
     runs.numbers = dict(zip(NUMBERS, np.concatenate(numbers).T, strict=True))
     runs.curves = None if contestant.reference else tracks.curves()
     if runs.seeds:
         order = np.argsort(runs.numbers["final"] * contest_sign(contest), kind="stable")
         places = {"worst": order[0], "median": order[(len(order) - 1) // 2], "best": order[-1]}
-        runs.maps = {name: (runs.seeds[i], m) for name, i in places.items() if (m := maps[i])}
+        chosen = {name: runs.seeds[i] for name, i in places.items()}
+        again = source.results(contestant.key, chosen.values())  # rather than hold every run's map
+        runs.maps = {k: (seed, m) for k, seed in chosen.items() if (m := again[seed].policy_map)}
     return runs
 
 
@@ -102,13 +103,14 @@ def contest_sign(contest: Contest) -> int:
 class Tracks:
     """Gathers curves, batch by batch. Runs with one key have the same number of points."""
 
-    def __init__(self) -> None:
+    def __init__(self, most: int) -> None:
+        self.most = most
         self.points: list[Doubles] = []
         self.gauges: dict[str, list[Doubles]] = defaultdict(list)
 
     def add(self, results: Sequence[Result]) -> None:
         length = len(results[0].curve)
-        kept = thinned(length, MOST_POINTS)
+        kept = thinned(length, self.most)
         flat = chain.from_iterable(chain.from_iterable(result.curve for result in results))
         shape = len(results), length, len(Point._fields)
         self.points.append(np.fromiter(flat, np.float64).reshape(shape)[:, kept])
@@ -133,4 +135,5 @@ class Tracks:
 
 def thinned(length: int, most: int) -> list[int]:
     """Evenly spaced indices, with the first and the last among them."""
+    most = min(max(most, FEWEST_POINTS), MOST_POINTS)
     return [round(i) for i in np.linspace(0, length - 1, min(length, most)).tolist()]
