@@ -44,7 +44,7 @@ function bottomAxis(x, top, bottom, title, middle) {
 
 // Each series has a label, xs, and a band of [means, lows, highs]. Levels are [name, value].
 function lineChart(width, { series, levels, bands, log, range, xTitle, description, readout }) {
-  const height = 300, left = 54, right = width - 22, top = 6, bottom = height - 40;
+  const height = Math.min(Math.max(24 * series.length + 60, 300), 540), left = 54, right = width - 22, top = 6, bottom = height - 40;
   const xs = series.flatMap((each) => each.xs);
   const x = log ? logarithmic(xs, left, right) : linear(extent([0, ...xs]), left, right, 80, 0);
   const shown = [...series.flatMap((each) => each.band[0]), ...levels.map(([, value]) => value)];
