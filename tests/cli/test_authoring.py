@@ -130,3 +130,8 @@ def test_names_complete_in_bash_and_zsh(zoo):
     assert bash.stdout.split() == ["sb3-a2c", "sb3-dqn", "sb3-ppo"]
     zsh = zoo(_ZOO_COMPLETE="complete_zsh", _TYPER_COMPLETE_ARGS="zoo describe zoo/Gr")
     assert "zoo/GridWorld-v0" in zsh.stdout
+
+
+def test_list_shows_what_a_plugin_only_registers(here, write):
+    plugin = write("import gymnasium\ngymnasium.register('Bare-v0', 'bare:Bare')", "bare.py")
+    assert "Bare-v0" in here("list", "--plugin", str(plugin)).stdout

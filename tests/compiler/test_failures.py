@@ -1,4 +1,5 @@
 import inspect
+import re
 
 import numpy as np
 import pytest
@@ -66,3 +67,10 @@ def test_a_compile_error_points_at_the_users_line(cls, words):
     explanation = explain_failure(failure.value)
     assert explanation.startswith(f"it does not compile (test_failures.py, line {line})")
     assert words in explanation
+
+
+def test_an_object_given_to_compiled_code_is_blamed_on_its_caller():
+    with pytest.raises(Exception, match="pyobject") as failure:
+        lower(zoo.Gauge("loss")).add(Caller())
+    place = rf"Caller \(test_failures.py, line {failure.tb.tb_lineno}\)"
+    assert re.search(rf"compiled code cannot take a \S*{place}", explain_failure(failure.value))

@@ -287,6 +287,7 @@ def test_a_test_fails_with_the_fix_unless_the_check_is_skipped():
         (Sound, {"params": {"alfa": 1}}, "Did you mean 'alpha'"),
         (Sound, {"params": {"wait": "long"}}, "'wait' takes integer"),
         (Sound, {"skip": ["seding"]}, "Did you mean 'seeding'"),
+        ("FrozenLake-v1", {"params": {"slippery": False}}, "Did you mean 'is_slippery'"),
         ("mine", {"plugins": ["nowhere.py"]}, "does not exist"),
     ],
 )

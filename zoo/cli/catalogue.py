@@ -70,7 +70,8 @@ def show_all(registry: Registry) -> None:
         ),
     )
     print()
-    environments = sorted(registry.environments.items())
+    registered = {name: plugins[-1] for name, plugins in registry.registrars.items()}
+    environments = sorted((registered | registry.environments).items())
     print_table(("environment", "listed by"), ((name, by.package) for name, by in environments))
     print("\nEvery other Gymnasium id works too. For details: zoo describe NAME")
 

@@ -2,6 +2,7 @@
 
 import linecache
 import re
+import traceback
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,6 +15,7 @@ Place = tuple[Path, int]
 
 STAGE = re.compile(r"Failed in nopython mode pipeline \(.*?\)\s*")
 PLACE = re.compile(r'File "(.+?)", line (\d+):|Raised from (.+?) \((\d+)\)')
+FOREIGN = re.compile(r"- argument \d+: Cannot determine Numba type of <class '(.+?)'>")
 REJECTED = re.compile(r"raised a specific error:\s*\w+: (.*)")
 TYPE_NAME = re.compile(r"\b(\w+)_[0-9a-f]{32}\b")  # of a lowered class
 MACHINERY = (Path(__file__).resolve().parents[1], Path(numba.__file__).resolve().parent)
@@ -28,6 +30,11 @@ def explain_failure(error: BaseException) -> str | None:
     if not isinstance(error, NumbaError | UnsupportedBytecodeError):
         return None
     text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
+    if foreign := FOREIGN.search(text):  # the fault is with the plain Python that made the call
+        frames = reversed(traceback.extract_tb(error.__traceback__))
+        caller = next((f for f in frames if not is_machinery(Path(f.filename).resolve())), None)
+        at = f" ({Path(caller.filename).name}, line {caller.lineno})" if caller else ""
+        return f"compiled code cannot take a {foreign[1]}{at}. Give it a number or a NumPy array"
     innermost = STAGE.split(text)[-1]
     cause = " ".join(re.split(r"\n\s*\n(?! *>>>)|\n *During: |Raised from", innermost)[0].split())
     if "always.<locals>.choose" in cause and (rejected := REJECTED.search(innermost)):
@@ -37,13 +44,17 @@ def explain_failure(error: BaseException) -> str | None:
     return f"it does not compile{where(text, innermost)}: {cause}{hint}"
 
 
+def is_machinery(path: Path) -> bool:
+    return any(map(path.is_relative_to, MACHINERY))
+
+
 def where(text: str, innermost: str) -> str:
     """A line for each file outside the host, from the innermost call out."""
     found = (filter(None, groups) for groups in PLACE.findall(innermost))
     places = [(Path(file).resolve(), int(line)) for file, line in found]
     lines: dict[Path, int] = {}
     for path, line in [*overrides_called(text, places[:1]), *places]:
-        if not any(map(path.is_relative_to, MACHINERY)):
+        if not is_machinery(path):
             lines.setdefault(path, line)
     shown = [f"{path.name}, line {line}" for path, line in [*lines.items()] or places[:1]]
     return f" ({', from '.join(shown)})" if shown else ""

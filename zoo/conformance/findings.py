@@ -61,7 +61,7 @@ class blaming(contextlib.AbstractContextManager[None]):
         if not isinstance(error, Exception | SystemExit) or isinstance(error, Fault | Inapplicable):
             return
         if cause := explain_failure(error):
-            fix = "Keep to what Numba supports, or drop @zoo.compiled from the class."
+            fix = "Keep compiled code, and what it is given, to what Numba supports."
             raise Fault(f"{self.circumstance}: {cause}", fix) from error
         raise Fault(f"{self.circumstance}: {summarise(error)}{place(error)}", self.fix) from error
 

@@ -1,5 +1,6 @@
 """Runs the checks of whatever a name stands for."""
 
+import inspect
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from pydantic import ValidationError
 from zoo.agent import Agent
 from zoo.config.lookup import loaded, look_up
 from zoo.config.spec import EnvSpec
+from zoo.config.venue import creator_of
 from zoo.conformance.agents import AgentChecks
 from zoo.conformance.bench import Bench
 from zoo.conformance.environments import EnvironmentChecks
@@ -64,6 +66,7 @@ def checks_of(
         found = look_up(registry, subject)
         if not isinstance(found, Provided):
             env_id, registration = found
+            check_options(env_id, registration, params)
             limit = registration.max_episode_steps or LIMIT
             return EnvironmentChecks(registry, EnvSpec(env_id, params, limit))
         name, cls = found.name, found.cls
@@ -72,6 +75,16 @@ def checks_of(
         check_agent(name, cls)
     check_parameters(name, cls, params)
     return AgentChecks(Bench(cls, params), steps)
+
+
+def check_options(env_id: str, registration: Any, options: Mapping[str, Any]) -> None:
+    try:
+        declared = inspect.signature(creator_of(registration)).parameters
+    except Exception:
+        return  # `spaces` will say what is wrong
+    if not any(each.kind is each.VAR_KEYWORD for each in declared.values()):
+        for name in options.keys() - declared:
+            raise BadInput(f"{env_id} has no option '{name}'. {suggest(name, declared)}")
 
 
 def check_parameters(agent: str, cls: type[Agent], params: Mapping[str, Any]) -> None:
