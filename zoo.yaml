@@ -63,6 +63,7 @@ matchups:
     env: CartPole-v1
     steps: 50_000
     seeds: 5
+    reference: 500
     agents:
       - plain-dqn
       - double: {use: plain-dqn, double: true}

@@ -7,11 +7,11 @@ import json
 import sys
 from collections import defaultdict
 
-from zoo.stats import estimate
+from zoo.stats.intervals import estimate
 
 
 def cell(scores):
-    found = estimate(scores)
+    found = estimate(scores, symmetric=True)
     return f"{found.mean:.0f} ± {found.high - found.mean:.0f}"
 
 

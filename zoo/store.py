@@ -8,6 +8,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from pydantic_core import from_json  # twice as fast as json's
+
 from zoo.config.keys import Origin
 from zoo.config.manifest import Contest, Contestant
 from zoo.config.result import Result
@@ -71,7 +73,7 @@ class Store:
     ) -> None:
         """Store runs by key and seed, with the data that they read. A success is never replaced."""
         rows = [
-            (key, seed, result.status, json.dumps(vars(result), allow_nan=False), policy)
+            (key, seed, result.status, as_json(result), policy)
             for key, seed, result, policy in runs
         ]
         with self.connection:
@@ -93,7 +95,7 @@ class Store:
         wanted = "seed IN (SELECT value FROM json_each(?))"
         query = f"SELECT seed, result FROM runs WHERE key = ? AND {wanted}"
         rows = dict(self.connection.execute(query, (key, json.dumps(seeds))))
-        return {seed: Result(**json.loads(rows[seed])) for seed in seeds if seed in rows}
+        return {seed: Result(**from_json(rows[seed])) for seed in seeds if seed in rows}
 
     def policy(self, key: str, seed: int) -> bytes | None:
         query = "SELECT policy FROM runs WHERE key = ? AND seed = ?"
@@ -134,6 +136,11 @@ class Store:
                 query = f"DELETE FROM {table} WHERE key NOT IN (SELECT value FROM json_each(?))"
                 self.connection.execute(query, (json.dumps(list(keys)),))
         self.connection.execute("VACUUM")
+
+
+def as_json(result: Result) -> str:
+    text = json.dumps(vars(result), allow_nan=False, ensure_ascii=False, separators=(",", ":"))
+    return text.encode(errors="replace").decode()  # a file name in an error need not be Unicode
 
 
 @contextlib.contextmanager

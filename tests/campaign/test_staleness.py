@@ -91,8 +91,15 @@ def test_data_that_a_run_reads_is_followed(project, write, zoo):
     assert "levels/ changed: random 2" in zoo("run", "zoo.yaml").stderr
     assert finals(project) == ({**first, **dict.fromkeys(WAYS[:4], 2)}, set())
 
+    elsewhere = project.parent / "elsewhere"
+    finals(project, out=elsewhere)  # where the new data is the first edition
+    assert len(api.load(project.parent / "results/zoo", elsewhere).runs) == 12
+
     write("1", "prize.txt")  # and the first runs count again
     assert reasons(project) == []
+    finals(project)
+    merged = api.load(project.parent / "results/zoo", elsewhere)
+    assert (len(merged.runs), "edition of its data" in merged.board.notes[0]) == (14, True)
     write("3", "import.txt")
     assert reasons(project)[-1] == "import.txt changed: random 2"
     assert len(reasons(project)) == len(WAYS)

@@ -9,7 +9,7 @@ from typing import Any
 
 from zoo.config.manifest import Contest, Contestant
 from zoo.config.result import Result
-from zoo.report.runs import Source
+from zoo.store import Store
 
 # These decide what a board's numbers mean, even where they are no part of a run.
 SETTINGS = ("env", "budget", "unit", "max_episode_steps", "metric", "score", "goal")
@@ -21,13 +21,15 @@ class Merged:
     A key and a seed name one run wherever it is stored, so no run can count twice.
     """
 
-    def __init__(self, sources: Mapping[Path, Source]) -> None:
+    def __init__(self, sources: Mapping[Path, Store]) -> None:
         self.sources = sources
         self.notes: list[str] = []
         self.joined: dict[str, Contest] = {}
         self.seeds: dict[str, dict[str, list[int]]] = defaultdict(dict)  # by matchup and label
+        self.editions: dict[str, list[dict[str, str]]] = defaultdict(list)  # the data, by key
+        self.stored_as: dict[tuple[Path, str], str] = {}  # each folder's name for an edition
         for folder, source in sources.items():
-            contests = source.contests()
+            contests = [self.renumbered(folder, contest) for contest in source.contests()]
             taken = {contest.name for contest in contests}
             for contest in contests:
                 self.take(contest, str(folder), taken)
@@ -41,11 +43,31 @@ class Merged:
         found: dict[int, Result] = {}
         for folder, source in self.sources.items():
             wanted = [seed for seed in seeds if seed not in found or found[seed].status != "ok"]
-            for seed, result in source.results(key, wanted).items():
+            own = self.stored_as.get((folder, key), "")
+            for seed, result in source.results(own, wanted).items():
                 found[seed] = (
                     replace(result, log=str(folder / result.log)) if result.log else result
                 )
         return {seed: found[seed] for seed in seeds if seed in found}
+
+    def renumbered(self, folder: Path, contest: Contest) -> Contest:
+        contestants = [replace(e, key=self.edition(folder, e.key)) for e in contest.contestants]
+        survey = contest.survey and self.edition(folder, contest.survey)
+        number = (survey or "").partition("~")[2]
+        identity = contest.identity | ({"the edition of its data": int(number)} if number else {})
+        return replace(contest, contestants=contestants, survey=survey, identity=identity)
+
+    def edition(self, folder: Path, stored: str) -> str:
+        """Each folder numbers a key's editions by itself. Here they go by the data read."""
+        key, read = stored.partition("~")[0], self.sources[folder].inputs(stored).get(stored, [])
+        known = self.editions[key]
+        fits = (all(data.get(name, digest) == digest for name, digest in read) for data in known)
+        if (index := next((i for i, fit in enumerate(fits) if fit), len(known))) == len(known):
+            known.append({})
+        known[index].update(read)
+        edition = f"{key}~{index + 1}" if index else key
+        self.stored_as[folder, edition] = stored
+        return edition
 
     def take(self, contest: Contest, folder: str, taken: set[str]) -> None:
         """`taken` holds the names that belong to the folder's own matchups."""
@@ -107,7 +129,9 @@ class Merged:
         label = unused(each.label, folder, known)
         if label != each.label:
             differ = differences(traits(known[each.label]), traits(each))
-            self.notes.append(f"{where} is kept apart: {differ or 'its code or wrappers differ'}.")
+            self.notes.append(
+                f"{where} is kept apart: {differ or 'its code, data or wrappers differ'}."
+            )
         return label
 
 
