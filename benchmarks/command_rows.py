@@ -25,7 +25,8 @@ def on_all_cores():
 
 
 def seconds_of(*arguments):
-    with on_all_cores():
+    # An installed package has its bytecode, so a checkout may keep its own.
+    with on_all_cores(), mock.patch.dict(os.environ, PYTHONDONTWRITEBYTECODE=""):
         began = time.perf_counter()
         zoo(*arguments)
         return time.perf_counter() - began
@@ -60,6 +61,7 @@ def start_up(repeats):
         ):
             return seconds_to_run(10_000, 1), seconds_to_run(10_000, 1)
 
+    seconds_to_run(1, 1)
     helps, lists, results = alternate(
         repeats, lambda _: seconds_of("--help"), lambda _: seconds_of("list"), cold_and_warm
     )
