@@ -49,6 +49,10 @@ class Features(BaseModel):
         return self
 
 
+# These skip validation, so that importing this module does not build the validator.
+TABLE, TILES = Features.model_construct(kind="table"), Features.model_construct(kind="tiles")
+
+
 def dimensions(task: Task) -> int:
     """How many numbers an observation has. An index counts as one."""
     return math.prod(task.observation_space.shape or ())
@@ -57,11 +61,11 @@ def dimensions(task: Task) -> int:
 def fitted(features: Features | None, task: Task) -> Features:
     """These features with every option set. With none given: a table if finite, else tiles."""
     finite, d = not task.observation_space.shape, dimensions(task)
-    features = features or Features(kind="table" if finite else "tiles")
+    features = features or (TABLE if finite else TILES)
     if features.kind == "table" and not finite:
         raise Unsuitable("a table needs finite observations. Leave 'features' out for tile coding")
-    if features.kind == "linear" and finite:
-        return Features(kind="table")  # which is linear in the one-hot observation
+    if features.kind in ("table", "linear") and finite:
+        return TABLE  # which is linear in the one-hot observation
     for name in ("low", "high"):
         if finite and getattr(features, name):
             raise Unsuitable(f"the features' '{name}' is for continuous observations. Remove it")
@@ -86,9 +90,9 @@ def fitted(features: Features | None, task: Task) -> Features:
 
 def sizes(features: Features, task: Task) -> tuple[int, int]:
     """How many of these fitted features there are, and how many can be active at once."""
-    d, options = dimensions(task), features.model_dump()
     if features.kind == "table":
         return task.n_observations, 1
+    d, options = dimensions(task), features.model_dump()
     if features.kind in ("grid", "tiles"):
         tilings = options["tilings"] or 1
         cells = (options["bins"] + (tilings > 1)) ** min(d, 64)

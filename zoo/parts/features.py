@@ -158,12 +158,12 @@ Encoder = Table | Tiles | Raw | Radial | Fourier
 
 def encoder_for(features: Features, task: Task) -> Encoder:
     """The encoder of fitted features."""
-    (size, active), options = sizes(features, task), features.model_dump()
+    size, active = sizes(features, task)
     if features.kind == "table":
         return Table(size)
     if features.kind == "linear":
         return Raw(dimensions(task) + 1)
-    scale = scale_for(features, task)
+    scale, options = scale_for(features, task), features.model_dump()
     if features.kind == "fourier":
         return Fourier(scale, size, options["order"])
     if features.kind in ("coarse", "rbf"):
