@@ -31,6 +31,8 @@ class Arena:
         self.registry, self.spec = registry, spec
         self.env = make(spec)
         self.tables: dict[Form, NDArray[Any] | None] = {}
+        # A table's twin keeps nothing from one seeded reset to the next, so runs can pass it on.
+        self.idle_twins: dict[tuple[Form, Form], tuple[Twin, Gate]] = {}
         self.truths: dict[str, Truth] = {}
         model: Model | None = ask_about(registry, "zoo_model", self.env)[0]
         self.is_known = bool(model or ask_about(registry, "zoo_twin", self.env)[0])

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Discrete
 
 from zoo.agent import Agent, Form, Predictor, SelfTrainingAgent
 from zoo.compiler import Pinned, is_lowered, lower
@@ -26,11 +27,16 @@ from zoo.engine.real import BareWorld, Metered, RealWorld, WholeEpisodes
 from zoo.engine.seeding import Stream, derive, own_globals
 from zoo.engine.twins import GuardedWorld, TableTwin, TwinWorld
 from zoo.errors import BadInput
-from zoo.spaces import adapt_observations
+from zoo.spaces import Space, adapt_observations
 
 Tap = Callable[[Any], Env]  # lays a wrapper over the training environment alone
 
 read_recording = functools.lru_cache(1)(lambda path, digest: recordings.read(Path(path)))
+
+
+def own_copy(space: Space) -> Space:
+    """Seeding replaces a Discrete space's generator, which is all of it that can change."""
+    return copy.copy(space) if type(space) is Discrete else copy.deepcopy(space)
 
 
 class Stage(contextlib.ExitStack):
@@ -56,7 +62,7 @@ class Stage(contextlib.ExitStack):
         # An environment that no plugin knows may draw its spaces as it is made.
         self.sample = self.arena.env if bare and self.arena.is_known else self.training_env
         task, self.observations, self.actions = meet(cls, self.sample, spec, self.model)
-        seen, taken = copy.deepcopy(task.observation_space), copy.deepcopy(task.action_space)
+        seen, taken = own_copy(task.observation_space), own_copy(task.action_space)
         for part, space in enumerate((seen, taken)):  # for an agent that samples from them
             space.seed(derive(seed, Stream.SPACES, part))
         self.task = replace(task, observation_space=seen, action_space=taken)
@@ -134,11 +140,16 @@ class Stage(contextlib.ExitStack):
         return self.real_world(env, meter, seed)
 
     def twin_world(self, arena: Arena, agent: Agent, ledger: Ledger, seed: int) -> World | None:
-        found = arena.twin(self.observations, self.actions) if self.allow_twins else None
+        if not self.allow_twins:
+            return None
+        forms = self.observations.form, self.actions.form
+        found = arena.idle_twins.pop(forms, None) or arena.twin(self.observations, self.actions)
         # An agent that trains on the real environment is not scored on one that rounds otherwise.
         if found is None or (isinstance(agent, SelfTrainingAgent) and not found[0].bit_exact):
             return None
         twin, gate = found
+        if isinstance(twin, TableTwin) and ledger is self.ledger:
+            self.callback(arena.idle_twins.setdefault, forms, found)
         sight = Trusting() if isinstance(twin, TableTwin) else sight_for(self.observations.space)
         world = lower(TwinWorld(twin, gate, sight, arena.spec.max_episode_steps, ledger, seed))
         return world if is_lowered(agent) else GuardedWorld(world)
