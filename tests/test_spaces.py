@@ -86,6 +86,26 @@ def test_what_is_too_small_or_not_bytes_is_no_image(shape, dtype):
         adapt_observations(space, [Form.IMAGE])
 
 
+@given(
+    st.lists(st.floats(allow_nan=False), min_size=4, max_size=4),
+    st.sampled_from([(4,), (2, 2), (1, 4, 1)]),
+    st.sampled_from([np.float16, np.float32, np.float64]),
+)
+def test_any_continuous_action_becomes_the_nearest_in_its_space(action, shape, dtype):
+    space = spaces.Box(-1, 2, shape, dtype)
+    taken = adapt_actions(space, [Form.VECTOR]).convert(action)
+    assert space.contains(taken)
+    assert taken.ravel().tolist() == [dtype(sorted([-1, x, 2])[1]) for x in action]
+
+
+@given(st.integers(36, 39), st.integers(36, 39), st.integers(1, 4), st.booleans())
+def test_an_image_keeps_every_pixel_in_its_place(height, width, channels, last):
+    image = np.random.default_rng(0).integers(256, size=(channels, height, width), dtype=np.uint8)
+    shown = np.moveaxis(image, 0, -1) if last else image
+    adapter = adapt_observations(spaces.Box(0, 255, shown.shape, np.uint8), [Form.IMAGE])
+    assert data_equivalence(adapter.convert(shown), image)
+
+
 def test_continuous_actions_are_clipped_and_shaped():
     adapter = adapt_actions(spaces.Box(-1, 1, (2, 1)), [Form.VECTOR])
     assert adapter.convert([3, 0.5]).tolist() == [[1], [0.5]]

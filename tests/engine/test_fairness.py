@@ -254,3 +254,14 @@ def test_an_environment_with_no_limit_gets_one(run, env, limit):
     matchup = {"episodes": 1, "env_kwargs": options, "final_episodes": 1}
     result, _ = run({"spy": {"action": 0}}, env, **matchup)
     assert (result.steps, result.training_cut) == (limit, 1)
+
+
+def test_a_run_does_not_depend_on_those_before_it(train):
+    forwards, backwards = (
+        train("q-learning", "FrozenLake-v1", seeds, steps=2001) for seeds in ([0, 1], [1, 0])
+    )
+    scores = [
+        {(run.auc, run.online, run.episodes) for run in runs} for runs in (forwards, backwards)
+    ]
+    assert scores[0] == scores[1]
+    assert len(scores[0]) == 2

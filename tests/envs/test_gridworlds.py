@@ -108,3 +108,19 @@ def test_a_map_reads_the_same_however_it_is_typed(rows, newline):
 def test_bad_options_are_refused(env_id, kwargs, message):
     with pytest.raises(ValueError, match=message):
         gymnasium.make(env_id, **kwargs)
+
+
+texts = st.text(".#SGPsx \t\r\n", max_size=20) | st.text(max_size=5)
+
+
+@given(texts | st.lists(texts | st.none() | st.integers(), max_size=4) | st.integers())
+def test_any_map_is_refused_or_makes_a_world_that_keeps_to_it(drawn):
+    try:
+        cells = maps.parse(drawn)
+    except ValueError as refusal:
+        assert "map" in str(refusal)  # noqa: PT017  (it may as well be accepted)
+        return
+    env = gymnasium.make(GRID, map=drawn, slip=0.2).unwrapped
+    assert set(cells.ravel()) <= set(maps.LEGEND)
+    assert cells.flat[env.reset(seed=0)[0]] == maps.START
+    assert maps.WALL not in cells.ravel()[env.next_state[cells.ravel() != maps.WALL]]
