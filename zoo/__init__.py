@@ -6,24 +6,31 @@ Reusable pieces of algorithms are in `zoo.parts`.
 import importlib
 from typing import TYPE_CHECKING
 
-from zoo.agent import Agent, Form, Planner, Predictor, SelfTrainingAgent, Task, Transition
-from zoo.errors import BadInput, Unsuitable
-from zoo.gauges import Gauge
-from zoo.hooks import hookimpl
-from zoo.marks import compiled, interpreted
-from zoo.model import Model, Twin
-
 if TYPE_CHECKING:
+    from zoo.agent import Agent, Form, Planner, Predictor, SelfTrainingAgent, Task, Transition
     from zoo.api.policy import Policy
     from zoo.api.results import Results, load, run
+    from zoo.errors import BadInput, Unsuitable
+    from zoo.gauges import Gauge
+    from zoo.hooks import hookimpl
+    from zoo.marks import compiled, interpreted
+    from zoo.model import Model, Twin
 else:
 
     def __getattr__(name):
-        """These are imported on first use: no run needs them, and no key should cover them."""
+        """`zoo --help` needs none of these, and no run's key should cover `zoo.api`."""
         if name not in __all__:
             raise AttributeError(f"module 'zoo' has no attribute '{name}'")
+        for module in ("zoo.agent", "zoo.errors", "zoo.gauges", "zoo.hooks", "zoo.model"):
+            members = vars(importlib.import_module(module))
+            globals().update({each: members[each] for each in members.keys() & __all__})
+        if name in globals():
+            return globals()[name]
         module = "zoo.api.policy" if name == "Policy" else "zoo.api.results"
         return getattr(importlib.import_module(module), name)
+
+    def __dir__():
+        return __all__
 
 
 __all__ = [

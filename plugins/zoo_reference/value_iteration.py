@@ -22,5 +22,9 @@ class ValueIteration(Planner):
         values, later = np.zeros(model.n_states), np.zeros(model.n_states)
         for t in range(len(actions) - 1, -1, -1):
             for state in range(model.n_states):
-                actions[t, state], values[state] = model.best_action(state, later, self.gamma)
+                best, values[state] = model.best_action(state, later, self.gamma)
+                # On a tie, act as with less time left, or the plan would idle while it can.
+                hurried = actions[t + 1, state] if t + 1 < len(actions) else best
+                tied = model.action_value(state, hurried, later, self.gamma) == values[state]
+                actions[t, state] = hurried if tied else best
             values, later = later, values

@@ -36,7 +36,7 @@ def test_a_mapping_gives_frames_a_board_and_policies_and_shares_runs_with_the_co
     for agent in ("q-learning", "value-iteration"):
         policy = results.policy("lake", agent, seed=1)
         assert played(policy, gymnasium.make("FrozenLake-v1", is_slippery=False)) == 1
-        assert sum(reward for *_, reward in policy.episode()) == 1
+        assert [reward for *_, reward in policy.episode()] == [0] * 6 + [1]
 
     with pytest.raises(api.BadInput, match="made from a mapping"):
         api.load("results/python").policy("lake", "q-learning")

@@ -100,20 +100,26 @@ def test_each_run_gets_the_plugin_afresh_as_it_was_at_launch_and_seeded(zoo, wri
 
 def test_a_run_that_takes_no_step_is_hung_but_a_slow_one_is_not(zoo, write, tmp_path):
     write(PLUGIN, "moody.py")
-    write(file(["hangs", "dawdles"], seeds=1, steps=12, evaluations=1, patience=2))
+    settings = {"seeds": 1, "evaluations": 1, "patience": 2}
+    content = file(["hangs", "dawdles"], steps=12, **settings)
+    compiled = {"env": "FrozenLake-v1", "steps": 1e8, "agents": ["q-learning"], **settings}
+    write({**content, "matchups": {**content["matchups"], "compiled": compiled}})
     zoo("run", "zoo.yaml", status=1)
-    hung, slow = records(zoo)
-    assert (hung["error"].startswith("it hung: no step in 2 s"), slow["error"]) == (True, None)
+    hung, *slow = records(zoo)
+    assert hung["error"].startswith("it hung: no step in 2 s")
+    assert [each["error"] for each in slow] == [None, None]
     assert "in act" in (tmp_path / "results/zoo" / hung["log"]).read_text()
 
 
 def test_a_run_that_uses_up_the_memory_is_ended(write, tmp_path, monkeypatch):
     write(PLUGIN, "moody.py")
     monkeypatch.chdir(tmp_path)
-    machine = SimpleNamespace(total=1e9, available=1e9)
 
     def memory():
-        return SimpleNamespace(total=1e9, available=0) if Path("hanging").exists() else machine
+        """Scarce for one look, once the run has begun."""
+        if scarce := Path("hanging").exists():
+            Path("hanging").unlink()
+        return SimpleNamespace(total=1e8, available=0 if scarce else 1e8)
 
     monkeypatch.setattr(psutil, "virtual_memory", memory)
     with pytest.warns(UserWarning, match="1 of the runs failed"):

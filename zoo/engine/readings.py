@@ -24,7 +24,8 @@ class Readings:
 
     def discard(self) -> None:
         for gauge in self.gauges:
-            gauge.take()
+            if gauge.count:
+                gauge.take()
 
     def by_name(self) -> dict[str, list[float | None]]:
         names = dict.fromkeys(name for point in self.points for name in point)

@@ -128,9 +128,9 @@ class Training:
         with self.clock.paused():
             world = self.stage.training_world(self.agent)
         self.engine = "compiled" if is_lowered(world) else "python"
-        observation = world.reset()
+        agent, observation = self.stage.driven(self.agent, world), world.reset()
         for point in self.points:
-            observation = call(train, self.agent, world, observation, point)
+            observation = call(train, agent, world, observation, point)
             self.score_if_due()
 
     def study(self) -> None:

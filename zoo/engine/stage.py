@@ -34,6 +34,14 @@ Tap = Callable[[Any], Env]  # lays a wrapper over the training environment alone
 read_recording = functools.lru_cache(1)(lambda path, digest: recordings.read(Path(path)))
 
 
+latest: dict[str, Ledger] = {}
+
+
+def steps_taken() -> tuple[int, ...]:
+    """Changes with every step in this process, in training or scoring. Any thread may ask."""
+    return tuple(ledger.steps for ledger in list(latest.values()))
+
+
 def own_copy(space: Space) -> Space:
     """Seeding replaces a Discrete space's generator, which is all of it that can change."""
     return copy.copy(space) if type(space) is Discrete else copy.deepcopy(space)
@@ -57,7 +65,7 @@ class Stage(contextlib.ExitStack):
         self.bare = bare = not (spec.wrappers or spec.score)
         self.model = self.eval_arena.model if bare else None
         self.allow_twins = allow_twins and bare
-        self.ledger = Ledger(spec.budget)
+        self.ledger = latest["training"] = Ledger(spec.budget)
         self.real: RealWorld | None = None  # the training world, where that can be lent to an agent
         # An environment that no plugin knows may draw its spaces as it is made.
         self.sample = self.arena.env if bare and self.arena.is_known else self.training_env
@@ -127,7 +135,7 @@ class Stage(contextlib.ExitStack):
         return Pinned(agent) if crossing and self.observations.form is not Form.RAW else agent
 
     def scoring_world(self, agent: Agent, episodes: int, point: int) -> World:
-        ledger = Ledger(Budget(episodes, "episodes"))
+        ledger = latest["scoring"] = Ledger(Budget(episodes, "episodes"))
         seed = derive(self.seed, Stream.EVALUATION, point)
         if twin := self.twin_world(self.eval_arena, agent, ledger, seed):
             return twin

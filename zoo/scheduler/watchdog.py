@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from zoo.engine.clock import Stopwatch
+from zoo.engine.stage import steps_taken
 from zoo.scheduler.messages import SET_UP_ALLOWANCE, Job, Pulse
 
 BEAT = 0.2  # seconds
@@ -65,7 +66,3 @@ class Watchdog:
                 if self.job and now != last:
                     self.send(Pulse(self.job, self.share, self.clock.seconds, training))
                 last = now
-
-
-def steps_taken() -> int:
-    return 0
