@@ -180,7 +180,8 @@ def test_maskable_ppo_alone_honours_masks(write, arenas):
     given = named("MaskablePPO", n_steps=32, n_epochs=1, **SMALL)
     assert (honours_masks(SB3, given["sb3"]), honours_masks(SB3)) == (True, False)
     matchup = {**LAKE, "env": "Taxi-v4", "evaluations": 1, "agents": [given]}
-    (spec,) = load_plan(write({"matchups": {"m": matchup}})).specs.values()
+    specs = load_plan(write({"matchups": {"m": matchup}})).specs.values()
+    (spec,) = (each for each in specs if not each.survey)
     masked = replace(spec.env, masked=True)
     result, _ = run(arenas, replace(spec, env=masked, eval_env=masked), 0)
     assert result.final >= -200  # an illegal pickup costs 10, and any other step 1
@@ -200,7 +201,7 @@ def test_a_local_class_takes_its_parents_keywords_and_its_source_is_in_the_key(w
     file, keys = write({"matchups": {"m": {**LAKE, "agents": [agent]}}}), set()
     for source in (OWN_ALGORITHM, OWN_ALGORITHM.replace("1.0", "3.0")):
         write(source, "mine.py")
-        keys.update(load_plan(file).specs)
+        keys.add(load_plan(file).contests[0].contestants[0].key)
     assert len(keys) == 2
 
 
