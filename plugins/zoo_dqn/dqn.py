@@ -4,7 +4,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo import Agent, Form, Gauge, Task, Transition, compiled
+from zoo import Agent, Form, Gauge, Task, Transition, compiled, interpreted
 from zoo.parts import deep_parameters as p
 from zoo.parts.exploration import greedy, greedy_probabilities
 from zoo.parts.masks import ActionMask
@@ -181,6 +181,21 @@ class DQN(Agent):
 
     def probabilities(self, observation: Any) -> NDArray[np.float64]:
         return greedy_probabilities(self.action_values(observation))
+
+    @interpreted
+    def batch_probabilities(self, observations: NDArray[Any]) -> NDArray[np.float64]:
+        """The same for many, since a call to PyTorch costs more than a small network's sums."""
+        if type(self).action_values is not DQN.action_values:  # a variant has its own
+            return np.array([self.probabilities(each) for each in observations])
+        found, inputs = [], self.network.input_rows(self.batch.size)
+        for first in range(0, len(observations), self.batch.size):
+            some = observations[first : first + self.batch.size]
+            for row, observation in enumerate(some):
+                self.inputs.write(inputs, row, observation)
+            values = self.network.values(inputs, len(some))[: len(some), : self.n_actions]
+            best = values == values.max(axis=1, keepdims=True)
+            found.append(best / best.sum(axis=1, keepdims=True))
+        return np.concatenate(found)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return self.network.arrays()

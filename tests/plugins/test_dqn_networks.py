@@ -176,6 +176,19 @@ def test_evaluation_never_changes_training(train, write, network):
     assert (once.online, once.final) == (often.online, often.final)
 
 
+@pytest.mark.parametrize(("space", "network"), [(spaces.Discrete(9), "nets.mlp"), (IMAGES, "cnn")])
+def test_probabilities_are_the_same_in_batches(task, nets, space, network):
+    class Contrary(DQN):
+        def action_values(self, observation):
+            return -super().action_values(observation)
+
+    observations = np.array([step.observation for step in steps_in(space, 11)])
+    for cls in (DQN, Contrary):
+        agent = make(task(space, 3), cls, network=network, batch_size=4)
+        expected = [agent.probabilities(observation) for observation in observations]
+        assert np.array_equal(agent.batch_probabilities(observations), expected)
+
+
 def test_a_variant_keeps_its_overrides_when_it_has_memory(task):
     class Squared(DQN):
         def loss(self, td_error):
