@@ -15,7 +15,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-# rejax draws each batch by ranking its whole buffer, so a buffer as large as zoo's would cripple it.
+# rejax draws each batch by ranking its whole buffer, so one as large as zoo's would cripple it.
 REJAX_BUFFER = 10_000
 SEEDS, STRETCH = 64, 1000  # Q-learning's runs side by side, and its steps for each draw of numbers
 
@@ -96,7 +96,8 @@ def compiled_rejax(env_id, steps, settings_as_json):
         num_envs=settings["train_freq"],
         num_epochs=settings["gradient_steps"],
         buffer_size=REJAX_BUFFER,
-        fill_buffer=settings["learning_starts"],
+        # It compares this with the steps before a round, where the others take those after it.
+        fill_buffer=settings["learning_starts"] - settings["train_freq"],
         batch_size=settings["batch_size"],
         learning_rate=settings["learning_rate"],
         target_update_freq=settings["target_update_interval"],

@@ -72,7 +72,7 @@ def timed_run(matchup_file, engine="auto"):
         began = time.perf_counter()
         zoo("run", file, "--out", folder, "--workers", 1, "--engine", engine)
         seconds = time.perf_counter() - began
-        return json.loads(zoo("export", folder)), seconds
+        return json.loads(zoo("export", folder, "--curves")), seconds
 
 
 def records_of(matchup_file, engine):

@@ -1,86 +1,90 @@
-"""Training steps a second on one core, for zoo and its peers in alternating repeats.
+"""Times zoo beside its peers on one core, and writes the table into docs/speed.md.
 
-    python benchmarks/speed.py [--repeats N] [WORKLOAD ...]
+    python benchmarks/speed.py [--repeats N] [--print-only] [ROW ...]
 
-zoo is run through its command line. Imports, compilation and evaluation are left out on both sides.
+Rows that are not chosen, or that fail, keep their lines on the page.
 """
 
 import argparse
-from collections.abc import Callable
-from dataclasses import dataclass
-from statistics import median
+import platform
+import re
+import subprocess
+import sys
+import time
+import traceback
+from pathlib import Path
 
-import peers
-from measuring import keep_to_one_core, records_of, speed_of
+import dqn_rows
+import engine_rows
+from measuring import keep_to_one_core
 
-
-@dataclass
-class Workload:
-    env: str
-    agent: str
-    settings: dict
-    steps: int
-    peer_name: str
-    peer: Callable
-    peer_steps: int
-    engine: str = "auto"
-
-
-TABULAR = {"alpha": 0.1, "gamma": 0.99, "epsilon": 0.1}
-SMALL = {"preset": "sb3", "net_arch": [64, 64], "batch_size": 32, "train_freq": 4}
-WIDE = {  # RL Baselines3 Zoo's settings for CartPole
-    "preset": "sb3",
-    "net_arch": [256, 256],
-    "learning_rate": 2.3e-3,
-    "batch_size": 64,
-    "buffer_size": 100_000,
-    "learning_starts": 1000,
-    "target_update_interval": 10,
-    "train_freq": 256,
-    "gradient_steps": 128,
-    "exploration_fraction": 0.16,
-    "exploration_final_eps": 0.04,
-}
-NUMPY = ("NumPy loop", peers.numpy_q_learning, 500_000)
-SB3 = ("SB3", peers.sb3_dqn, 50_000)
-WORKLOADS = {
-    "q-learning": Workload("FrozenLake8x8-v1", "q-learning", TABULAR, 50_000_000, *NUMPY),
-    "small-dqn": Workload("CartPole-v1", "dqn", SMALL, 50_000, *SB3),
-    "wide-dqn": Workload("CartPole-v1", "dqn", WIDE, 50_000, *SB3),
-    "small-dqn-python": Workload("CartPole-v1", "dqn", SMALL, 50_000, *SB3, engine="python"),
-}
+ROWS = dqn_rows.ROWS | engine_rows.ROWS
+PAGE = Path(__file__).parents[1] / "docs" / "speed.md"
+BEGIN, END = "<!-- benchmarks/speed.py writes from here -->", "<!-- to here -->"
+HEADER = [
+    "| row | workload | zoo | peer | its speed | figure (range) | target | met |",
+    "| :-- | :-- | --: | :-- | --: | --: | --: | :-- |",
+]
 
 
-def zoo_speed(workload, seed):
-    agents = [{workload.agent: workload.settings}]
-    matchup = {"env": workload.env, "steps": workload.steps, "agents": agents}
-    (record,) = records_of({"seeds": [seed], "matchups": {"speed": matchup}}, workload.engine)
-    return speed_of(record)
+def processor():
+    facts = Path("/proc/cpuinfo")
+    named = facts.exists() and re.search(r"model name\s*: (.*)", facts.read_text())
+    name = named[1] if named else platform.processor() or platform.machine()
+    return f"{name}, {'with' if dqn_rows.has_avx512() else 'without'} AVX-512"
 
 
-def peer_speed(workload, seed):
-    steps = workload.peer_steps
-    return steps / workload.peer(workload.env, steps, seed, **workload.settings)
+def line_of(row, measured):
+    cells = measured.workload, measured.ours, measured.peer, measured.theirs, measured.figure
+    met = "" if measured.met is None else "yes" if measured.met else "**no**"
+    return f"| `{row}` | {' | '.join(cells)} | {measured.target} | {met} |"
+
+
+def write(row, lines):
+    before, _, rest = PAGE.read_text(encoding="utf-8").partition(BEGIN)
+    block, _, after = rest.partition(END)
+    kept = {name: re.findall(rf"^\| `{name}` .*", block, re.MULTILINE) for name in ROWS}
+    table = [line for each in (kept | {row: lines}).values() for line in each]
+    block = "\n".join([BEGIN, "", f"Processor: {processor()}.", "", *HEADER, *table, "", END])
+    PAGE.write_text(before + block + after, encoding="utf-8")
+
+
+def measure(row, repeats):
+    """The row's lines, or None if it failed: the other rows are still worth having."""
+    try:
+        return [line_of(row, measured) for measured in ROWS[row](repeats)]
+    except subprocess.CalledProcessError as error:
+        print(error, (error.stderr or b"").decode(), sep="\n", file=sys.stderr)
+    except Exception:
+        traceback.print_exc()
+    return None
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=", ".join(WORKLOADS))
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=", ".join(ROWS))
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--print-only", action="store_true", help="leave the page as it is")
     options = parser.parse_args()
-    if unknown := set(options.workloads) - set(WORKLOADS):
-        parser.error(f"no such workload: {', '.join(unknown)}")
+    if unknown := set(options.rows) - set(ROWS):
+        parser.error(f"no such row: {', '.join(sorted(unknown))}")
+    if options.repeats < 1:
+        parser.error("--repeats must be at least 1")
     keep_to_one_core()
 
-    print("| workload | zoo, steps/s | peer | peer, steps/s | ratio (range) |")
-    print("| :-- | --: | :-- | --: | --: |")
-    for name in options.workloads or WORKLOADS:
-        workload = WORKLOADS[name]
-        pairs = [(zoo_speed(workload, i), peer_speed(workload, i)) for i in range(options.repeats)]
-        ours, theirs = (f"{median(side):,.0f}" for side in zip(*pairs, strict=True))
-        ratios = [a / b for a, b in pairs]
-        ratio = f"{median(ratios):.1f}× ({min(ratios):.1f}–{max(ratios):.1f})"
-        print(f"| {name} | {ours} | {workload.peer_name} | {theirs} | {ratio} |", flush=True)
+    print(*HEADER, sep="\n", flush=True)
+    failed = []
+    for row in options.rows or ROWS:
+        began = time.perf_counter()
+        if (lines := measure(row, options.repeats)) is None:
+            failed.append(row)
+            continue
+        print(*lines, sep="\n", flush=True)
+        print(f"{row} took {time.perf_counter() - began:.0f} s", file=sys.stderr)
+        if not options.print_only:
+            write(row, lines)
+    if failed:
+        sys.exit(f"These rows failed: {' '.join(failed)}")
 
 
 if __name__ == "__main__":
