@@ -221,8 +221,8 @@ def overrides(cls: type[Agent], method: str) -> bool:
     return owner(cls, method) not in (Agent, SelfTrainingAgent, Planner, Predictor)
 
 
-def honours_masks(cls: type[Agent], given: Mapping[str, Any] | None = None) -> bool:
-    return issubclass(cls, Planner) or cls.honours_masks_with(given or {})
+def honours_masks(cls: type[Agent], given: Mapping[str, Any]) -> bool:
+    return issubclass(cls, Planner) or cls.honours_masks_with(given)
 
 
 def states_probabilities(cls: type[Agent]) -> bool:

@@ -22,7 +22,7 @@ class Gauge:
         listening.get([]).append(self)
 
     def add(self, value: float) -> None:
-        self.total += value
+        self.total += float(value)
         self.count += 1
 
     @interpreted

@@ -63,9 +63,10 @@ class Model:
         cls,
         table: Mapping[int, Mapping[int, Sequence[Outcome]]],
         start: ArrayLike,
+        observations: Sequence[Any] | None = None,
         **options: Any,
     ) -> Self:
-        """The model of a toy-text `P[state][action]`, whose observations are its states."""
+        """The model of a toy-text `P[state][action]`, which by default shows its states."""
         rows = [[table[s][a] for a in range(len(table[s]))] for s in range(len(table))]
         width = max(len(outcomes) for row in rows for outcomes in row)
         unused = (0.0, 0, 0.0, False)
@@ -73,9 +74,9 @@ class Model:
             [[[*each, *[unused] * (width - len(each))] for each in row] for row in rows], np.float64
         )
         probability, next_state, reward, terminated = np.moveaxis(padded, -1, 0)
-        states = range(len(rows))
+        shown = range(len(rows)) if observations is None else observations
         tables = (probability, next_state, reward, terminated, start)
-        return cls(*tables, states, **options)
+        return cls(*tables, shown, **options)
 
     @interpreted
     def restricted(self) -> Self | None:

@@ -1,6 +1,6 @@
 """PyTorch and Stable-Baselines3 take seconds to import, so only a run imports them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import gymnasium
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from zoo import Form, SelfTrainingAgent, Task
 from zoo.parts.exploration import softmax
 from zoo.parts.frames import sees_images
+from zoo_sb3.shortcut import Shortcut
 
 
 def make_model(
@@ -45,6 +46,13 @@ class Baseline(SelfTrainingAgent):
         policy = "CnnPolicy" if sees_images(task) else "MlpPolicy"
         settings["policy_kwargs"] = {"net_arch": list(net_arch)}
         self.adopt(getattr(stable_baselines3, algorithm), policy, task, rng, settings)
+        plain = not (sees_images(task) or task.action_space.shape)
+        one_hot = not task.observation_space.shape
+        self.shortcut = Shortcut(self.layers(), one_hot) if plain else None
+
+    def layers(self) -> Iterable[Any]:
+        """The modules that take a flat observation to a number for each action."""
+        raise NotImplementedError
 
     def adopt(
         self,

@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -74,5 +74,17 @@ class SB3DQN(Baseline):
     def deployed(self) -> Any:
         return self.model.q_net
 
+    def layers(self) -> Iterable[Any]:
+        return list(self.model.q_net.q_net)
+
     def probabilities(self, observation: Any) -> NDArray[np.float64]:
+        if self.shortcut:
+            return greedy_probabilities(self.shortcut.outputs(observation).tolist())
         return greedy_probabilities(self.evaluate(self.model.q_net, observation)[0].numpy())
+
+    def batch_probabilities(self, observations: NDArray[Any]) -> NDArray[np.float64]:
+        if not self.shortcut:
+            return np.array(list(map(self.probabilities, observations)))
+        values = self.shortcut.outputs(observations)
+        best = values == values.max(axis=1, keepdims=True)
+        return np.asarray(best / best.sum(axis=1, keepdims=True))

@@ -1,6 +1,6 @@
 """What PPO and A2C share: parameters, checks and a stochastic deployed policy."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from pydantic import Field
 
 from zoo import Form, Task, Unsuitable
 from zoo.parts.deep_parameters import declared_defaults
-from zoo.parts.exploration import sample
+from zoo.parts.exploration import sample, softmax
 from zoo.parts.footprint import observation_bytes, require_buffer, require_network
 from zoo.parts.frames import sees_images
 from zoo.parts.schedules import Share
@@ -55,8 +55,21 @@ class OnPolicy(Baseline):
     def distribution(self, observation: Any) -> Any:
         return self.evaluate(self.model.policy.get_distribution, observation)
 
+    def layers(self) -> Iterable[Any]:
+        return [*self.model.policy.mlp_extractor.policy_net, self.model.policy.action_net]
+
     def probabilities(self, observation: Any) -> NDArray[np.float64]:
-        return chances_of(self.distribution(observation))
+        if not self.shortcut:
+            return chances_of(self.distribution(observation))
+        logits = self.shortcut.outputs(observation).tolist()
+        return softmax(logits, np.empty(len(logits)))
+
+    def batch_probabilities(self, observations: NDArray[Any]) -> NDArray[np.float64]:
+        if not self.shortcut:
+            return np.array(list(map(self.probabilities, observations)))
+        logits = self.shortcut.outputs(observations).astype(np.float64)
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
     def decide(self, observation: Any, rng: np.random.Generator) -> Any:
         if isinstance(self.model.action_space, spaces.Discrete):

@@ -149,7 +149,8 @@ def test_any_algorithm_trains_by_name_and_feeds_gauges(train, agent, matchup, ex
 
 def test_a_named_class_is_the_same_agent_as_its_own_plugin(train):
     own, by_name = (train(agent, **LAKE)[0] for agent in ("sb3-a2c", named("A2C")))
-    assert (own.final, own.online, own.gauges) == (by_name.final, by_name.online, by_name.gauges)
+    assert (own.online, own.gauges) == (by_name.online, by_name.gauges)
+    assert own.final == pytest.approx(by_name.final, rel=1e-6)  # NumPy's float32 against PyTorch's
 
 
 def test_gauges_hold_what_sb3_logs_and_leave_its_training_alone(task):
@@ -178,7 +179,7 @@ def test_a_recurrent_policy_remembers_until_it_is_reset(task, rng):
 
 def test_maskable_ppo_alone_honours_masks(write, arenas):
     given = named("MaskablePPO", n_steps=32, n_epochs=1, **SMALL)
-    assert (honours_masks(SB3, given["sb3"]), honours_masks(SB3)) == (True, False)
+    assert (honours_masks(SB3, given["sb3"]), honours_masks(SB3, {})) == (True, False)
     matchup = {**LAKE, "env": "Taxi-v4", "evaluations": 1, "agents": [given]}
     specs = load_plan(write({"matchups": {"m": matchup}})).specs.values()
     (spec,) = (each for each in specs if not each.survey)

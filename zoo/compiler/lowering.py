@@ -16,6 +16,7 @@ from zoo.compiler.digest import digest, names_in
 from zoo.compiler.dispatch import entry_point, register_marked_functions, shared_entry_point
 from zoo.compiler.generators import words_of
 from zoo.compiler.objects import GENERATOR, SCALARS, object_type
+from zoo.gauges import Gauge
 from zoo.marks import is_compiled, is_interpreted
 
 T = TypeVar("T")
@@ -91,7 +92,8 @@ def lower(value: T, seen: set[int] | None = None) -> T:
                 lower(part, seen)
     elif not callable(value) and hasattr(value, "__dict__"):
         for part in list(vars(value).values()):
-            if may_hold_code(part.__class__):
+            # Plain code's own gauge stays plain, and so takes a tensor as well as a number.
+            if is_compiled(type(value)) if type(part) is Gauge else may_hold_code(part.__class__):
                 lower(part, seen)
         if is_compiled(type(value)):
             lower_object(value)

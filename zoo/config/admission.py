@@ -46,7 +46,7 @@ class Admissions:
             if not isinstance(env.action_space, spaces.Discrete):
                 raise Unsuitable("masks need Discrete actions. Remove 'action_masks'")
             mask_of(env, env.reset(seed=0)[1])
-        unmasked = spec.env.masked and not honours_masks(cls)
+        unmasked = spec.env.masked and not honours_masks(cls, entry.given)
         if unmasked:
             bare = (replace(each, masked=False) for each in (spec.env, spec.eval_env))
             spec = replace(spec, env=next(bare), eval_env=next(bare))

@@ -63,6 +63,7 @@ Seeds = Annotated[
 ]
 Items = Annotated[list[Any], BeforeValidator(listed)]
 Paths = Annotated[list[str], BeforeValidator(listed)]
+EpisodeLimit = Annotated[int, Field(ge=1, le=MAX_EPISODE_STEPS)]
 Seconds = Annotated[float, Field(gt=0, le=1e8)]
 Keywords = Annotated[dict[str, Any], BeforeValidator(lambda value: {} if value is None else value)]
 Metric = Annotated[Literal["final", "auc", "online"], BeforeValidator(lower_case)]
@@ -72,38 +73,46 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
+def default(value: Any, description: str) -> Any:
+    return Field(value, description=description)
+
+
 class File(Section):
-    seeds: Seeds = list(range(10))
-    baseline: Any = None
-    plugins: Paths = []
-    files: Paths = []
-    agents: Keywords = {}
-    matchups: Keywords = {}
+    seeds: Seeds = default(list(range(10)), "How many seeds, from 0, or a list of them.")
+    baseline: Any = default(
+        None, "The agent that joins every matchup, and that others are tested on."
+    )
+    plugins: Paths = default([], "Plugin files or patterns, relative to this file.")
+    files: Paths = default([], "Data files or folders whose change reruns everything.")
+    agents: Keywords = default({}, "Labels for configured agents.")
+    matchups: Keywords = default({}, "The matchups, by name.")
 
 
 class Matchup(Section):
-    env: str = ""
-    env_kwargs: Keywords = {}
-    eval_env_kwargs: Keywords = {}
-    max_episode_steps: Annotated[int, Field(ge=1, le=MAX_EPISODE_STEPS)] | None = None
-    wrappers: Items = []
-    steps: Count | None = None
-    episodes: Count | None = None
-    seeds: Seeds = []
-    baseline: Any = None
-    agents: Items = []
-    metric: Metric = "final"
-    evaluations: Annotated[int, Field(ge=1, le=100_000)] = 20
-    eval_episodes: Count = 5
-    final_episodes: Count = 100
-    score: Score | None = None
-    action_masks: bool = False
-    predict: Annotated[Prediction | None, BeforeValidator(policy_alone)] = None
-    dataset: str | None = None
-    files: Paths = []
-    reference: float | None = None
-    timeout: Seconds | None = None
-    patience: Seconds = PATIENCE
+    env: str = default("", "A Gymnasium id, or module:Id-v0.")
+    env_kwargs: Keywords = default({}, "The environment's options.")
+    eval_env_kwargs: Keywords = default({}, "Options that differ in the environment that scores.")
+    max_episode_steps: EpisodeLimit | None = default(None, "By default, the environment's limit.")
+    wrappers: Items = default([], "Wrappers for training, innermost first.")
+    steps: Count | None = default(None, "Each run's budget in steps.")
+    episodes: Count | None = default(None, "Each run's budget in episodes, instead.")
+    seeds: Seeds = default([], "By default, the file's.")
+    baseline: Any = default(None, "By default, the file's; null for none.")
+    agents: Items = default([], "Names, labels or patterns, alone or with settings.")
+    metric: Metric = default("final", "The score that ranks.")
+    evaluations: Annotated[int, Field(ge=1, le=100_000)] = default(20, "Points on the curve.")
+    eval_episodes: Count = default(5, "Episodes for a point, where scores are sampled.")
+    final_episodes: Count = default(100, "Episodes for the final score, where it is sampled.")
+    score: Score | None = default(None, "An episode's score from info, instead of its return.")
+    action_masks: bool = default(False, "Honour the environment's action masks.")
+    predict: Annotated[Prediction | None, BeforeValidator(policy_alone)] = default(
+        None, "Estimate this policy's values, instead of learning a policy."
+    )
+    dataset: str | None = default(None, "Learn from this file of steps, with no interaction.")
+    files: Paths = default([], "Data files or folders whose change reruns the matchup.")
+    reference: float | None = default(None, "The score that counts as 1 across matchups.")
+    timeout: Seconds | None = default(None, "Seconds that a run may train and score for.")
+    patience: Seconds = default(PATIENCE, "Seconds without a step, after which a run has hung.")
 
 
 def is_name(place: Place) -> bool:
