@@ -99,6 +99,8 @@ class Agent:
     #: The attributes, dotted for those of parts, that hold what was learned: arrays, or
     #: PyTorch modules.
     learned: ClassVar[tuple[str, ...]] = ()
+    #: What `zoo tune` tries, by parameter: a list, or `{"low": 0.01, "high": 1, "log": True}`.
+    search_space: ClassVar[Mapping[str, Any]] = {}
 
     def __init__(self, task: Task, rng: np.random.Generator) -> None:
         pass

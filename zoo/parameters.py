@@ -15,7 +15,8 @@ from pydantic.json_schema import GenerateJsonSchema
 from zoo.agent import Agent, Task
 
 REQUIRED = inspect.Parameter.empty
-ENTRY_KEYS = ("use", "wrappers", "files")  # which an entry of a matchup file has for any agent
+# What an entry of a matchup file has for any agent.
+ENTRY_KEYS = ("use", "wrappers", "files", "grid", "tune", "tuned")
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from zoo import Form, Predictor, Task, Transition, compiled
+from zoo.parts import search_spaces
 from zoo.parts import value_parameters as p
 from zoo.parts.learners import Learner, MonteCarloLearner, TDLearner
 from zoo.parts.linear import LinearFunction, fit_features, forms_for
@@ -19,6 +20,7 @@ Importance = Annotated[
 
 class StateValues(Predictor):
     observation_forms = (Form.INDEX, Form.VECTOR)
+    search_space = search_spaces.PREDICTION
     learner: Learner  # which a subclass's constructor adds
 
     def __init__(

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from zoo import Agent, Form, Gauge, Task, Transition, compiled, interpreted
 from zoo.parts import deep_parameters as p
+from zoo.parts import search_spaces
 from zoo.parts.exploration import greedy, greedy_probabilities
 from zoo.parts.masks import ActionMask
 from zoo.parts.matrices import Floats
@@ -31,6 +32,7 @@ class DQN(Agent):
 
     observation_forms = (Form.IMAGE, Form.VECTOR, Form.INDEX)
     learns_offline = True
+    search_space = search_spaces.DEEP_Q
 
     def __init__(
         self,

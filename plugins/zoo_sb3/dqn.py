@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from zoo import Task
 from zoo.parts import deep_parameters as p
+from zoo.parts import search_spaces
 from zoo.parts.exploration import greedy_probabilities
 from zoo.parts.footprint import observation_bytes, require_buffer, require_network
 from zoo.parts.frames import sees_images
@@ -18,6 +19,8 @@ class SB3DQN(Baseline):
 
     Its own defaults suit millions of steps; `preset: sb3` brings them back.
     """
+
+    search_space = search_spaces.DEEP_Q
 
     def __init__(
         self,

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from zoo import Form, Task, Unsuitable
+from zoo.parts import search_spaces
 from zoo.parts.deep_parameters import declared_defaults
 from zoo.parts.exploration import sample, softmax
 from zoo.parts.footprint import observation_bytes, require_buffer, require_network
@@ -26,6 +27,7 @@ class OnPolicy(Baseline):
     """The constructor's defaults are SB3's own, and `fitted` says where ours differ."""
 
     action_forms = (Form.INDEX, Form.VECTOR)
+    search_space = search_spaces.DEEP_ON_POLICY
 
     @classmethod
     def fitted(cls, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:

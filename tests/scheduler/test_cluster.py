@@ -4,7 +4,6 @@ import os
 import signal
 import threading
 import time
-from dataclasses import replace
 
 import psutil
 import pytest
@@ -99,11 +98,10 @@ def test_the_python_interface_takes_a_client(client, tmp_path):
 
 def test_workers_with_other_code_or_versions_are_refused(client, project, tmp_path):
     plan = load_plan(project)
-    versions = {**plan.installed.versions, "numpy": "0.1"}
-    modules = {**plan.installed.modules, "zoo_classic.q_learning": ("another digest", None)}
+    versions = {**plan.sources.installed.versions, "numpy": "0.1"}
+    modules = {**plan.sources.installed.modules, "zoo_classic.q_learning": ("another", None)}
+    plan.sources.installed = Installed(versions, modules)
     with pytest.raises(api.BadInput, match="Every Dask worker was refused") as refusal:
-        conduct(
-            replace(plan, installed=Installed(versions, modules)), tmp_path, Options(cluster=client)
-        )
+        conduct(plan, tmp_path, Options(cluster=client))
     assert "not 0.1; zoo_classic.q_learning differs" in str(refusal.value)
     assert api.load(tmp_path).runs.empty

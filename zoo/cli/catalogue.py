@@ -2,7 +2,6 @@
 
 import contextlib
 import inspect
-import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
@@ -14,6 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from zoo.agent import Agent, Form, Planner, Predictor, overrides
+from zoo.config import manifest
 from zoo.config.environments import ask_about, make
 from zoo.config.keys import plain
 from zoo.config.lookup import look_up
@@ -94,7 +94,7 @@ def written(value: object) -> str:
         return "required"
     if hasattr(value, "model_dump"):
         value = value.model_dump(exclude_unset=True)
-    return json.dumps(plain(value)).replace('"', "")
+    return manifest.written(plain(value))
 
 
 def show_agent(agent: Provided) -> None:

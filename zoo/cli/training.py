@@ -9,24 +9,31 @@ from zoo.errors import FAILED
 
 commands = typer.Typer()
 
+File = Annotated[Path, typer.Argument(metavar="FILE", help="The matchup file.")]
+Workers = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Parallel runs.", show_default="all CPUs")
+]
+Only = Annotated[
+    list[str] | None, typer.Option(metavar="MATCHUP", help="Just this one; can be repeated.")
+]
+Cluster = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Train on this Dask scheduler's workers.")
+]
+
 
 @commands.command()
 def run(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="The matchup file.")],
+    file: File,
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="For results.", show_default="results/<name> beside FILE"),
     ] = None,
-    workers: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Parallel runs.", show_default="all CPUs")
-    ] = None,
+    workers: Workers = None,
     engine: Annotated[
         Literal["auto", "python"],
         typer.Option(help="'python' steps the real Gymnasium environment, never a twin."),
     ] = "auto",
-    only: Annotated[
-        list[str] | None, typer.Option(metavar="MATCHUP", help="Train just this; can be repeated.")
-    ] = None,
+    only: Only = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Check the file; say what would be trained, and why.")
     ] = False,
@@ -37,9 +44,7 @@ def run(
         bool,
         typer.Option("--keep-stale", help="Keep rows whose code or data has changed, marked."),
     ] = False,
-    cluster: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Train on this Dask scheduler's workers.")
-    ] = None,
+    cluster: Cluster = None,
     shard: Annotated[
         str | None, typer.Option(metavar="I/N", help="Train one of N parts, in its own folder.")
     ] = None,
@@ -52,6 +57,28 @@ def run(
     options = Options(workers, only or (), keep_stale, Shard.parse(shard or "1/1"), cluster)
     folder = out or default_folder(file, options.shard)
     if not run_file(file, folder, options, engine, keep_going=keep_going, dry_run=dry_run):
+        raise typer.Exit(FAILED)
+
+
+@commands.command()
+def tune(
+    file: File,
+    trials: Annotated[int, typer.Option(min=2, metavar="N", help="For each agent.")] = 40,
+    seeds: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="For each trial.")] = 5,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="For the trials.", show_default="results/<name>.trials"),
+    ] = None,
+    workers: Workers = None,
+    only: Only = None,
+    cluster: Cluster = None,
+) -> None:
+    """Give every agent the same search for its parameters, and write <name>.tuned.yaml."""
+    from zoo.campaign.agenda import Options
+    from zoo.cli.tune import tune_file
+
+    folder = out or file.parent / "results" / f"{file.stem}.trials"
+    if not tune_file(file, folder, Options(workers, only or (), cluster=cluster), trials, seeds):
         raise typer.Exit(FAILED)
 
 
@@ -72,7 +99,7 @@ def prune(
 
 @commands.command()
 def record(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="The matchup file.")],
+    file: File,
     matchup: Annotated[str, typer.Argument(metavar="MATCHUP")],
     agent: Annotated[str, typer.Argument(metavar="AGENT")],
     out: Annotated[Path, typer.Argument(metavar="OUT", help="A new .npz or .csv file.")],

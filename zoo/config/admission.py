@@ -70,6 +70,9 @@ class Admissions:
             reference=issubclass(cls, Planner),
             key=origin.key,
             unmasked=unmasked,
+            family=entry.family,
+            varied=plain({name: entry.given[name] for name in entry.grid}),
+            tuned=entry.tuned.model_dump() if entry.tuned else None,
         )
 
     def survey(self, venue: Venue, template: RunSpec) -> str:

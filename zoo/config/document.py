@@ -1,6 +1,7 @@
 """A matchup file or mapping, and the problems found in it so far."""
 
 import contextlib
+import copy
 import os
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -26,11 +27,18 @@ class Document:
         self.lines: dict[Place, int] = {(): 1}
         self.problems: dict[str, int] = {}  # with their lines
         self.warnings: list[str] = []
+        self.copies: dict[Any, str] = {}  # the matchup in the file that each expanded one is from
         if isinstance(source, Path):
             reader = Reader(source, is_name)
             self.data, self.lines, self.problems = reader.read(), reader.lines, reader.problems
         else:
             self.data = as_data(source, 0)
+
+    def with_data(self, data: Mapping[str, Any]) -> "Document":
+        """Other content, in this one's place."""
+        other = copy.copy(self)
+        other.data, other.problems, other.warnings = data, {}, []
+        return other
 
     def add_labels(self, labels: Mapping[str, Any]) -> None:
         if labels and isinstance(self.data, dict):
@@ -40,6 +48,8 @@ class Document:
             self.data["agents"] = {**own, **as_data(labels, 0)}
 
     def line_at(self, place: Place) -> int:
+        if place[:1] == ("matchups",) and place[1:] and place[1] in self.copies:
+            place = ("matchups", self.copies[place[1]], *place[2:])
         while place not in self.lines:
             place = place[:-1]
         return self.lines[place]

@@ -9,13 +9,25 @@ from typing import Any
 from pydantic import ValidationError
 
 from zoo.config.document import Document, Place
+from zoo.config.keys import plain
+from zoo.config.manifest import grid_label
 from zoo.config.objects import Objects
 from zoo.config.plugins import WILDCARD, Failure, Plugins
 from zoo.config.schema import check, listed, shown, unknown
+from zoo.config.variants import (
+    MAX_GRID,
+    Domain,
+    Tuned,
+    extremes,
+    grid_points,
+    grid_size,
+    read_as,
+    read_domains,
+)
 from zoo.config.wrappers import Placed, read_wrappers
 from zoo.datafiles import matches
 from zoo.errors import BadInput, suggest
-from zoo.parameters import REQUIRED, parameters_of
+from zoo.parameters import ENTRY_KEYS, REQUIRED, parameters_of
 from zoo.registry import Provided
 
 
@@ -29,8 +41,24 @@ class Entry:
     given: Mapping[str, Any] = field(default_factory=dict)
     wrappers: tuple[Placed, ...] = ()
     files: tuple[str, ...] = ()
+    grid: Mapping[str, list[Any]] = field(default_factory=dict)
+    family: str | None = None  # once its grid is expanded, with `given` holding one point of it
+    tune: Mapping[str, Domain | None] = field(default_factory=dict)
+    tuned: Tuned | None = None
     sound: bool = False
     failure: Failure | None = None  # which makes it a failed row
+
+    def points(self) -> list["Entry"]:
+        """An entry for each point of its grid, or else itself."""
+        return [
+            replace(
+                self,
+                label=grid_label(self.label, plain(point)),
+                given={**self.given, **point},
+                family=self.label if point else None,
+            )
+            for point in grid_points(self.grid)
+        ]
 
 
 class Entries:
@@ -41,6 +69,7 @@ class Entries:
         self.plugins, self.objects, self.definitions = plugins, objects, labels
         self.folded = {label.casefold(): label for label in labels}
         self.labels: dict[str, Entry] = {}
+        self.lenient = False
 
     def define_labels(self) -> None:
         for label in self.definitions:
@@ -157,37 +186,62 @@ class Entries:
         wrappers = read_wrappers(document, self.objects, (*place, "wrappers"), listing)
         if base.agent is None:
             return replace(base, place=place)
-        own = "files" in parameters_of(base.agent.cls)
-        files = read_files(document, (*place, "files"), None if own else given.pop("files", None))
+        declared = parameters_of(base.agent.cls)  # a parameter of such a name comes first
+        extras = {key: given.pop(key) for key in ENTRY_KEYS if key in given and key not in declared}
+        files = read_files(document, (*place, "files"), extras.get("files"))
         with document.holding() as problems:
-            valid = self.check_parameters(base.agent, place, given)
+            self.check_parameters(base.agent, place, given)
+            entry = self.varied(base, place, given, extras)
         entry = replace(
-            base,
+            entry,
             place=place,
             given={**base.given, **given},
             wrappers=(*base.wrappers, *(wrappers or ())),
             files=(*base.files, *files),
-            sound=base.sound and valid and wrappers is not None,
+            sound=base.sound and not problems and wrappers is not None,
         )
         return self.excused(entry, problems)
 
+    def varied(
+        self, base: Entry, place: Place, given: Mapping[str, Any], extras: Mapping[str, Any]
+    ) -> Entry:
+        """With its own `grid`, `tune` and `tuned`. A value that it sets ends an inherited grid."""
+        assert base.agent is not None
+        domains: dict[str, Any] = {}
+        for key in ("grid", "tune"):
+            at = (*place, key)
+            own = read_domains(self.document, at, extras.get(key, {}), ranges=key == "tune")
+            for name, domain in own.items():
+                for value in extremes(domain):
+                    self.check_parameters(base.agent, at, {name: value})
+                if key == "grid" and name in given:
+                    self.document.report(at, f"'{name}' has both a value and a grid. Remove one.")
+            domains[key] = {n: d for n, d in getattr(base, key).items() if n not in given} | own
+        grid = {name: values for name, values in domains["grid"].items() if values}
+        if grid_size(grid) > MAX_GRID:
+            self.document.report((*place, "grid"), f"a grid can have at most {MAX_GRID:,} points.")
+            grid = {}
+        tuned = None if given else base.tuned
+        if "tuned" in extras:
+            tuned = read_as(self.document, (*place, "tuned"), extras["tuned"], Tuned)
+        return replace(base, grid=grid, tune=domains["tune"], tuned=tuned)
+
     def excused(self, entry: Entry, problems: dict[str, int]) -> Entry:
-        """With `keep_going`, a submission's problems fail its row. Others refuse the file."""
-        if problems and self.plugins.keep_going and entry.agent and entry.agent.plugin.title:
+        """A submission's or a trial's problems can fail its row alone. Others refuse the file."""
+        submitted = self.plugins.keep_going and entry.agent and entry.agent.plugin.title
+        if problems and (submitted or self.lenient):
             return replace(entry, sound=False, failure=Failure(next(iter(problems))))
         self.document.problems.update(problems)
         return entry
 
-    def check_parameters(self, agent: Provided, place: Place, given: dict[str, Any]) -> bool:
+    def check_parameters(self, agent: Provided, place: Place, given: dict[str, Any]) -> None:
         """A class or a function that is given for a dotted path is replaced by one."""
         declared = parameters_of(agent.cls)
-        valid = True
         for name, value in given.items():
             if name not in declared:
                 hint = suggest(str(name), declared)
                 problem = f"{agent.name} has no parameter '{name}'. {hint}"
                 self.document.report((*place, name), problem)
-                valid = False
                 continue
             each = declared[name]
             if callable(value):
@@ -195,8 +249,7 @@ class Entries:
                     each.validate(value)
                 except ValidationError:
                     value = given[name] = self.objects.path_of(value)
-            valid &= check(self.document, (*place, name), value, each.validate, each.annotation)
-        return valid
+            check(self.document, (*place, name), value, each.validate, each.annotation)
 
     def is_complete(self, entry: Entry) -> bool:
         """Whether an entry is sound and has every parameter that lacks a default."""

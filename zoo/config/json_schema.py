@@ -21,6 +21,11 @@ Json = dict[str, Any]
 NUMBER = r"^[-+]?(\d[\d_]*\.?[\d_]*|\.\d[\d_]*)([eE][-+]?\d+)?$"
 SWITCHES = ("true", "false", "yes", "no", "on", "off")
 NAME = ["string", "number", "boolean"]  # a label such as 1 or no is text to zoo
+VARYING = {
+    "grid": "By parameter, a list of values. Each combination becomes an entry.",
+    "tune": "By parameter, what `zoo tune` tries: a list, {low, high, log}, or null for nothing.",
+    "tuned": "The trials and seeds that `zoo tune` spent on this entry.",
+}
 SHORTHANDS: dict[str, Any] = {"null": None, "integer": 1, "string": "Text", "array": []}
 
 
@@ -95,6 +100,7 @@ def matchup_schema(registry: Registry) -> Json:
 
     shared = {key: matchup["properties"].get(key, {}) for key in ENTRY_KEYS}
     shared["use"] = reference("name")
+    shared |= {key: {"type": "object", "description": text} for key, text in VARYING.items()}
     definitions["name"] = suggested(list(agents), NAME)
     settings_of = {name: reference(f"agent-{i}") for i, name in enumerate(agents)}
     for i, (name, cls) in enumerate(agents.items()):
@@ -107,7 +113,8 @@ def matchup_schema(registry: Registry) -> Json:
 
     entries = {"type": ["array", "string", "null"], "items": reference("entry")}
     baseline = {"anyOf": [reference("entry"), {"type": "null"}]}
-    refine(matchup, env=suggested(sorted(gymnasium.registry), "string"))
+    definitions["env"] = suggested(sorted(gymnasium.registry), "string")
+    refine(matchup, env={"anyOf": [reference("env"), {"type": "array", "items": reference("env")}]})
     refine(matchup, agents=entries, baseline=baseline)
     labels = {"type": ["object", "null"], **definitions.pop("labels")}
     matchups = {"type": "object", "additionalProperties": reference("Matchup")}

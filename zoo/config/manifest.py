@@ -1,5 +1,7 @@
 """What a board is made of. It is stored with the runs, so that reading them needs no plugin."""
 
+import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +16,9 @@ class Contestant:
     key: str
     unmasked: bool = False  # it cannot honour the matchup's action masks, so is not ranked
     stale: str | None = None  # what has changed since its runs, if they were kept all the same
+    family: str | None = None  # the label whose `grid` it comes from
+    varied: dict[str, Any] = field(default_factory=dict)  # its values in that grid
+    tuned: dict[str, Any] | None = None  # the `trials` and `seeds` that chose its parameters
 
 
 @dataclass(frozen=True)
@@ -35,3 +40,12 @@ class Contest:
     survey: str | None = None  # the key of the run, on seed 0, that measures the environment itself
     #: What must be equal for two boards' matchups to be the same, by the names that files use.
     identity: dict[str, Any] = field(default_factory=dict)
+
+
+def written(value: Any) -> str:
+    """JSON data, as briefly as a matchup file could have it."""
+    return json.dumps(value, ensure_ascii=False).replace('"', "")
+
+
+def grid_label(family: str, values: Mapping[str, Any]) -> str:
+    return " ".join([family, *(f"{name}={written(value)}" for name, value in values.items())])

@@ -18,28 +18,34 @@ from zoo.config.objects import Objects
 from zoo.config.plugins import Failure, Plugins, find_files
 from zoo.config.probing import check_wrappers
 from zoo.config.spec import Budget, RunSpec
+from zoo.config.variants import expand_environments
 from zoo.config.venue import Venue, check_venue
 from zoo.config.wrappers import read_wrappers
 from zoo.errors import BadInput, summarise
 from zoo.local import LocalCode
 from zoo.registry import Registry
-from zoo.sources import Installed, Sources
+from zoo.sources import Sources
 
 SHARED = ("score", "evaluations", "eval_episodes", "final_episodes", "timeout", "patience")
 
 
 @dataclass(frozen=True)
 class Plan:
+    document: Document
     file: Path | None
     engine: str
     contests: list[Contest]
+    entries: dict[str, list[Entry]]  # by matchup, without its wrappers
     specs: dict[str, RunSpec]  # this and the next three are by key
     packed: dict[str, bytes]  # the specs, for workers
     origins: dict[str, list[Origin]]
     failures: dict[str, Failure]  # of the rows that cannot run at all
-    local: LocalCode
-    installed: Installed
+    sources: Sources
     warnings: list[str]
+
+    @property
+    def local(self) -> LocalCode:
+        return self.sources.local
 
 
 def load_plan(
@@ -56,16 +62,37 @@ def load_plan(
     objects, and the environments that it has registered, then reach the workers.
     """
     document = Document(source, schema.is_name)
-    local = LocalCode(document.folder)
-    objects = Objects(local)
+    expand_environments(document)
+    sources = Sources(LocalCode(document.folder))
+    objects = Objects(sources.local)
     if agents is not None:
         document.add_labels(agents)
         objects.adopt(document)
         document.check()
+    return draw_up(document, sources, objects, engine, only, keep_going=keep_going)
+
+
+def replan(plan: Plan, data: Mapping[str, Any]) -> Plan:
+    """Other matchups on the same frozen code. An entry that cannot work is a failed row."""
+    document = plan.document.with_data(data)
+    return draw_up(document, plan.sources, Objects(plan.local), plan.engine, (), lenient=True)
+
+
+def draw_up(
+    document: Document,
+    sources: Sources,
+    objects: Objects,
+    engine: str,
+    only: Sequence[str],
+    *,
+    keep_going: bool = False,
+    lenient: bool = False,
+) -> Plan:
     file, faulty = read_top(document)
-    files = find_files(document, file.plugins)
-    plugins = Plugins(document, Registry(), Sources(local), keep_going)
+    local, files = sources.local, find_files(document, file.plugins)
+    plugins = Plugins(document, Registry(), sources, keep_going)
     planning = Planning(file, plugins, objects, engine)
+    planning.entries.lenient = lenient
     folders = {document.folder, *(each.path.parent for each in files)}
     with local.setting_aside(folders), local.importable():
         plugins.load(files)
@@ -78,15 +105,16 @@ def load_plan(
         raise BadInput("\n".join([*warnings, str(error)])) from None
     runs = planning.admissions
     return Plan(
+        document,
         document.path and document.path.absolute(),
         engine,
         contests,
+        planning.listed,
         runs.specs,
         runs.packed,
         runs.origins,
         planning.failures,
-        local,
-        plugins.sources.installed,
+        sources,
         list(dict.fromkeys([*warnings, *document.warnings])),
     )
 
@@ -121,6 +149,7 @@ class Planning:
         self.admissions = Admissions(plugins, objects, engine)
         self.files = read_files(self.document, ("files",), file.files)
         self.failures: dict[str, Failure] = {}
+        self.listed: dict[str, list[Entry]] = {}
         self.runs = 0
 
     def read_file(self, only: Sequence[str], faulty: set[str]) -> list[Contest]:
@@ -149,8 +178,13 @@ class Planning:
             matchup.steps or matchup.episodes or matchup.dataset or {"steps", "episodes"} & faulty
         ):
             document.report(place, f"'{name}' has no budget. Add 'steps' or 'episodes'.")
-        self.runs += len(matchup.seeds or self.file.seeds) * len(entries)
+        seeds, self.listed[name] = matchup.seeds or self.file.seeds, entries
+        self.runs += len(seeds) * len(entries)
         limit_runs(document, place, self.runs)
+        for each in entries:
+            if each.tuned and not set(each.tuned.seeds).isdisjoint(seeds):
+                problem = f"'{each.label}' was tuned on some of these seeds, which would flatter it"
+                document.report(each.place, f"{problem}. Report it on others.")
         wrappers = read_wrappers(document, self.objects, (*place, "wrappers"), matchup.wrappers)
         if not matchup.env:
             if "env" not in faulty:
@@ -220,17 +254,23 @@ class Planning:
         named: set[str] = set()  # outright, which takes precedence over a pattern
         for i, item in enumerate(matchup.agents):
             at = (*place, "agents", i)
-            if (items := self.entries.expand(item, at)) is not None:
-                for entry in (self.entries.read(each, at, baseline) for each in items):
+            items = self.entries.expand(item, at)
+            listed = [item] if items is None else items
+            read = (self.entries.read(each, at, baseline) for each in listed)
+            for entry in (point for each in read for point in each.points()):
+                if items is not None:
                     entries.setdefault(entry.label, entry)
-                continue
-            entry = self.entries.read(item, at, baseline)
-            if entry.sound and entry.label in named:
-                fix = f"Label one of them, as in 'other: {{use: {entry.label}}}'."
-                self.document.report(entry.place, f"'{entry.label}' is listed twice. {fix}")
-            entries[entry.label] = entry
-            named.add(entry.label)
-        if baseline is not None:
+                    continue
+                if entry.sound and entry.label in named:
+                    fix = f"Label one of them, as in 'other: {{use: {entry.label}}}'."
+                    self.document.report(entry.place, f"'{entry.label}' is listed twice. {fix}")
+                entries[entry.label] = entry
+                named.add(entry.label)
+        if baseline is not None and baseline.grid:
+            self.document.report(
+                baseline.place, "the baseline is one agent, so it can have no grid."
+            )
+        elif baseline is not None:
             entries.setdefault(baseline.label, baseline)
         return baseline.label if baseline else None, list(entries.values())
 

@@ -89,7 +89,7 @@ class File(Section):
 
 
 class Matchup(Section):
-    env: str = default("", "A Gymnasium id, or module:Id-v0.")
+    env: str = default("", "A Gymnasium id, or module:Id-v0. A list gives a matchup for each.")
     env_kwargs: Keywords = default({}, "The environment's options.")
     eval_env_kwargs: Keywords = default({}, "Options that differ in the environment that scores.")
     max_episode_steps: EpisodeLimit | None = default(None, "By default, the environment's limit.")

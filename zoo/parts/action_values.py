@@ -10,6 +10,7 @@ from pydantic import Field
 from zoo.agent import Agent, Form, Task, Transition, owner, sample
 from zoo.errors import Unsuitable
 from zoo.gauges import Gauge
+from zoo.parts import search_spaces
 from zoo.parts import value_parameters as p
 from zoo.parts.exploration import epsilon_greedy_value, greedy, greedy_chance, greedy_probabilities
 from zoo.parts.learners import Learner, TDLearner
@@ -25,6 +26,7 @@ Correction = Annotated[
 
 class ActionValueAgent(Agent):
     observation_forms = (Form.INDEX, Form.VECTOR)
+    search_space = search_spaces.VALUE_METHODS
     estimates: ClassVar[int] = 1  # for each action
     learner: Learner  # which a subclass's constructor adds
 

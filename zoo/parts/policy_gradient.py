@@ -11,6 +11,7 @@ from pydantic import Field
 
 from zoo.agent import Agent, Form, Task, Transition
 from zoo.errors import Unsuitable
+from zoo.parts import search_spaces
 from zoo.parts import value_parameters as p
 from zoo.parts.distributions import distribution_for, n_outputs
 from zoo.parts.feature_settings import Features
@@ -43,6 +44,7 @@ class PolicyGradient(Agent):
 
     observation_forms = (Form.INDEX, Form.VECTOR)
     action_forms = (Form.INDEX, Form.VECTOR)
+    search_space = search_spaces.POLICY_GRADIENTS
     smallest_scale = 1e-8  # that advantages are divided by
 
     def __init__(

@@ -13,6 +13,7 @@ from zoo.report.board import Board
 from zoo.report.map_figure import policies
 from zoo.report.overall import League
 from zoo.report.publish import drafting, file_names
+from zoo.report.sensitivity import Sensitivity, sensitivities
 from zoo.report.standings import Standings
 from zoo.report.styles import Style, styles
 from zoo.report.wording import clipped, listing
@@ -88,6 +89,9 @@ def matchup_figures(table: Standings, looks: Looks, axis: str) -> Iterator[tuple
             yield part, plot(bands, table.contest.score + words, table.scale.levels)
     if curves:
         yield "seeds", seeds(table, looks)
+    grids = list(sensitivities(table))
+    for grid, part in zip(grids, file_names(g.parameter for g in grids).values(), strict=True):
+        yield f"by.{part}", sensitivity(table, grid, looks)
     if table.has_maps:
         yield "policies", policies(table)
     for gauge, part in file_names(name for each in curves.values() for name in each.gauges).items():
@@ -103,11 +107,14 @@ def blank(title: str, height: float = 3.4) -> tuple[Figure, Axes]:
 
 
 def draw_lines(
-    axes: Axes, lines: Sequence[tuple[str, Style, Doubles, Estimate]], levels: Mapping[str, float]
+    axes: Axes,
+    lines: Sequence[tuple[str, Style, Doubles, Estimate]],
+    levels: Mapping[str, float],
+    markers: int = 5,
 ) -> None:
     handles = []
     for i, (_, look, xs, band) in enumerate(lines):
-        every, known = -(-len(xs) // 5), ~np.isnan(band.mean)
+        every, known = -(-len(xs) // markers), ~np.isnan(band.mean)
         handles += axes.plot(
             xs[known],
             band.mean[known],
@@ -135,6 +142,16 @@ def draw_lines(
     axes.legend(handles, labels, loc="upper left", bbox_to_anchor=(1, 1), fontsize=8)
     if figure := axes.get_figure(root=True):
         figure.set_figheight(max(figure.get_figheight(), 0.8 + 0.18 * len(lines)))
+
+
+def sensitivity(table: Standings, grid: Sensitivity, looks: Looks) -> Figure:
+    figure, axes = blank(table.contest.name)
+    axes.set_xscale("log" if grid.log else "linear")
+    axes.xaxis.set_major_formatter("{x:g}")
+    lines = [(title, looks[first], xs, band) for title, (first, xs, band) in grid.lines.items()]
+    draw_lines(axes, lines, table.scale.levels, markers=max(len(line[2]) for line in lines))
+    axes.set(xlabel=clipped(grid.parameter), ylabel=table.contest.metric)
+    return figure
 
 
 def strips(title: str, labels: Sequence[str], levels: Mapping[str, float]) -> tuple[Figure, Axes]:

@@ -6,7 +6,16 @@ from typing import NamedTuple
 
 from zoo.report.overall import League, Place
 from zoo.report.standings import Row, Standings
-from zoo.report.wording import NOTHING, decimals, duration, interval, listing, number, printable
+from zoo.report.wording import (
+    NOTHING,
+    counted,
+    decimals,
+    duration,
+    interval,
+    listing,
+    number,
+    printable,
+)
 from zoo.stats.comparisons import fewest_seeds
 from zoo.stats.intervals import unseen_share
 
@@ -115,6 +124,7 @@ def remarks(table: Standings) -> list[str]:
         found.append(
             f"cut: episodes ended by the default limit of {limit} steps (max_episode_steps)."
         )
+    found += tuning(table)
     if open_rows := [row for row in table.rows if row.seeds_to_settle]:
         needs = [f"{roughly(row.seeds_to_settle or 0)} for {row.agent}" for row in open_rows]
         found.append(
@@ -131,6 +141,18 @@ def remarks(table: Standings) -> list[str]:
             f"{unseen_share(n):.0%} of all seeds could still score otherwise."
         )
     return found
+
+
+def tuning(table: Standings) -> list[str]:
+    budgets: dict[str, list[str]] = defaultdict(list)
+    for each in table.contest.contestants:
+        if spent := each.tuned:
+            trials, seeds = counted(spent["trials"], "trial"), counted(len(spent["seeds"]), "seed")
+            budgets[f"Tuned with {trials} × {seeds}, none of them these"].append(each.label)
+    untuned = [e.label for e in table.contest.contestants if not (e.tuned or e.reference)]
+    if budgets and untuned:
+        budgets["Not tuned"] = untuned
+    return [f"{budget}: {listing(labels)}." for budget, labels in budgets.items()]
 
 
 def roughly(count: int) -> str:

@@ -13,6 +13,7 @@ from zoo.report.board import Board
 from zoo.report.layout import TEXT_COLUMNS, lay_out, lay_out_leagues
 from zoo.report.overall import League
 from zoo.report.runs import thinned
+from zoo.report.sensitivity import Sensitivity, sensitivities
 from zoo.report.standings import Row, Standings
 from zoo.report.wording import counted, decimals, listing, number, printable
 from zoo.stats.intervals import Estimate
@@ -124,6 +125,19 @@ def league_data(league: League) -> dict[str, Any]:
     }
 
 
+def sensitivity_data(grid: Sensitivity) -> dict[str, Any]:
+    lines = [
+        {
+            "label": printable(first),
+            "title": printable(title),
+            "xs": xs.tolist(),
+            "band": short(band),
+        }
+        for title, (first, xs, band) in grid.lines.items()
+    ]
+    return {"parameter": printable(grid.parameter), "log": grid.log, "lines": lines}
+
+
 def matchup_data(table: Standings, points: int, every_map: bool) -> dict[str, Any]:
     contest = table.contest
     return {
@@ -134,6 +148,7 @@ def matchup_data(table: Standings, points: int, every_map: bool) -> dict[str, An
         "grid": {**table.grid, "range": styles.value_range(table)}
         if table.grid and table.has_maps
         else None,
+        "sensitivities": list(map(sensitivity_data, sensitivities(table))),
         "agents": [agent_data(table, row, points, every_map) for row in table.rows],
     }
 

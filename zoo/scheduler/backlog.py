@@ -23,24 +23,34 @@ class Update:
 
 
 class Backlog:
-    def __init__(self, plan: Plan, jobs: Sequence[Job], cutoff: Cutoff) -> None:
-        self.orders = {
-            key: Order(plan.packed[key], spec.timeout, spec.patience)
-            for key, spec in plan.specs.items()
-        }
-        self.waiting, self.cutoff = deque(jobs), cutoff
+    def __init__(self) -> None:
+        self.orders: dict[str, Order] = {}
+        self.waiting: deque[Job] = deque()
+        self.cutoff, self.forecast = Cutoff([], []), Forecast([], {})
         self.out: dict[Job, Pulse | None] = {}
         self.costs: dict[str, float] = {}  # the seconds of each key's latest run
-        self.forecast = Forecast(jobs, plan.specs)
         self.finished: list[Finished] = []
         self.skipped: list[Job] = []
         self.notes: list[str] = []
         self.error: BaseException | None = None
         self.workers = 0
         self.changed, self.over = threading.Condition(), threading.Event()
+        self.drained = threading.Event()  # for now; `over` is for good
+
+    def add(self, plan: Plan, jobs: Sequence[Job], cutoff: Cutoff) -> None:
+        """Once the earlier jobs are done."""
+        with self.changed:
+            specs = plan.specs
+            self.orders = {
+                k: Order(plan.packed[k], s.timeout, s.patience) for k, s in specs.items()
+            }
+            self.waiting, self.cutoff, self.forecast = deque(jobs), cutoff, Forecast(jobs, specs)
+            if not self.over.is_set():
+                self.drained.clear()
+            self.changed.notify_all()
 
     def staff(self, perform: Callable[[Batch, Listener], None]) -> None:
-        """Feed one worker until nothing is left. What it does not finish goes back in front."""
+        """Feed one worker until the backlog is closed. What it does not finish goes back in front."""
         with self.changed:
             self.workers += 1
         try:
@@ -73,7 +83,7 @@ class Backlog:
                     self.waiting.appendleft(job)
             self.drop_abandoned()
             if not (self.waiting or self.out):
-                self.over.set()
+                self.drained.set()
             self.changed.notify_all()
 
     def hear(self, message: Pulse | Finished) -> None:
@@ -107,6 +117,7 @@ class Backlog:
             if not self.over.is_set():
                 self.error = error
             self.over.set()
+            self.drained.set()
             self.changed.notify_all()
 
     def update(self) -> Update:

@@ -43,7 +43,7 @@ function bottomAxis(x, top, bottom, title, middle) {
 }
 
 // Each series has a label, xs, and a band of [means, lows, highs]. Levels are [name, value].
-function lineChart(width, { series, levels, bands, log, range, xTitle, description, readout }) {
+function lineChart(width, { series, levels, bands, log, range, markers = 5, xTitle, description, readout }) {
   const height = Math.min(Math.max(24 * series.length + 60, 300), 540), left = 54, right = width - 22, top = 6, bottom = height - 40;
   const xs = series.flatMap((each) => each.xs);
   const x = log ? logarithmic(xs, left, right) : linear(extent([0, ...xs]), left, right, 80, 0);
@@ -54,7 +54,7 @@ function lineChart(width, { series, levels, bands, log, range, xTitle, descripti
     const look = looks.get(label);
     const along = (values) => xs.flatMap((at, i) => (values[i] == null ? [] : [[x.at(at), y.at(values[i])]]));
     const points = along(means), edge = [...along(lows), ...along(highs).reverse()];
-    const every = Math.ceil(points.length / 5);
+    const every = Math.ceil(points.length / markers) || 1;
     return svg("g", { class: "series", "data-agent": label },
       bands && edge.length > 0 && svg("path", { class: "band", d: outline(edge), fill: look.colour, opacity: 0.13 }),
       points.length > 0 && stroke(look, outline(points)),
@@ -64,12 +64,12 @@ function lineChart(width, { series, levels, bands, log, range, xTitle, descripti
   function onpointermove(event) {
     const box = event.currentTarget.getBoundingClientRect();
     let nearest = 40, words = "";
-    for (const { label, xs, band: [means, lows, highs] } of series) {
+    for (const { label, title = label, xs, band: [means, lows, highs] } of series) {
       xs.forEach((at, i) => {
         const distance = Math.hypot(box.left + x.at(at) - event.clientX, box.top + y.at(means[i]) - event.clientY);
         if (means[i] == null || distance >= nearest) return;
         nearest = distance;
-        words = `${label}: ${format(means[i])} [${format(lows[i])}, ${format(highs[i])}] at ${format(at)}`;
+        words = `${title}: ${format(means[i])} [${format(lows[i])}, ${format(highs[i])}] at ${format(at)}`;
       });
     }
     readout.textContent = words;

@@ -1,0 +1,89 @@
+import json
+
+import pytest
+
+import zoo as api
+from zoo.config.plan import load_plan
+
+PLUGIN = """
+    import gymnasium, zoo
+
+    class Hill(gymnasium.Env):
+        observation_space = gymnasium.spaces.Discrete(1)
+        action_space = gymnasium.spaces.Box(0, 100, (1,))
+
+        def __init__(self, peak=30):
+            self.peak = peak
+
+        def reset(self, seed=None, options=None):
+            return 0, {}
+
+        def step(self, action):
+            return 0, -abs(float(action[0]) - self.peak), True, False, {}
+
+    gymnasium.register("Hill-v0", Hill, max_episode_steps=1)
+
+    class Climber(zoo.Agent):
+        action_forms = (zoo.Form.VECTOR,)
+        search_space = {"x": {"low": 0, "high": 100}, "shift": [0, 20]}
+
+        def __init__(self, task, rng, x: float = 0.0, shift: int = 0):
+            self.action = [x + shift]
+            assert x < 90
+
+        @classmethod
+        def configure(cls, task, given):
+            if given.get("x", 0) > 95:
+                raise zoo.Unsuitable("too far")
+            return {}
+
+        def act(self, observation): return self.action
+        def decide(self, observation, rng): return self.action
+"""
+FILE = """
+    seeds: [0, 1_000_000]
+    plugins: [hill.py]
+    baseline: 1e3
+    agents:
+      1e3: {use: Climber, x: 0, tune: {shift: {low: 20, high: 35}}}
+    matchups:
+      hill:
+        env: Hill-v0
+        eval_env_kwargs: {peak: 70}
+        steps: 1
+        final_episodes: 1
+        agents:
+          - Climber: {shift: 0}
+          - lucky: {use: Climber, x: 30, tune: {x: [1, 2], shift: null}}
+          - random
+"""
+
+
+def test_every_agent_gets_the_same_search_on_unreported_seeds(zoo, write, exported, tmp_path):
+    write(PLUGIN, "hill.py")
+    original = write(FILE).read_text()
+    options = "tune", "zoo.yaml", "--trials", 32, "--seeds", 2
+    printed = zoo(*options, "--workers", 2).stdout
+    tuned, trials = (tmp_path / "zoo.tuned.yaml").read_text(), exported("results/zoo.trials")
+    assert ((tmp_path / "zoo.yaml").read_text(), "no change" in printed) == (original, True)
+    assert {record["seed"] for record in trials} == {1_000_001, 1_000_002}
+    labels = [record["agent"].partition(" #")[0] for record in trials]
+    assert [labels.count(each) for each in ("Climber", "lucky", "1e3", "random")] == [64, 64, 64, 0]
+    assert any(record["status"] == "failed" for record in trials)
+
+    (contest,) = load_plan(tmp_path / "zoo.tuned.yaml").contests
+    params = {each.label: each.params for each in contest.contestants}
+    assert params["Climber"] == {"x": pytest.approx(30, abs=2), "shift": 0}  # not the held-out 70
+    assert (params["lucky"]["x"], params["1e3"]) == (30, {"x": 0, "shift": 30})
+    board = repr(api.run(tmp_path / "zoo.tuned.yaml", workers=1, quiet=True))
+    assert "Tuned with 32 trials × 2 seeds, none of them these: Climber, lucky and 1e3." in board
+    assert ("Not tuned: random." in board, "vs 1e3" in board) == (True, True)
+
+    zoo(*options, "--workers", 1, "--out", "again")
+    assert (tmp_path / "zoo.tuned.yaml").read_text() == tuned
+    zoo(*options)
+    assert json.dumps(exported("results/zoo.trials")) == json.dumps(trials)  # nothing ran again
+
+    write(tuned.replace("[0, 1000000]", "[1000001]"), "zoo.tuned.yaml")
+    assert "has been edited" in zoo(*options, status=2).stderr
+    assert "tuned on some of these seeds" in zoo("run", "zoo.tuned.yaml", status=2).stderr

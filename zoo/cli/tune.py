@@ -1,0 +1,48 @@
+"""`zoo tune`: searches, writes the tuned file, and prints what was chosen."""
+
+import contextlib
+import sys
+from pathlib import Path
+
+from zoo.campaign.agenda import Options
+from zoo.campaign.progress import count, say
+from zoo.cli.catalogue import print_table
+from zoo.config.manifest import written
+from zoo.config.plan import load_plan
+from zoo.report.wording import counted, decimals, number
+from zoo.tuning.files import check_replaceable, write_matchups
+from zoo.tuning.rounds import Tuning
+from zoo.tuning.search import Search
+
+
+def tune_file(file: Path, folder: Path, options: Options, trials: int, seeds: int) -> bool:
+    """Returns whether every search found settings that work."""
+    target = file.with_name(f"{file.stem}.tuned.yaml")
+    check_replaceable(target)
+    with contextlib.redirect_stdout(sys.stderr):  # whatever plugins print
+        plan = load_plan(file)
+        for warning in plan.warnings:
+            say(f"warning: {warning}")
+        tuning = Tuning(plan, options, trials, seeds)
+        each = f"{counted(trials, 'trial')} × {counted(seeds, 'seed')}"
+        say(f"Tuning {counted(len(tuning.searches), 'agent')} with {each}: {count(tuning.runs)}")
+        try:
+            tuning.conduct(folder)
+        except KeyboardInterrupt:
+            say("Interrupted. Finished runs are kept, and the same command does the rest.")
+            raise
+    write_matchups(target, tuning.tuned_file())
+    print_table(("matchup", "agent", "as given", "tuned", "with"), map(summary, tuning.searches))
+    say(f"These scores are the best of many, and flatter. For fair ones: zoo run {target}")
+    if hopeless := [each for each in tuning.searches if each.best.score is None]:
+        labels = ", ".join(each.entry.label for each in hopeless)
+        say(f"Every trial failed for {labels}. For the causes: zoo leaderboard {folder}")
+    return not hopeless
+
+
+def summary(search: Search) -> list[str]:
+    first, best = search.trials[0], search.best
+    digits = decimals([first.score, best.score])
+    values = ", ".join(f"{name}: {written(value)}" for name, value in best.values.items())
+    scores = [number(trial.score, digits) for trial in (first, best)]
+    return [search.contest.name, search.entry.label, *scores, values or "no change"]

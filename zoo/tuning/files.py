@@ -1,0 +1,59 @@
+"""Matchup files as tuning writes them: every entry spelt out in its own matchup."""
+
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from zoo.config.entries import Entry
+from zoo.errors import BadInput
+from zoo.report.publish import drafting
+
+MARK = "# Written by `zoo tune`, which replaces this file only while it is unedited: "
+
+
+def spelt_out(entry: Entry, values: Mapping[str, Any]) -> dict[str, Any]:
+    assert entry.agent is not None
+    wrappers = [{each.path: dict(each.kwargs)} for each, _ in entry.wrappers]
+    extras = {"wrappers": wrappers, "files": list(entry.files)}
+    settings = {"use": entry.agent.name, **entry.given, **values}
+    return settings | {name: extra for name, extra in extras.items() if extra}
+
+
+def with_matchups(data: Mapping[str, Any], matchups: Mapping[str, Any]) -> dict[str, Any]:
+    kept = {key: data[key] for key in ("seeds", "plugins", "files") if key in data}
+    return {**kept, "matchups": dict(matchups)}
+
+
+class Writer(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        """Quoted wherever zoo's reader could take it for a number, as it does `1e3`."""
+        style = "|" if "\n" in text else "'" if text[:1] in "0123456789+-." else None
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style)
+
+
+Writer.add_representer(str, Writer.represent_text)
+
+
+def seal(body: str) -> str:
+    return MARK + hashlib.sha256(body.encode()).hexdigest()[:12]
+
+
+def check_replaceable(path: Path) -> None:
+    if path.exists():
+        first, _, body = path.read_text(encoding="utf-8", errors="replace").partition("\n")
+        if first != seal(body):
+            raise BadInput(f"{path} has been edited, and would be replaced. Rename or remove it.")
+
+
+def write_matchups(path: Path, data: Mapping[str, Any]) -> None:
+    options: Any = {"sort_keys": False, "default_flow_style": None, "allow_unicode": True}
+    body = yaml.dump(data, Dumper=Writer, width=100, **options)
+    check_replaceable(path)
+    with drafting(path) as draft:
+        draft.write_text(f"{seal(body)}\n{body}", encoding="utf-8")

@@ -1,0 +1,112 @@
+"""Runs the searches side by side, a round of trials at a time."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from zoo.campaign.agenda import Options
+from zoo.campaign.history import History
+from zoo.campaign.workforce import Workforce
+from zoo.config.bounds import MAX_RUNS
+from zoo.config.manifest import Contest
+from zoo.config.plan import Plan, replan
+from zoo.errors import BadInput
+from zoo.scheduler.cutoff import Cutoff
+from zoo.scheduler.messages import Job
+from zoo.tuning.files import spelt_out, with_matchups
+from zoo.tuning.search import Search, Trial, search_space
+
+ROUND = 8  # trials that are drawn at once; fixed, so that no choice depends on the workers
+FIRST_SEED = 1_000_000
+
+
+class Tuning:
+    def __init__(self, plan: Plan, options: Options, trials: int, seeds: int) -> None:
+        options.check(plan)
+        self.plan, self.options, self.trials = plan, options, trials
+        reported = {seed for contest in plan.contests for seed in contest.seeds}
+        unreported = (seed for seed in itertools.count(FIRST_SEED) if seed not in reported)
+        self.seeds = list(itertools.islice(unreported, seeds))
+        self.searches = [
+            Search(contest, entry)
+            for contest in plan.contests
+            if contest.name in options.only or not options.only
+            for entry in plan.entries[contest.name]
+            if search_space(entry)
+        ]
+        self.runs = len(self.searches) * trials * seeds
+        if not self.searches:
+            fix = "Give an entry 'tune:', as in 'tune: {alpha: {low: 0.01, high: 1, log: true}}'."
+            raise BadInput(f"no agent in this file has a parameter left to tune. {fix}")
+        if self.runs > MAX_RUNS:
+            raise BadInput(f"that takes {self.runs:,} runs, and the limit is {MAX_RUNS:,}.")
+        self.board: dict[str, Contest] = {}  # every trial so far, as a row
+
+    def conduct(self, folder: Path) -> None:
+        with Workforce(folder, self.options) as force, force.progress.running(self.runs):
+            for start in range(0, self.trials, ROUND):
+                count = min(ROUND, self.trials - start)
+                asked = [(search, trial) for search in self.searches for trial in search.ask(count)]
+                self.play_round(force, asked)
+
+    def play_round(self, force: Workforce, asked: Sequence[tuple[Search, Trial]]) -> None:
+        store = force.store
+        history = History(replan(self.plan, self.file_of(asked)), store)
+        plan = history.plan
+        store.add_origins(plan.origins)
+        force.record_failures(plan, plan.contests)
+        for contest in plan.contests:
+            earlier = self.board[contest.name].contestants if contest.name in self.board else []
+            rows = [*earlier, *contest.contestants]
+            self.board[contest.name] = replace(contest, contestants=rows, survey=None)
+        store.set_contests(list(self.board.values()))
+
+        keys = {(c.name, each.label): each.key for c in plan.contests for each in c.contestants}
+        jobs = [
+            Job(key, seed)
+            for seed in self.seeds
+            for key in dict.fromkeys(keys.values())
+            if key in plan.specs and seed not in history.finished(key)
+        ]
+        force.progress.advance(len(asked) * len(self.seeds) - len(jobs), "tuning", None)
+        for update in force.perform(plan, jobs, Cutoff([], [])):
+            force.progress.advance(len(update.finished), "tuning", None)
+        for search, trial in asked:
+            key = keys[search.contest.name, label_of(search, trial)]
+            search.tell(trial, list(store.results(key, self.seeds).values()))
+
+    def file_of(self, asked: Sequence[tuple[Search, Trial]]) -> dict[str, Any]:
+        """The trials as a matchup file, which never scores on what the board holds out."""
+        data, matchups = self.plan.document.data, dict[str, Any]()
+        for search, trial in asked:
+            name = search.contest.name
+            own = data["matchups"][name] | {"baseline": None, "eval_env_kwargs": {}}
+            matchup = matchups.setdefault(name, own | {"seeds": self.seeds, "agents": []})
+            settings = spelt_out(search.entry, trial.values)
+            matchup["agents"].append({label_of(search, trial): settings})
+        return with_matchups(data, matchups)
+
+    def tuned_file(self) -> dict[str, Any]:
+        data, matchups = self.plan.document.data, {}
+        chosen = {(each.contest.name, each.entry.label): each.best for each in self.searches}
+        for contest in self.plan.contests:
+            entries = {}
+            for entry in self.plan.entries[contest.name]:
+                best = chosen.get((contest.name, entry.label))
+                settings = entries[entry.label] = spelt_out(entry, best.values if best else {})
+                if best and best.score is not None:
+                    settings["tuned"] = {"trials": self.trials, "seeds": self.seeds}
+                elif entry.tuned and not best:
+                    settings["tuned"] = entry.tuned.model_dump()
+            label = contest.baseline
+            baseline = None if label is None else {label: entries.pop(label)}
+            agents: list[Any] = [{name: each} for name, each in entries.items()] or [label]
+            own = data["matchups"][contest.name]
+            matchups[contest.name] = own | {"baseline": baseline, "agents": agents}
+        return with_matchups(data, matchups)
+
+
+def label_of(search: Search, trial: Trial) -> str:
+    return f"{search.entry.label} #{trial.number}"

@@ -1,0 +1,110 @@
+"""One agent's search in one matchup."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import Any
+
+import optuna
+from optuna.distributions import (
+    BaseDistribution,
+    CategoricalDistribution,
+    FloatDistribution,
+    IntDistribution,
+)
+from pydantic import ValidationError
+
+from zoo.config.entries import Entry
+from zoo.config.manifest import Contest
+from zoo.config.result import Result
+from zoo.config.variants import Domain, Range
+from zoo.errors import BadInput, summarise
+from zoo.parameters import Parameter, parameters_of
+
+DIGITS = 3  # of a value that is tried, so that the file can state it exactly
+TIE_BREAK = 1e-9  # the weight of `auc`, where many settings reach the same score
+
+
+@dataclass(frozen=True)
+class Trial:
+    number: int
+    values: dict[str, Any]
+    score: float | None = None  # the mean of the matchup's metric; None if any run failed
+    merit: float = -math.inf
+
+
+def search_space(entry: Entry) -> dict[str, Domain]:
+    """The agent's own, less what the file has set, with the entry's `tune` on top."""
+    assert entry.agent is not None
+    cls, declared = entry.agent.cls, parameters_of(entry.agent.cls)
+    try:
+        own: dict[str, Domain | None] = {
+            name: Range(**domain) if isinstance(domain, Mapping) else list(domain)
+            for name, domain in cls.search_space.items()
+            if name in declared and name not in entry.given
+        }
+    except (TypeError, ValidationError) as error:
+        raise BadInput(
+            f"{entry.agent.name} has a faulty search_space: {summarise(error)}"
+        ) from None
+    return {name: domain for name, domain in (own | dict(entry.tune)).items() if domain}
+
+
+def distribution(domain: Domain, parameter: Parameter) -> BaseDistribution:
+    if not isinstance(domain, Range):
+        return CategoricalDistribution(range(len(domain)))  # by place: a value can be a list
+    low, high = domain.low, domain.high
+    if low.is_integer() and high.is_integer() and not takes_fractions(parameter, low + 0.5):
+        return IntDistribution(int(low), int(high), domain.log)
+    return FloatDistribution(low, high, domain.log)
+
+
+def takes_fractions(parameter: Parameter, example: float) -> bool:
+    try:
+        parameter.validate(example)
+    except ValidationError:
+        return False
+    return parameter.annotation is not Any  # where nothing is declared, the ends decide
+
+
+class Search:
+    """Trial 0 is the entry as it stands, so tuning cannot choose what it found to be worse."""
+
+    def __init__(self, contest: Contest, entry: Entry) -> None:
+        assert entry.agent is not None
+        self.contest, self.entry, self.space = contest, entry, search_space(entry)
+        declared = parameters_of(entry.agent.cls)
+        self.distributions = {n: distribution(d, declared[n]) for n, d in self.space.items()}
+        optuna.logging.set_verbosity(optuna.logging.WARNING)
+        sampler = optuna.samplers.TPESampler(seed=0)
+        self.study = optuna.create_study(sampler=sampler, direction="maximize")
+        self.trials: list[Trial] = []
+
+    def ask(self, count: int) -> list[Trial]:
+        for _ in range(count):
+            drawn = self.study.ask(self.distributions).params if self.trials else {}
+            values = {name: self.value_of(name, drawn[name]) for name in drawn}
+            self.trials.append(Trial(len(self.trials), values))
+        return self.trials[-count:]
+
+    def value_of(self, name: str, drawn: Any) -> Any:
+        if not isinstance(domain := self.space[name], Range):
+            return domain[drawn]
+        if isinstance(drawn, int):
+            return drawn
+        return min(max(float(f"{drawn:.{DIGITS}g}"), domain.low), domain.high)
+
+    def tell(self, trial: Trial, results: Sequence[Result]) -> None:
+        scores = [getattr(result, self.contest.metric) for result in results]
+        if scores and None not in scores:
+            sign, auc = (-1, 1)[self.contest.goal == "max"], fmean(r.auc or 0 for r in results)
+            score = fmean(scores)
+            trial = replace(trial, score=score, merit=sign * (score + TIE_BREAK * auc))
+        self.trials[trial.number] = trial
+        if trial.number:
+            self.study.tell(trial.number - 1, trial.merit)
+
+    @property
+    def best(self) -> Trial:
+        return max(self.trials, key=lambda trial: trial.merit)
