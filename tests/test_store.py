@@ -1,11 +1,17 @@
 import contextlib
+import json
+import shutil
 import sqlite3
+from pathlib import Path
 
 import pytest
+import safetensors.numpy
 
 from zoo.config.result import Result
 from zoo.errors import BadInput
-from zoo.store import FILE, open_store
+from zoo.report.board import board, open_results
+from zoo.report.formats import BOARD_FORMATS, records
+from zoo.store import FILE, FORMAT, open_store
 
 
 def test_a_failure_is_replaced_and_a_success_never_is(tmp_path):
@@ -34,3 +40,23 @@ def test_what_is_not_a_store_is_named(tmp_path):
     (tmp_path / FILE).write_text("just some text, and long enough to fill a header" * 9)
     with pytest.raises(BadInput, match="not a database"), open_store(tmp_path):
         pass
+
+
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+def test_the_sample_of_every_format_opens_whole(tmp_path, number):
+    """Each sample's `export.json` is what the release that wrote it printed. Never rewrite one."""
+    sample = Path(__file__).parent / f"stores/format-{number}"
+    folder = shutil.copytree(sample, tmp_path / "copy")
+    expected = json.loads((folder / "export.json").read_text())
+    with open_results([folder]) as store:
+        found, page = list(records(store, curves=True)), BOARD_FORMATS["html"](board(store))
+        learner = store.contests()[0].contestants[0]
+        weights = safetensors.numpy.load(store.policy(learner.key, 0))["weights"]
+        assert (list(store.origins(key=learner.key)), store.source()) == (
+            [learner.key],
+            "../../zoo.yaml",
+        )
+    assert all(new.items() >= old.items() for new, old in zip(found, expected, strict=True))
+    assert {record["status"] for record in found} == {"ok", "failed"}
+    assert (weights.any(), learner.label in page) == (True, True)
+    assert (folder / FILE).read_bytes() == (sample / FILE).read_bytes()

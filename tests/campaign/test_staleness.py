@@ -85,10 +85,10 @@ def test_data_that_a_run_reads_is_followed(project, write, zoo):
         write("2", name)
     write("PRIZE = 2", "computed.py")
     changed = ["prize.txt", "hidden", "levels/", "computed.py"]
-    assert reasons(project) == [f"{name} changed: random 2" for name in changed]
+    assert reasons(project) == [f"{name} changed: random (2)" for name in changed]
     assert finals(project, keep_stale=True) == (first, set(WAYS[:4]))
     assert finals(project, only="open") == ({**first, "open": 2}, set(WAYS[1:4]))
-    assert "levels/ changed: random 2" in zoo("run", "zoo.yaml").stderr
+    assert "levels/ changed: random (2)" in zoo("run", "zoo.yaml").stderr
     assert finals(project) == ({**first, **dict.fromkeys(WAYS[:4], 2)}, set())
 
     elsewhere = project.parent / "elsewhere"
@@ -101,7 +101,7 @@ def test_data_that_a_run_reads_is_followed(project, write, zoo):
     merged = api.load(project.parent / "results/zoo", elsewhere)
     assert (len(merged.runs), "edition of its data" in merged.board.notes[0]) == (14, True)
     write("3", "import.txt")
-    assert reasons(project)[-1] == "import.txt changed: random 2"
+    assert reasons(project)[-1] == "import.txt changed: random (2)"
     assert len(reasons(project)) == len(WAYS)
 
 
@@ -133,8 +133,8 @@ def test_code_settings_and_libraries_are_named_and_pruning_drops_only_the_supers
     write("ACTION = 0", "rules.py")
     path = write(file())
     finals(path)
-    assert reasons(write(file(rate=0.1)), only=["a"]) == ["'rate' changed: Fixed 2"]
-    assert reasons(write(file(steps=2))) == ["'steps' changed: Fixed 2, random 2"]
+    assert reasons(write(file(rate=0.1)), only=["a"]) == ["'rate' changed: Fixed (2)"]
+    assert reasons(write(file(steps=2))) == ["'steps' changed: Fixed (2), random (2)"]
     assert finals(path, only="b")[1] == {"a"}
     assert "'steps' changed" in zoo("leaderboard", "results/zoo").stdout
 
@@ -143,10 +143,10 @@ def test_code_settings_and_libraries_are_named_and_pruning_drops_only_the_supers
         "Metadata-Version: 2.1\nName: gymnasium\nVersion: 9", "site/gymnasium-9.dist-info/METADATA"
     )
     upgraded = zoo("run", "zoo.yaml", "--dry-run", PYTHONPATH=str(tmp_path / "site")).stdout
-    assert " to 9: Fixed 2, random 2" in upgraded
+    assert " to 9: Fixed (2), random (2)" in upgraded
 
     write("ACTION = 1", "rules.py")
-    assert reasons(path) == ["rules.py changed: Fixed 2"] * 2
+    assert reasons(path) == ["rules.py changed: Fixed (2)"] * 2
     assert reasons(path, keep_stale=True) == ["kept, though rules.py changed: Fixed"] * 2
     finals(path)
     before = exported()
@@ -155,7 +155,7 @@ def test_code_settings_and_libraries_are_named_and_pruning_drops_only_the_supers
     assert "Deleted 4 runs" in zoo("prune", "results/zoo").stdout
     assert (exported(), reasons(path)) == (before, [])
     write("ACTION = 0", "rules.py")
-    assert reasons(path) == ["rules.py changed: Fixed 2"] * 2
+    assert reasons(path) == ["rules.py changed: Fixed (2)"] * 2
 
 
 def test_data_that_changes_during_the_command_marks_its_row(write):

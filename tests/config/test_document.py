@@ -68,6 +68,7 @@ def test_the_first_merged_mapping_wins_and_own_keys_win_over_all(read):
 
 
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(40))
+STAIRS = "a0: &a0 []\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}]\n" for i in range(60))
 MERGES = "a0: &a0 {}\n" + "".join(
     f"a{i + 1}: &a{i + 1} {{<<: [*a{i}, *a{i}]}}\n" for i in range(40)
 )
@@ -89,6 +90,10 @@ MERGES = "a0: &a0 {}\n" + "".join(
         ("{[1]: 2}", "plain name"),
         ("a: é".encode("latin-1"), "UTF-8"),
         pytest.param("[" * 5000, "nested more than", id="deep"),
+        pytest.param("a: " + "[" * 51 + "]" * 51, "nested more than", id="just too deep"),
+        pytest.param(STAIRS, "nested more than", id="deep by aliases"),
+        pytest.param("a: [" + "0," * 900_000 + "]", "200,000 values", id="long"),
+        pytest.param(f"a: &a {'x' * 10**6}\nb: [{'*a,' * 30}]", "characters", id="long text"),
         pytest.param(BOMB, "aliases expanded", id="aliases"),
         pytest.param(MERGES, "aliases expanded", id="merges"),
         pytest.param("#" * (MAX_BYTES + 1), "at most", id="large"),

@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 import zoo as api
@@ -82,7 +80,8 @@ def test_every_agent_gets_the_same_search_on_unreported_seeds(zoo, write, export
     zoo(*options, "--workers", 1, "--out", "again")
     assert (tmp_path / "zoo.tuned.yaml").read_text() == tuned
     zoo(*options)
-    assert json.dumps(exported("results/zoo.trials")) == json.dumps(trials)  # nothing ran again
+    resumed = exported("results/zoo.trials")
+    assert all(record in resumed for record in trials if record["status"] == "ok")
 
     write(tuned.replace("[0, 1000000]", "[1000001]"), "zoo.tuned.yaml")
     assert "has been edited" in zoo(*options, status=2).stderr

@@ -107,8 +107,9 @@ class Agenda:
                 reasons[f"kept, though {each.stale}"].append(each.label)
             if untried[each.key]:
                 reason = self.history.change(contest, each) or "not run yet"
-                reasons[reason].append(f"{each.label} {untried[each.key]:,}")
+                reasons[reason].append(f"{each.label} ({untried[each.key]:,})")
             if failed[each.key]:
-                reasons["failed before"].append(f"{each.label} {failed[each.key]:,}")
+                reasons["failed before"].append(f"{each.label} ({failed[each.key]:,})")
         for reason, who in reasons.items():
-            yield f"  {reason}: {', '.join(who)}"
+            everyone = len(who) == len(contest.contestants) > 2
+            yield f"  {reason}: {'every agent' if everyone else ', '.join(who)}"

@@ -149,7 +149,7 @@ def sensitivity(table: Standings, grid: Sensitivity, looks: Looks) -> Figure:
     axes.set_xscale("log" if grid.log else "linear")
     axes.xaxis.set_major_formatter("{x:g}")
     lines = [(title, looks[first], xs, band) for title, (first, xs, band) in grid.lines.items()]
-    draw_lines(axes, lines, table.scale.levels, markers=max(len(line[2]) for line in lines))
+    draw_lines(axes, lines, {}, markers=max(len(line[2]) for line in lines))
     axes.set(xlabel=clipped(grid.parameter), ylabel=table.contest.metric)
     return figure
 
@@ -171,7 +171,7 @@ def strips(title: str, labels: Sequence[str], levels: Mapping[str, float]) -> tu
 def seeds(table: Standings, looks: Looks) -> Figure:
     rows = [row for row in table.rows if not row.reference]
     labels = [row.agent + row.caveat for row in rows]
-    figure, axes = strips(table.contest.name, labels, table.scale.levels)
+    figure, axes = strips(table.contest.name, labels, table.near_levels)
     for y, row in enumerate(rows):
         scores = table.runs[row.agent].numbers[table.contest.metric]
         spread = np.linspace(-0.3, 0.3, len(scores)) * (len(scores) > 1)

@@ -145,6 +145,7 @@ def matchup_data(table: Standings, points: int, every_map: bool) -> dict[str, An
         "score": printable(contest.score),
         "axis": table.axis,
         "levels": list(table.scale.levels.items()),
+        "nearLevels": list(table.near_levels.items()),
         "grid": {**table.grid, "range": styles.value_range(table)}
         if table.grid and table.has_maps
         else None,

@@ -16,7 +16,7 @@ WIDE = 30  # the ratio of the extremes from which an axis is logarithmic
 @dataclass(frozen=True)
 class Sensitivity:
     parameter: str
-    #: By the agent and its other values: the label of the first entry, the values and the scores.
+    #: By the agent and its other values: the label whose look it borrows, the values and the scores.
     lines: dict[str, tuple[str, Doubles, Estimate]]
 
     @property
@@ -36,12 +36,16 @@ def sensitivities(table: Standings) -> Iterator[Sensitivity]:
                 line = grid_label(each.family or "", others)
                 points[name][line].append((value, rows[each.label]))
     for name, lines in points.items():
-        if drawn := {title: line_of(found) for title, found in lines.items() if len(found) > 1}:
+        long_enough = [(title, found) for title, found in lines.items() if len(found) > 1]
+        drawn = {
+            title: (lender.label, *line_of(found))
+            for (title, found), lender in zip(long_enough, table.contest.contestants, strict=False)
+        }
+        if drawn:
             yield Sensitivity(name, drawn)
 
 
-def line_of(points: list[tuple[float, Row]]) -> tuple[str, Doubles, Estimate]:
-    points = sorted(points, key=lambda point: point[0])
-    numbers = [[value, row.mean, row.ci_low, row.ci_high] for value, row in points]
+def line_of(points: list[tuple[float, Row]]) -> tuple[Doubles, Estimate]:
+    numbers = [[x, r.mean, r.ci_low, r.ci_high] for x, r in sorted(points, key=lambda p: p[0])]
     values, *band = np.array(numbers, np.float64).T
-    return points[0][1].agent, values, Estimate(*band)
+    return values, Estimate(*band)

@@ -88,6 +88,17 @@ class Standings:
         return self.scale.grid
 
     @property
+    def near_levels(self) -> dict[str, float]:
+        """The scale's levels, without any so far off that it would squash the seeds' scores."""
+        every = (runs.numbers[self.contest.metric] for runs in self.runs.values())
+        scores = np.concatenate([np.empty(0), *every])
+        low, high = np.fmin.reduce(scores, initial=np.inf), np.fmax.reduce(scores, initial=-np.inf)
+        reach = 2 * (high - low) if high > low else np.inf
+        return {
+            k: v for k, v in self.scale.levels.items() if not (v < low - reach or v > high + reach)
+        }
+
+    @property
     def has_maps(self) -> bool:
         return self.grid is not None and any(runs.maps for runs in self.runs.values())
 

@@ -50,7 +50,7 @@ class Backlog:
             self.changed.notify_all()
 
     def staff(self, perform: Callable[[Batch, Listener], None]) -> None:
-        """Feed one worker until the backlog is closed. What it does not finish goes back in front."""
+        """Feed one worker until `close`. What it does not finish goes back in front."""
         with self.changed:
             self.workers += 1
         try:

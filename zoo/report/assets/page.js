@@ -81,11 +81,11 @@ function matchupPanels(matchup, state, shown) {
     })),
     panel("Every seed", () => [], (width) => stripChart(width, {
       rows: shown().map((agent) => ({ ...agent, scores: agent.runs[matchup.metric] })),
-      levels, xTitle: `${matchup.metric}, with the mean and its interval`, description: "Each seed's score",
+      levels: matchup.nearLevels, xTitle: `${matchup.metric}, with the mean and its interval`, description: "Each seed's score",
     })),
     ...matchup.sensitivities.map(({ parameter, log, lines }) => panel(`By ${parameter}`, () => [], (width, readout) => html("div", {},
       lineChart(width, {
-        series: lines, levels, bands: true, log, markers: Infinity, xTitle: parameter, description: `Scores by ${parameter}`, readout,
+        series: lines, levels: [], bands: true, log, markers: Infinity, xTitle: parameter, description: `Scores by ${parameter}`, readout,
       }),
       html("div", { class: "legend" }, lines.map(({ label, title }) => html("span", {}, key(label), title)))))),
   ];
