@@ -9,18 +9,16 @@ import importlib.abc
 import linecache
 import os
 import sys
-import warnings
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import decode_source, spec_from_file_location
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
-import gymnasium
-
 from zoo.installed import host_packages, in_site_packages
 from zoo.parcels import Parcel
+from zoo.surroundings import absolute_search_path, undoing_registrations, working_in
 
 PRIVATE = "zoo_folder_"  # and a digest: the package that stands for a private folder
 
@@ -45,6 +43,10 @@ class LocalCode(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # ty
         # Opening a parcel in the process that packed it would overwrite its classes' methods.
         self.originals: dict[str, Any] = {}
         self.beside: dict[str, bool] = {}  # whether a private folder's import means its own module
+        self.private = ""  # the private package in use
+        self.aliases: set[str] = set()  # its modules, where they have their bare names too
+        self.search_path: list[str] = []  # `sys.path` as last seen
+        self.added: list[str] = []  # to it, by local code
 
     def add_plugin(self, path: Path, *, private: bool = False) -> str:
         """Make a file importable, by its stem where that is free, and return its module's name."""
@@ -83,18 +85,30 @@ class LocalCode(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # ty
     def importable(self, keeping: dict[str, ModuleType] | None = None) -> Iterator[None]:
         """Local modules can be imported inside this block. After it, only `keeping` has them."""
         kept = {} if keeping is None else keeping
-        outer, registered = self.withdraw_modules(), dict(gymnasium.registry)
+        outer = self.withdraw_modules()
         sys.modules.update(kept)
         sys.meta_path.insert(0, self)
         try:
-            with warnings.catch_warnings():  # the registry reports what really is a clash
-                warnings.filterwarnings("ignore", ".*Overriding environment")
+            with absolute_search_path(), undoing_registrations(self.owns), self.apart():
                 yield
         finally:
             sys.meta_path.remove(self)
             kept.update(self.withdraw_modules())
             sys.modules.update(outer)
-            self.withdraw_environments(registered)
+
+    @contextlib.contextmanager
+    def apart(self) -> Iterator[None]:
+        """A block that starts in the matchup file's folder, and leaves the process as it was."""
+        self.search_path, earlier = list(sys.path), len(self.added)
+        try:
+            with working_in(self.folders[0]):
+                yield
+        finally:
+            sys.path[:] = [each for each in sys.path if each not in self.added[earlier:]]
+            del self.added[earlier:]
+            for name in self.aliases:
+                sys.modules.pop(name, None)
+            self.aliases, self.private = set(), ""
 
     def withdraw_modules(self) -> dict[str, ModuleType]:
         names = (*self.files, *self.packages, *self.parcels)
@@ -117,16 +131,6 @@ class LocalCode(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # ty
         finally:
             sys.modules.update(hidden)
 
-    def withdraw_environments(self, before: Mapping[str, Any]) -> None:
-        """Undo local code's registrations. A library, imported once, keeps the ids that it adds."""
-        for name, spec in list(gymnasium.registry.items()):
-            if before.get(name) is spec:
-                continue
-            if name in before:
-                gymnasium.registry[name] = before[name]
-            elif any(each == "__main__" or self.owns(each) for each in makers_of(spec)):
-                del gymnasium.registry[name]
-
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
@@ -134,6 +138,8 @@ class LocalCode(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # ty
             return ModuleSpec(name, self, origin="parcel")
         if not self.owns(name):
             self.search(name)
+        if path is None and not self.owns(name) and self.qualified(self.private, name) != name:
+            return ModuleSpec(name, self)  # importlib and pickle ask by the bare name
         if name in self.files:
             folders = self.packages.get(name)
             return spec_from_file_location(
@@ -167,11 +173,11 @@ class LocalCode(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # ty
         if not package.startswith(PRIVATE) or top == package:
             return name
         if (own := f"{package}.{top}") not in self.beside:
-            found = self.find_spec(own)
-            self.beside[own] = found is not None and not is_installed(top)
+            is_there = PathFinder.find_spec(top, self.packages[package]) or self.owns(own)
+            self.beside[own] = bool(is_there) and not is_installed(top)
         return f"{package}.{name}" if self.beside[own] else name
 
-    def private_import(
+    def local_import(
         self,
         importer: str,
         name: str,
@@ -180,15 +186,40 @@ class LocalCode(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # ty
         fromlist: Sequence[str] | None = (),
         level: int = 0,
     ) -> ModuleType:
-        """The `__import__` of a module in a private folder."""
+        """The `__import__` of local modules."""
+        self.adopt_search_path(importer)
         meant = name if level else self.qualified(importer, name)
-        module = builtins.__import__(meant, globals, locals, fromlist, level)
+        try:
+            module = builtins.__import__(meant, globals, locals, fromlist, level)
+        finally:
+            self.search_path = list(sys.path)  # what a library has added is its own affair
+        if meant != name and fromlist == []:  # C code, which will look in `sys.modules`
+            importlib.import_module(name)
         return module if fromlist or meant == name else sys.modules[".".join(meant.split(".")[:2])]
+
+    def adopt_search_path(self, module: str) -> None:
+        """A folder that local code puts on `sys.path` is local too, and as private as that code."""
+        if sys.path == self.search_path:
+            return
+        new = [each for each in sys.path if each not in self.search_path]
+        self.search_path, package = list(sys.path), module.partition(".")[0]
+        self.added += new
+        for folder in (Path(each).resolve() for each in new):
+            if folder in self.folders or in_site_packages(str(folder)) or not folder.is_dir():
+                continue
+            if not package.startswith(PRIVATE):
+                self.share(folder)
+            elif str(folder) not in self.packages[package]:
+                self.packages[package].append(str(folder))
+                self.beside = {name: own for name, own in self.beside.items() if own}
 
     def get_filename(self, name: str) -> str:
         return self.files[name]
 
     def get_data(self, path: str) -> bytes:
+        if not path.endswith(".py"):  # for `pkgutil.get_data`
+            sys.audit("zoo.read", path)
+            return Path(path).read_bytes()
         if path not in self.contents:
             self.contents[path] = Path(path).read_bytes()
         return self.contents[path]
@@ -200,37 +231,27 @@ class LocalCode(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # ty
             is_home = name in self.originals and parcel.has_code
             namespace["value"] = self.originals[name] if is_home else parcel.open()
             return
+        if name not in self.files:
+            self.aliases.add(name)
+            sys.modules[name] = importlib.import_module(self.qualified(self.private, name))
+            return
         path = self.files[name]
         sys.audit("zoo.import", path, content := self.get_data(path))
         code, lines = compile_source(path, content)
         linecache.cache[path] = (0, None, lines, path)  # tracebacks quote the code that ran
-        if name.startswith(PRIVATE):
-            importer = functools.partial(self.private_import, name)
-            namespace["__builtins__"] = {**vars(builtins), "__import__": importer}
-        exec(code, namespace)
+        self.private = name if name.startswith(PRIVATE) else self.private
+        importer = functools.partial(self.local_import, name)
+        namespace["__builtins__"] = {**vars(builtins), "__import__": importer}
+        try:
+            exec(code, namespace)
+        finally:
+            self.adopt_search_path(name)
 
 
 @functools.lru_cache(1024)
 def compile_source(path: str, content: bytes) -> tuple[CodeType, list[str]]:
     code = compile(content, path, "exec", dont_inherit=True)
     return code, decode_source(content).splitlines(keepends=True)
-
-
-def makers_of(spec: Any) -> set[str]:
-    """The modules that a Gymnasium registration refers to."""
-    named = {spec.entry_point.partition(":")[0]} if isinstance(spec.entry_point, str) else set()
-    return named | set(modules_in([spec.entry_point, spec.kwargs]))
-
-
-def modules_in(value: Any) -> Iterator[str]:
-    """The modules that define a value's functions, classes and objects."""
-    if isinstance(value, functools.partial):
-        value = [value.func, value.args, value.keywords]
-    if isinstance(value, Mapping | list | tuple):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from modules_in(item)
-    elif isinstance(module := getattr(value, "__module__", None), str):
-        yield module
 
 
 def origin_elsewhere(name: str) -> str | None:

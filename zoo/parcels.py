@@ -1,19 +1,22 @@
 """Python objects from a script or a notebook, packed for workers and digested for keys."""
 
 import dis
+import functools
 import hashlib
 import io
 import linecache
 import pickle
+import pkgutil
 import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from operator import attrgetter
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 import cloudpickle
+import gymnasium
 
 from zoo.marks import compiled, is_compiled
 
@@ -22,6 +25,12 @@ INCIDENTAL = {
     *("__dict__", "__doc__", "__firstlineno__", "__module__", "__slotnames__", "__weakref__"),
     "_abc_impl",
 }
+# A copy of a global generator, as `from random import choice` holds, would never be seeded.
+SINGLETONS = {
+    id(pkgutil.resolve_name(name)): name
+    for name in ("random:_inst", "numpy.random.mtrand:_rand", "dataclasses:MISSING")
+}
+CACHED: Any = type(functools.cache(len))
 
 
 @dataclass(frozen=True)
@@ -33,9 +42,6 @@ class Parcel:
     has_code: bool  # whether it holds functions or classes that no module could supply
 
     def open(self) -> Any:
-        # Otherwise cloudpickle hands back the class of the last run, with all that it has gathered.
-        if self.has_code:
-            cloudpickle.cloudpickle._DYNAMIC_CLASS_TRACKER_BY_ID.clear()
         value, functions, sources = pickle.loads(self.content)
         linecache.cache.update(sources)
         for function, names in functions:
@@ -45,6 +51,11 @@ class Parcel:
         return value
 
 
+def forget_classes() -> None:
+    """Otherwise cloudpickle hands back the class of the last run, with all that it has gathered."""
+    cloudpickle.cloudpickle._DYNAMIC_CLASS_TRACKER_BY_ID.clear()
+
+
 def pack(value: Any, title: str) -> Parcel:
     written = io.BytesIO()
     describer = Describer(written)
@@ -52,9 +63,12 @@ def pack(value: Any, title: str) -> Parcel:
     functions = [each for each in describer.inside.values() if isinstance(each, FunctionType)]
     files = {function.__code__.co_filename for function in functions}
     sources = {file: (0, None, linecache.getlines(file), file) for file in files}
-    content = cloudpickle.dumps((value, [(f, annotated_with(f)) for f in functions], sources))
+    content = io.BytesIO()
+    Packer(content).dump((value, [(f, annotated_with(f)) for f in functions], sources))
     digest = hashlib.sha256(written.getvalue()).hexdigest()
-    return Parcel(title, content, digest, frozenset(describer.imports), bool(describer.inside))
+    return Parcel(
+        title, content.getvalue(), digest, frozenset(describer.imports), bool(describer.inside)
+    )
 
 
 def annotated_with(function: FunctionType) -> dict[str, Any]:
@@ -67,7 +81,24 @@ def among(namespace: dict[str, Any], names: list[str]) -> dict[str, Any]:
     return {name: namespace[name] for name in names if name in namespace}
 
 
-class Describer(cloudpickle.Pickler):  # type: ignore[misc]
+class Packer(cloudpickle.Pickler):  # type: ignore[misc]
+    """Mends what cloudpickle gets wrong about things that notebooks commonly hold."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if id(value) in SINGLETONS:
+            return pkgutil.resolve_name, (SINGLETONS[id(value)],)
+        if isinstance(value, functools.cached_property):  # its lock cannot be pickled
+            return functools.cached_property, (value.func,), {"attrname": value.attrname}
+        if isinstance(value, CACHED) and not is_importable(value):
+            return cached_again, (value.__wrapped__, value.cache_parameters())
+        return super().reducer_override(value)
+
+
+def cached_again(function: Any, options: dict[str, Any]) -> Any:
+    return functools.lru_cache(**options)(function)
+
+
+class Describer(Packer):
     """Writes a pickle that is only good for hashing: equal code and data give equal bytes."""
 
     def __init__(self, file: io.BytesIO) -> None:
@@ -86,7 +117,7 @@ class Describer(cloudpickle.Pickler):  # type: ignore[misc]
         if isinstance(value, CodeType):
             return self.code_facts(value)
         if not isinstance(value, type | FunctionType):
-            return None
+            return essence(value)
         if is_importable(value):
             self.imports.add(value.__module__)
             return [value.__module__, value.__qualname__]
@@ -111,7 +142,26 @@ class Describer(cloudpickle.Pickler):  # type: ignore[misc]
             elif step.opname == "IMPORT_FROM":
                 self.imports.add(f"{module}.{step.argval}")
         signature = [code.co_argcount, code.co_kwonlyargcount, code.co_varnames]
-        return [signature, code.co_exceptiontable, [[step.opname, step.argval] for step in steps]]
+        program = [[step.opname, step.argval] for step in steps]
+        for facts, step in zip(program, steps, strict=True):
+            if step.opcode in dis.hasconst:  # Python 3.11 has no `argval` for a call's keywords
+                facts[1] = code.co_consts[step.arg or 0]
+        return [signature, code.co_exceptiontable, program]
+
+
+def essence(value: Any) -> list[Any] | None:
+    """For the objects whose pickles differ from one process, or one use, to the next."""
+    if isinstance(value, TypeVar):
+        return [value.__name__]
+    if isinstance(value, gymnasium.Space):
+        return [type(value), {**vars(value), "_np_random": None}]
+    if (torch := sys.modules.get("torch")) and torch.is_tensor(value):
+        numbers = value.detach().cpu().to_dense()
+        exact = numbers.double() if numbers.is_floating_point() else numbers
+        return [type(value), str(value.dtype), value.requires_grad, exact.numpy()]
+    if type(value).__module__.startswith("numba.") and hasattr(value, "py_func"):
+        return [value.py_func, value.targetoptions]
+    return None
 
 
 def globals_read(code: CodeType) -> Iterator[str]:
@@ -122,7 +172,7 @@ def globals_read(code: CodeType) -> Iterator[str]:
             yield from globals_read(step.argval)
 
 
-def is_importable(value: type | FunctionType) -> bool:
+def is_importable(value: Any) -> bool:
     if value.__module__ == "builtins":
         return True
     try:

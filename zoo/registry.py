@@ -12,9 +12,10 @@ import pluggy
 
 from zoo import hooks, installed
 from zoo.agent import Agent
-from zoo.contract import check_agent
+from zoo.contract import check_agent, find_problem
 from zoo.errors import BadInput, suggest, summarise
-from zoo.local import LocalCode, makers_of
+from zoo.local import LocalCode
+from zoo.surroundings import makers_of
 
 HOOKS = [name for name in vars(hooks) if name.startswith("zoo_")]
 
@@ -102,9 +103,11 @@ class Registry:
             if loaded in self.plugins:
                 return
             implemented = hooks_of(loaded)
+            if local:  # `from zoo_classic import *` brings that plugin's hooks along
+                implemented = {hook: f for hook, f in implemented.items() if not is_installed(f)}
             agents: Mapping[str, Any] = implemented.get("zoo_agents", dict)() or {}
             if local and "zoo_agents" not in implemented:
-                agents = agents_in(loaded)
+                agents = agents_in(loaded, only_leaves=bool(plugin.title))
             environments = list(implemented.get("zoo_environments", list)() or ())
             for name, cls in agents.items():
                 check_agent(name, cls)
@@ -154,7 +157,9 @@ class Registry:
             for each in self.agents.get(bare, ())
             if each.plugin.module.casefold() == module
         ]
-        return self.agents.get(name.casefold()) or self.aliases.get(name.casefold()) or qualified
+        found = self.agents.get(name.casefold()) or self.aliases.get(name.casefold()) or qualified
+        by_path = [each for each in found if each.plugin.title and each.name == name]
+        return by_path if all(each.plugin.title for each in found) and by_path else found
 
     def agent(self, name: str) -> Provided:
         found = self.candidates(name)
@@ -200,8 +205,15 @@ def hooks_of(loaded: object) -> dict[str, Callable[..., Any]]:
     return found
 
 
-def agents_in(module: ModuleType) -> dict[str, type[Agent]]:
-    """For a file with no `zoo_agents`: the agents that it defines, less their base classes."""
+def is_installed(function: Callable[..., Any]) -> bool:
+    return function.__module__.partition(".")[0] in installed.host_packages()
+
+
+def agents_in(module: ModuleType, only_leaves: bool) -> dict[str, type[Agent]]:
+    """For a file with no `zoo_agents`: the agents that it defines.
+
+    A base class of another is left out if it is incomplete, or if the file is to be one entry.
+    """
     defined = [
         value
         for name, value in vars(module).items()
@@ -209,4 +221,5 @@ def agents_in(module: ModuleType) -> dict[str, type[Agent]]:
         if value.__module__ == module.__name__
     ]
     bases = {base for cls in defined for base in cls.__mro__[1:]}
-    return {cls.__name__: cls for cls in defined if cls not in bases}
+    left_out = {cls for cls in defined if cls in bases and (only_leaves or find_problem(cls))}
+    return {cls.__name__: cls for cls in defined if cls not in left_out}

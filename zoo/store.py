@@ -42,6 +42,7 @@ Inputs = list[tuple[str, str]]  # names and digests; a name twice if it changed 
 class Store:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.connection = connection
+        self.pinned: list[Contest] | None = None  # an earlier board, to read in place of the last
 
     def set_contests(self, contests: Sequence[Contest]) -> None:
         """Say which runs make up the board. Other runs stay, in case they are wanted again."""
@@ -51,6 +52,8 @@ class Store:
             self.connection.executemany("INSERT INTO matchups VALUES (?, ?)", rows)
 
     def contests(self) -> list[Contest]:
+        if self.pinned is not None:
+            return self.pinned
         rows = self.connection.execute("SELECT matchup FROM matchups ORDER BY position").fetchall()
         return [
             Contest(**{**data, "contestants": [Contestant(**each) for each in data["contestants"]]})

@@ -136,6 +136,52 @@ def test_classes_from_a_notebook_run_afresh_and_are_keyed_by_their_code(tmp_path
     assert (done.stdout, "to train" in done.stderr) == ("{7.0} 1\n", False), done.stderr
 
 
+HABITS = """
+import dataclasses, functools, gymnasium, torch, zoo
+from numpy.random import randint
+from random import randrange
+
+WEIGHTS = torch.ones(2)
+
+@dataclasses.dataclass
+class Settings:
+    offset: int = 0
+
+@functools.cache
+def load(): return 0
+
+class Pay(gymnasium.Env):
+    observation_space, action_space = gymnasium.spaces.Discrete(1), gymnasium.spaces.Discrete(9999)
+    def reset(self, seed=None, options=None): return 0, {}
+    def step(self, action): return 0, action, True, False, {}
+
+class Guess(zoo.Agent):
+    def __init__(self, task, rng, settings: Settings): self.offset = settings.offset
+    @functools.cached_property
+    def guess(self): return self.offset + randrange(30) + 30 * randint(30) + load() * len(WEIGHTS)
+    def act(self, observation): return self.guess
+    def decide(self, observation, rng): return self.guess
+
+def run(offset):
+    agents = [{Guess: {"settings": Settings(offset)}}]
+    matchup = {"env": Pay, "steps": 1, "agents": agents}
+    return zoo.run({"seeds": 4, "matchups": {"m": matchup}}, workers=1)
+
+low, high = run(0), run(1000)
+WEIGHTS = torch.ones(2)
+run(0)
+guesses = low.runs.final
+print(list(high.runs.final - guesses), *(part.nunique() > 1 for part in divmod(guesses, 30)))
+"""
+
+
+def test_a_scripts_habits_work_and_each_result_keeps_its_own_runs(write, tmp_path):
+    command = [sys.executable, write(HABITS, "habits.py")]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout == f"{[1000.0] * 4} True True\n", done.stderr
+    assert done.stderr.count("to train") == 2
+
+
 def test_a_module_that_the_caller_imported_is_run_as_its_file_is_now(write, tmp_path, monkeypatch):
     source = """
         import zoo
@@ -179,12 +225,13 @@ def test_a_bad_mapping_is_refused_with_the_place(tmp_path, change, message):
         ("[3]", "[4]"),
         ("k = 5", "k = 6"),
         ("7", "8"),
+        ("start=", "stop="),
     ],
 )
 def test_a_digest_follows_code_defaults_globals_closures_and_bases(old, new):
     source = (
         "TABLE = [3]\nclass Base: rate = 7\ndef make():\n k = 5\n class C(Base):\n"
-        "  def f(self, x=1): return [TABLE[0] * k + 1 for _ in range(x)]\n return C"
+        "  def f(self, x=1): return [TABLE[0] * k + 1 for _ in span(start=x)]\n return C"
     )
 
     def digest(text):

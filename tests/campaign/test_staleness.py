@@ -158,6 +158,30 @@ def test_code_settings_and_libraries_are_named_and_pruning_drops_only_the_supers
     assert reasons(path) == ["rules.py changed: Fixed (2)"] * 2
 
 
+def test_a_file_that_a_library_caches_counts_for_every_run_that_may_use_it(write, monkeypatch):
+    library = """
+        import functools, pathlib
+
+        @functools.cache
+        def load(name="default"):
+            return int((pathlib.Path(__file__).parent / f"{name}.txt").read_text())
+    """
+    monkeypatch.syspath_prepend(write(library, "site/loader.py").parent)
+    agent = AGENT.replace("from rules import ACTION", "import loader")
+    agent = agent.replace("rate: float = 0.5): ...", "name=''): self.name = name")
+    write(agent.replace("ACTION", "loader.load() + loader.load(self.name)"), "project/fixed.py")
+    for name in ("default", "left", "right"):
+        write("0", f"site/{name}.txt")
+    content = file(name="left")
+    content["matchups"]["b"]["agents"] = [{"Fixed": {"name": "right"}}]
+    path = write(content, "project/zoo.yaml")
+    finals(path)
+    write("1", "site/left.txt")
+    assert reasons(path) == ["../site/left.txt changed: Fixed (2)"]
+    write("1", "site/default.txt")
+    assert len(reasons(path)) == 2
+
+
 def test_data_that_changes_during_the_command_marks_its_row(write):
     editing = """
         import pathlib, zoo

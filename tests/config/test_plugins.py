@@ -78,6 +78,42 @@ def test_submissions_are_named_and_isolated_by_path_and_broken_ones_are_rows(
         assert cause in found[f"class/{name}"]["error"]
 
 
+MESSY = """
+    import importlib, os, pickle, sys
+    import zoo
+    from zoo_classic import *
+
+    os.chdir(os.path.dirname(__file__))
+    sys.path.insert(0, "src")
+    import helpers
+    os.environ.setdefault("AUTHOR", helpers.NAME)
+
+    class MyAgent(zoo.Agent):
+        def act(self, observation):
+            helpers.SEEN.append(pickle.loads(b"cutils\\nACTION\\n."))
+            print(os.environ["AUTHOR"], open("name").read(), helpers.SEEN)
+            return importlib.import_module("utils").ACTION
+
+        def decide(self, observation, rng): return 0
+"""
+
+
+def test_what_a_submission_does_to_its_process_stays_its_own(
+    zoo, write, submit, exported, tmp_path
+):
+    for action, name in enumerate(["Ann", "ann"]):
+        submit(name, action, MESSY)
+        write(f"NAME, SEEN = {name!r}, []", f"class/{name}/src/helpers.py")
+        write(name, f"class/{name}/name")
+    path = write(file(["class/*"], steps=1, seeds=2))
+    zoo("run", "zoo.yaml", "--workers", 1)
+    logs = [(tmp_path / "results/zoo" / record["log"]).read_text() for record in exported()]
+    assert logs == ["Ann Ann [0]\n"] * 2 + ["ann ann [1]\n"] * 2
+    before = keys(path)
+    write("NAME, SEEN = 'Anne', []", "class/ann/src/helpers.py")
+    assert [before[name] == key for name, key in keys(path).items()] == [True, False]
+
+
 def test_editing_one_submission_changes_its_key_alone(write, submit):
     for name in ("ann", "bob"):
         submit(name)
@@ -144,8 +180,7 @@ def test_a_plugin_that_works_by_side_effect_is_in_every_key(write):
     for value in "12":
         write(f"import os\nos.environ['LEVEL'] = '{value}'", "settings.py")
         found.append(keys(write(file(["sarsa"], ["settings.py"]))))
-    del os.environ["LEVEL"]
-    assert found[0] != found[1]
+    assert (found[0] != found[1], "LEVEL" in os.environ) == (True, False)
 
 
 @pytest.mark.parametrize(

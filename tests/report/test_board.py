@@ -171,3 +171,13 @@ def test_a_file_that_cannot_be_written_is_named_and_leaves_no_draft(folder):
     with open_store(path) as store, pytest.raises(BadInput, match=r"cannot write .*json"):
         write_board(path, store)
     assert not list(path.glob(".draft*"))
+
+
+def test_rounding_noise_separates_nothing_and_a_real_difference_shows(folder, read):
+    scores = {"base": [0.96] * 10, "same": [0.9599999999999984] * 10, "more": [0.96005] * 10}
+    found = read(folder({"m": scores}))
+    assert {row.agent: row.verdict for row in found[0].rows if row.verdict} == {
+        "more": "better",
+        "same": "not separated",
+    }
+    assert "+0.00005" in repr(found)

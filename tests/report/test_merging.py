@@ -85,3 +85,10 @@ def test_the_command_merges_and_warns_beside_its_output(folder, zoo):
     )
     assert len(json.loads(done.stdout)["matchups"]) == 2
     assert "budget is 7, not 9" in done.stderr
+
+
+def test_a_label_that_is_another_agent_is_so_in_every_matchup(folder, read):
+    other = {"a": {"key": "other", "params": {"alpha": 0.5}}}
+    second = folder(dict.fromkeys("mn", WHOLE), traits=other)
+    (league,) = read(folder({"m": WHOLE}), second).overall.leagues
+    assert {place.agent for place in league.places} == {"base", f"a ({second})"}

@@ -38,10 +38,11 @@ def load_policy(
     agent: str,
     seed: int | None = None,
     source: Source | Plan | None = None,
+    board: list[Contest] | None = None,
 ) -> "Policy":
     """By default, that of the first seed with a good run, built from the file last run there."""
     with open_store(folder) as store:
-        contest, stored = find(store.contests(), matchup, agent)
+        contest, stored = find(board or store.contests(), matchup, agent)
         finished = store.finished_seeds(stored.key)
         seeds = [each for each in contest.seeds if each in finished]
         if not seeds or seed not in (None, *seeds):
@@ -69,10 +70,12 @@ def find(contests: list[Contest], matchup: str, agent: str) -> tuple[Contest, Co
     by_name = {contest.name: contest for contest in contests}
     if matchup not in by_name:
         raise BadInput(f"there is no matchup '{matchup}'. {suggest(matchup, by_name)}")
-    by_label = {each.label: each for each in by_name[matchup].contestants}
-    if agent not in by_label:
-        raise BadInput(f"'{matchup}' has no agent '{agent}'. {suggest(agent, by_label)}")
-    return by_name[matchup], by_label[agent]
+    rows = by_name[matchup].contestants
+    alike = [each for each in rows if each.label.casefold() == agent.casefold()]
+    if not alike:
+        hint = suggest(agent, (each.label for each in rows))
+        raise BadInput(f"'{matchup}' has no agent '{agent}'. {hint}")
+    return by_name[matchup], min(alike, key=lambda each: each.label != agent)
 
 
 def stored_source(store: Store, folder: Path) -> Path:

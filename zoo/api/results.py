@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import os
 import warnings
@@ -14,6 +13,7 @@ from zoo import installed
 from zoo.campaign.agenda import Options, Shard
 from zoo.campaign.folder import default_folder
 from zoo.campaign.training import conduct
+from zoo.config.manifest import Contest
 from zoo.config.plan import Plan, load_plan
 from zoo.errors import BadInput
 from zoo.report import formats
@@ -90,29 +90,30 @@ def plan_of(
 
 
 class Results:
-    """A view of results folders. Each attribute reads them when it is first used."""
+    """The board that some folders had when this was made, whatever is run in them later."""
 
     def __init__(self, folders: Sequence[Path], plan: Plan | None = None) -> None:
         self.folders, self._plan = [folder.absolute() for folder in folders], plan
-        with open_results(self.folders):  # which refuses a folder with no results now, not later
+        self._boards: dict[Path, list[Contest]] = {}
+        with open_results(self.folders, self._boards):
             pass
 
     @functools.cached_property
     def board(self) -> Board:
         """The leaderboard, which a notebook shows as tables."""
-        with open_results(self.folders) as source:
+        with open_results(self.folders, self._boards) as source:
             return board(source)
 
     @functools.cached_property
     def runs(self) -> pandas.DataFrame:
         """A row for each run, with the fields of `zoo export`."""
-        with open_results(self.folders) as source:
+        with open_results(self.folders, self._boards) as source:
             return frame(formats.records(source, curves=False))
 
     @functools.cached_property
     def curves(self) -> pandas.DataFrame:
         """A row for each point of each run's learning curve, with a column for each gauge."""
-        with open_results(self.folders) as source:
+        with open_results(self.folders, self._boards) as source:
             rows = (row for run in formats.records(source, True) for row in formats.rows_of(run))
             return frame(map(with_gauges, rows))
 
@@ -120,10 +121,13 @@ class Results:
         """What an agent learned on one seed: by default, on the first that succeeded."""
         from zoo.api.policy import load_policy
 
-        for folder in self.folders[:-1]:
-            with contextlib.suppress(BadInput):
-                return load_policy(folder, matchup, agent, seed, self._plan)
-        return load_policy(self.folders[-1], matchup, agent, seed, self._plan)
+        refusals = []
+        for folder, contests in self._boards.items():
+            try:
+                return load_policy(folder, matchup, agent, seed, self._plan, contests)
+            except BadInput as refusal:
+                refusals.append(refusal)
+        raise refusals[0]
 
     def __repr__(self) -> str:
         return repr(self.board)

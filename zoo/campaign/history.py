@@ -59,10 +59,12 @@ class History:
 
     def change(self, contest: Contest, contestant: Contestant) -> str | None:
         """Why the runs that this contestant had no longer count."""
+        if contestant.key in self.plan.failures:
+            return "it no longer loads"
         found = self.predecessor(contest, contestant.key)
         if found is None and (old := self.on_board(contest, contestant.label)):
             found = next(iter(self.store.origins(key=old.key).items()), None)
-        if found is None or found[0] == contestant.key or contestant.key not in self.plan.origins:
+        if found is None or found[0] == contestant.key:
             return None
         changes = [*differences(found[1], self.plan.origins[contestant.key][0])]
         return in_brief([*changes, *self.changed_data(found[0])])

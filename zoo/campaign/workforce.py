@@ -58,7 +58,7 @@ class Workforce(contextlib.ExitStack):
 
     def start(self, plan: Plan) -> None:
         code = plan.sources.local, plan.sources.installed
-        setting = Setting(self.folder.absolute(), Path.cwd(), plan.engine, *code)
+        setting = Setting(self.folder.absolute(), plan.engine, *code)
         (self.folder / "logs").mkdir(exist_ok=True)
         self.crew = contextlib.ExitStack()
         if self.client is None:

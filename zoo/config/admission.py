@@ -20,8 +20,8 @@ from zoo.config.plugins import Plugins
 from zoo.config.spec import Budget, RunSpec
 from zoo.config.venue import Venue
 from zoo.errors import Unsuitable
-from zoo.local import modules_in
 from zoo.parameters import resolve
+from zoo.surroundings import modules_in
 
 MAX_PLAN = 500_000_000  # a planner's actions: the episode limit times the states
 

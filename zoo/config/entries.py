@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from zoo.config.bounds import MAX_DEPTH
 from zoo.config.document import Document, Place
 from zoo.config.keys import plain
 from zoo.config.manifest import grid_label
@@ -79,6 +80,9 @@ class Entries:
         if callable(name):
             return self.of_class(name, place)
         name = str(name)
+        if len(chain) > MAX_DEPTH:
+            self.document.report(place, f"over {MAX_DEPTH} labels use each other in a chain.")
+            return Entry(name, place)
         label = name if name in self.definitions else self.folded.get(name.casefold())
         if label is not None and label not in chain:
             if label not in self.labels:

@@ -16,7 +16,7 @@ from zoo.config.document import Document, Place
 from zoo.config.trial import fatal_imports
 from zoo.datafiles import expand
 from zoo.errors import BadInput
-from zoo.local import LocalCode
+from zoo.local import PRIVATE, LocalCode
 from zoo.registry import Registry
 from zoo.sources import Sources
 
@@ -102,7 +102,8 @@ class Plugins:
             try:
                 if module in fatal:
                     raise BadInput(f"did not load: {fatal[module]}")
-                with no_input():
+                is_private = module.startswith(PRIVATE) or each.title
+                with no_input(), self.local.apart() if is_private else contextlib.nullcontext():
                     self.registry.add_local(module, each.name, each.title)
             except BadInput as error:
                 self.fail(module, error)

@@ -31,6 +31,8 @@ def expand_seeds(seeds: Any) -> Any:
         return seeds
     if type(seeds) in (int, float) and 1 <= seeds <= MAX_SEEDS and seeds == int(seeds):
         return list(range(int(seeds)))
+    if isinstance(seeds, str) and seeds.isdecimal():
+        return expand_seeds(int(seeds))
     raise ValueError(f"should be a count from 1 to {MAX_SEEDS:,} or a list, not {seeds!r}")
 
 
@@ -57,7 +59,7 @@ def listed(value: Any) -> Any:
 
 Seeds = Annotated[
     list[Annotated[int, Field(ge=0, lt=2**63)]],
-    Field(min_length=1),
+    Field(min_length=1, max_length=MAX_SEEDS),
     BeforeValidator(expand_seeds),
     AfterValidator(distinct),
 ]

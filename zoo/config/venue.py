@@ -18,9 +18,9 @@ from zoo.config.recordings import Columns
 from zoo.config.spec import DatasetSpec, EnvSpec
 from zoo.config.wrappers import check_keywords
 from zoo.errors import BadInput, suggest, summarise
-from zoo.local import makers_of
 from zoo.model import Model, Twin
 from zoo.registry import Registry
+from zoo.surroundings import makers_of
 
 # The episode limit for an environment that has none.
 LIMIT_WITH_MODEL, LIMIT_WITHOUT = 1_000, 10_000

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rich.console import Console
 
+from zoo.config.manifest import Contest
 from zoo.report import tables, terminal
 from zoo.report.layout import Layout, lay_out, lay_out_leagues
 from zoo.report.merging import Merged
@@ -61,9 +62,14 @@ def board(source: Source) -> Board:
 
 
 @contextlib.contextmanager
-def open_results(folders: Sequence[Path]) -> Iterator[Source]:
-    """One folder's store, or several merged."""
+def open_results(
+    folders: Sequence[Path], boards: dict[Path, list[Contest]] | None = None
+) -> Iterator[Source]:
+    """One folder's store, or several merged. `boards` keeps each one's board for later calls."""
     distinct = {folder.resolve(): folder for folder in folders}.values()
     with contextlib.ExitStack() as stack:
         stores = {folder: stack.enter_context(open_store(folder)) for folder in distinct}
+        if boards is not None:
+            for folder, store in stores.items():
+                store.pinned = boards.setdefault(folder, store.contests())
         yield Merged(stores) if len(stores) > 1 else next(iter(stores.values()))

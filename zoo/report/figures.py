@@ -128,7 +128,7 @@ def draw_lines(
         )
     for name, value in levels.items():
         axes.axhline(value, color=GREY, linestyle=":", linewidth=0.8)
-        lift = -9 if name == "blind play" else 3  # to the side where curves seldom end
+        lift = -9 if value < max(levels.values()) else 3  # outwards, where curves seldom end
         where = ("axes fraction", "data"), "offset points"
         axes.annotate(
             name, (1, value), (0, lift), *where, ha="right", color=GREY, style="italic", size=8
@@ -158,12 +158,14 @@ def strips(title: str, labels: Sequence[str], levels: Mapping[str, float]) -> tu
     """A row for each label, from the top down."""
     figure, axes = blank(title, 1.1 + 0.3 * len(labels))
     axes.set_yticks(range(len(labels)), map(clipped, labels))
-    axes.set_ylim(len(labels) - 0.5, -1.1)
+    axes.set_ylim(len(labels) - 0.5, -1.5)
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="x")
-    for name, value in levels.items():
+    for i, (name, value) in enumerate(levels.items()):  # staggered, as they can be close
         axes.plot([value, value], [-0.5, len(labels)], color=GREY, linestyle=":", linewidth=0.8)
-        axes.text(value, -0.6, name, color=GREY, style="italic", size=8, ha="center")
+        axes.text(
+            value, -0.6 - 0.4 * (i % 2), name, color=GREY, style="italic", size=8, ha="center"
+        )
     axes.margins(x=0.08)
     return figure, axes
 
@@ -183,7 +185,7 @@ def seeds(table: Standings, looks: Looks) -> Figure:
 
 
 def iqm(league: League, looks: Looks) -> Figure:
-    labels = [place.agent for place in league.places]
+    labels = [place.agent + place.caveat for place in league.places]
     figure, axes = strips(listing(league.matchups), labels, league.levels)
     for y, place in enumerate(league.places):
         low, mean, high = np.array([place.ci_low, place.iqm, place.ci_high], np.float64)
@@ -197,7 +199,11 @@ def iqm(league: League, looks: Looks) -> Figure:
 def profiles(league: League, looks: Looks) -> Figure:
     figure, axes = blank(listing(league.matchups))
     pairs = zip(league.places, league.profiles, strict=True)
-    draw_lines(axes, [(p.agent, looks[p.agent], league.thresholds, band) for p, band in pairs], {})
+    draw_lines(
+        axes,
+        [(p.agent + p.caveat, looks[p.agent], league.thresholds, band) for p, band in pairs],
+        {},
+    )
     axes.set(xlabel="normalised score", ylabel="share of runs above it", ylim=(-0.03, 1.03))
     return figure
 

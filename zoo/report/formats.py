@@ -10,6 +10,7 @@ from zoo.config.manifest import Contest, Contestant
 from zoo.config.result import Point, Result
 from zoo.report import tables
 from zoo.report.board import Board
+from zoo.report.merging import seeds_of
 from zoo.report.overall import League
 from zoo.report.page import page
 from zoo.report.runs import Source, stream
@@ -88,7 +89,7 @@ def records(source: Source, curves: bool) -> Iterator[Record]:
     """The board's runs."""
     for contest in source.contests():
         for each in contest.contestants:
-            for results in stream(source, each.key, contest.seeds):
+            for results in stream(source, each.key, seeds_of(source, contest, each.label)):
                 for seed, result in results.items():
                     yield record(contest, each, seed, result, curves)
 

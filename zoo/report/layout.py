@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from zoo.report.overall import League, Place
@@ -9,7 +10,6 @@ from zoo.report.standings import Row, Standings
 from zoo.report.wording import (
     NOTHING,
     counted,
-    decimals,
     duration,
     interval,
     listing,
@@ -44,7 +44,7 @@ class Layout:
 
 
 def lay_out(table: Standings) -> Layout:
-    contest, digits = table.contest, decimals([row.mean for row in table.rows])
+    contest, digits = table.contest, table.digits
     headings = {"rank": "#", "agent": "agent", "mean": contest.metric, "interval": "95% interval"}
     if contest.baseline:
         headings["verdict"] = f"vs {printable(contest.baseline)}"
@@ -125,6 +125,16 @@ def remarks(table: Standings) -> list[str]:
             f"cut: episodes ended by the default limit of {limit} steps (max_episode_steps)."
         )
     found += tuning(table)
+    ranked = [row for row in table.rows if row.rank]
+    if any(
+        a.mean == b.mean and a.rank != b.rank and a.failed == b.failed for a, b in pairwise(ranked)
+    ):
+        found.append("Equal means are ranked by auc, the mean along the learning curve.")
+    open_ends = [
+        (r.difference_low, r.difference_high) for r in ranked if r.verdict == "not separated"
+    ]
+    if any((low or 0) * (high or 0) > 0 for low, high in open_ends):
+        found.append("A verdict allows for every comparison made, and a difference's ± does not.")
     if open_rows := [row for row in table.rows if row.seeds_to_settle]:
         needs = [f"{roughly(row.seeds_to_settle or 0)} for {row.agent}" for row in open_rows]
         found.append(

@@ -9,6 +9,7 @@ from typing import Any
 
 from zoo.config.manifest import Contest, Contestant
 from zoo.config.result import Result
+from zoo.report.runs import Source
 from zoo.store import Store
 
 # These decide what a board's numbers mean, even where they are no part of a run.
@@ -31,6 +32,7 @@ class Merged:
         for folder, source in sources.items():
             contests = [self.renumbered(folder, contest) for contest in source.contests()]
             taken = {contest.name for contest in contests}
+            self.renamed = self.renamings(contests, str(folder))
             for contest in contests:
                 self.take(contest, str(folder), taken)
 
@@ -49,6 +51,20 @@ class Merged:
                     replace(result, log=str(folder / result.log)) if result.log else result
                 )
         return {seed: found[seed] for seed in seeds if seed in found}
+
+    def renamings(self, contests: Sequence[Contest], folder: str) -> dict[str, str]:
+        """A label stays one agent in all of a folder's matchups, as rankings go by label."""
+        names: dict[str, str] = {}
+        for contest in contests:
+            if known := self.match(contest, {each.name for each in contests}):
+                labels = {each.key: each.label for each in known.contestants}
+                pairs = {(each.key, each.label) for each in known.contestants}
+                for each in (e for e in contest.contestants if (e.key, e.label) not in pairs):
+                    if each.key in labels:
+                        names.setdefault(each.label, labels[each.key])
+                    elif each.label in labels.values():
+                        names[each.label] = f"{each.label} ({folder})"
+        return names
 
     def renumbered(self, folder: Path, contest: Contest) -> Contest:
         contestants = [replace(e, key=self.edition(folder, e.key)) for e in contest.contestants]
@@ -69,14 +85,16 @@ class Merged:
         self.stored_as[folder, edition] = stored
         return edition
 
-    def take(self, contest: Contest, folder: str, taken: set[str]) -> None:
+    def match(self, contest: Contest, taken: set[str]) -> Contest | None:
         """`taken` holds the names that belong to the folder's own matchups."""
         same = [each for each in self.joined.values() if facts(each) == facts(contest)]
-        match = next((each for each in same if each.name == contest.name), None)
-        if match is None and contest.identity:
-            match = next((each for each in same if each.name not in taken), None)
-            if match:
-                self.notes.append(f"'{contest.name}' in {folder} is '{match.name}', and joins it.")
+        renamed = [each for each in same if contest.identity and each.name not in taken]
+        return next((each for each in same if each.name == contest.name), next(iter(renamed), None))
+
+    def take(self, contest: Contest, folder: str, taken: set[str]) -> None:
+        match = self.match(contest, taken)
+        if match and match.name != contest.name:
+            self.notes.append(f"'{contest.name}' in {folder} is '{match.name}', and joins it.")
         if match is None:
             name = unused(contest.name, folder, self.joined)
             if name != contest.name:
@@ -126,13 +144,18 @@ class Merged:
         if twins:
             self.notes.append(f"{where} is '{twins[0]}', and joins it.")
             return twins[0]
-        label = unused(each.label, folder, known)
-        if label != each.label:
+        label = unused(self.renamed.get(each.label, each.label), folder, known)
+        if each.label in known:
             differ = differences(traits(known[each.label]), traits(each))
             self.notes.append(
                 f"{where} is kept apart: {differ or 'its code, data or wrappers differ'}."
             )
         return label
+
+
+def seeds_of(source: Source, contest: Contest, label: str) -> list[int]:
+    """In merged folders, an agent has the seeds that its own folders asked for."""
+    return source.seeds[contest.name][label] if isinstance(source, Merged) else contest.seeds
 
 
 def facts(contest: Contest) -> dict[str, Any]:

@@ -39,6 +39,10 @@ class Place:
     improvement_low: float | None
     improvement_high: float | None
 
+    @property
+    def caveat(self) -> str:
+        return f" ({self.failed} failed)" if self.failed else ""
+
 
 @dataclass(frozen=True)
 class League:

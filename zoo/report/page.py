@@ -15,7 +15,7 @@ from zoo.report.overall import League
 from zoo.report.runs import thinned
 from zoo.report.sensitivity import Sensitivity, sensitivities
 from zoo.report.standings import Row, Standings
-from zoo.report.wording import counted, decimals, listing, number, printable
+from zoo.report.wording import counted, listing, number, printable
 from zoo.stats.intervals import Estimate
 
 # What keeps a large board's page small: its curves share so many points, and its maps so many
@@ -61,7 +61,7 @@ def headline(table: Standings) -> str:
     ranked = [row for row in table.rows if row.rank]
     if len(ranked) < 2:
         return ""
-    first, digits = ranked[0], decimals([row.mean for row in table.rows])
+    first, digits = ranked[0], table.digits
     baseline = f"the baseline, {table.contest.baseline}"
     leads = first.agent == table.contest.baseline
     words = f"The baseline, {first.agent}," if leads else first.agent
@@ -113,6 +113,7 @@ def league_data(league: League) -> dict[str, Any]:
     agents = [
         {
             "label": printable(place.agent),
+            "caveat": place.caveat,
             "estimate": [place.iqm, place.ci_low, place.ci_high],
             "profile": short(np.round(profile, 3)),
         }

@@ -85,6 +85,7 @@ def read_runs(
             numbers.append(np.array(rows, np.float64))
             tracks.add(list(good.values()))
     runs.numbers = dict(zip(NUMBERS, np.concatenate(numbers).T, strict=True))
+    runs.numbers |= {name: without_noise(runs.numbers[name]) for name in ("final", "auc", "online")}
     runs.curves = None if contestant.reference else tracks.curves()
     if runs.seeds:
         order = np.argsort(runs.numbers["final"] * contest_sign(contest), kind="stable")
@@ -93,6 +94,11 @@ def read_runs(
         again = source.results(contestant.key, chosen.values())  # rather than hold every run's map
         runs.maps = {k: (seed, m) for k, seed in chosen.items() if (m := again[seed].policy_map)}
     return runs
+
+
+def without_noise(scores: Doubles) -> Doubles:
+    """To 12 digits, as exact scores are. Or the order of a sum could separate equal policies."""
+    return np.array([float(f"{score:.12g}") for score in scores.tolist()])
 
 
 def contest_sign(contest: Contest) -> int:

@@ -16,7 +16,7 @@ WIDE = 30  # the ratio of the extremes from which an axis is logarithmic
 @dataclass(frozen=True)
 class Sensitivity:
     parameter: str
-    #: By the agent and its other values: the label whose look it borrows, the values and the scores.
+    #: By the agent and its other values: the label whose look it borrows, its values and scores.
     lines: dict[str, tuple[str, Doubles, Estimate]]
 
     @property

@@ -13,6 +13,7 @@ from zoo.config.manifest import Contest, Contestant
 from zoo.config.result import Grid
 from zoo.report.runs import Runs, Source, contest_sign, read_runs
 from zoo.report.scale import Scale, read_scale
+from zoo.report.wording import counted, decimals
 from zoo.stats import comparisons
 from zoo.stats.intervals import LEVEL, Doubles, estimate, moments
 
@@ -92,11 +93,17 @@ class Standings:
         """The scale's levels, without any so far off that it would squash the seeds' scores."""
         every = (runs.numbers[self.contest.metric] for runs in self.runs.values())
         scores = np.concatenate([np.empty(0), *every])
-        low, high = np.fmin.reduce(scores, initial=np.inf), np.fmax.reduce(scores, initial=-np.inf)
-        reach = 2 * (high - low) if high > low else np.inf
-        return {
-            k: v for k, v in self.scale.levels.items() if not (v < low - reach or v > high + reach)
-        }
+        known = scores[~np.isnan(scores)].tolist() or [0.0]
+        low, high = min(known), max(known)
+        reach = 2 * (high - low) or math.inf
+        return {k: v for k, v in self.scale.levels.items() if low - reach <= v <= high + reach}
+
+    @property
+    def digits(self) -> int:
+        """Decimals: for a typical score, and for every difference that has been called real."""
+        real = [row.difference for row in self.rows if row.verdict in ("better", "worse")]
+        finest = min((abs(each) for each in real if each), default=1.0)
+        return max(decimals([row.mean for row in self.rows]), -math.floor(math.log10(finest)))
 
     @property
     def has_maps(self) -> bool:
@@ -205,6 +212,9 @@ def judge(rows: list[Row], scores: Doubles, contest: Contest) -> None:
     paired = [not np.isnan(column).all() for column in differences.T]
     for row in (row for row, shares in zip(rows, paired, strict=True) if not shares):
         row.errors.append("shares no seed with the baseline, so has no verdict")
+    for row, column in zip(rows, differences.T, strict=True):
+        if 0 < (pairs := int((~np.isnan(column)).sum())) < row.runs:
+            row.errors.append(f"shares only {counted(pairs, 'seed')} with the baseline")
     tested = [i for i, label in enumerate(labels) if paired[i] and label != contest.baseline]
     differences = differences[:, tested]
     sizes = np.transpose(estimate(differences, symmetric=True))

@@ -77,4 +77,6 @@ def value_range(table: Standings) -> tuple[float, float]:
     maps = [runs.maps["median"][1] for runs in table.runs.values() if runs.maps]
     values = np.concatenate([unpack_map(each)[1][table.grid["live"]] for each in maps])
     low, high = float(np.quantile(values, 0.05)), float(values.max())
+    if (floor := table.scale.floor) is not None and low < floor < high:
+        low = floor
     return (low, high) if low < high else (high - max(abs(high), 1), high)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from zoo.config.result import Point, Result
 from zoo.errors import BadInput
+from zoo.report.merging import seeds_of
 from zoo.report.publish import drafting, file_names
 from zoo.report.runs import Source, stream
 from zoo.report.wording import printable
@@ -24,7 +25,7 @@ def write_events(source: Source, folder: Path) -> int:
             place = (
                 folder / matchups[contest.name] / (agents[each.label] + ".stale" * bool(each.stale))
             )
-            for results in stream(source, each.key, contest.seeds):
+            for results in stream(source, each.key, seeds_of(source, contest, each.label)):
                 for seed, result in results.items():
                     if result.curve:
                         write_run(result, place / f"seed-{seed}")

@@ -14,7 +14,15 @@ from zoo.report.wording import printable
 
 STYLES = {"better": "green", "worse": "red", "baseline": "cyan", "not separated": "dim"}
 UNLIMITED = 10_000
-SPARE = ("time", "median", "average", "difference", "group", "worst")  # dropped in turn, to fit
+SPARE = (
+    "time",
+    "median",
+    "average",
+    "difference",
+    "group",
+    "worst",
+    "cut",
+)  # dropped in turn, to fit
 
 
 def tabulate(console: Console, layout: Layout, columns: list[str]) -> Table:

@@ -32,7 +32,9 @@ def decimals(scores: Sequence[float | None]) -> int:
 def number(value: float | None, digits: int, sign: str = "") -> str:
     if value is None:
         return NOTHING
-    return f"{value:{sign}z,.{digits}f}" if abs(value) < 1e12 else f"{value:{sign}.3e}"
+    if abs(value) >= 1e12 or (digits >= 8 and 0 < abs(value) < 1e-6):
+        return f"{value:{sign}.3e}"
+    return f"{value:{sign}z,.{digits}f}"
 
 
 def interval(low: float | None, high: float | None, digits: int) -> str:

@@ -27,7 +27,6 @@ class Setting:
     """What every run of one command shares."""
 
     folder: Path
-    working_folder: Path
     engine: str
     local: LocalCode
     installed: Installed

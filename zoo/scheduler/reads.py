@@ -4,6 +4,7 @@ import contextlib
 import dis
 import itertools
 import os
+import re
 import sys
 import sysconfig
 from collections import defaultdict
@@ -13,6 +14,8 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
+import platformdirs
+
 from zoo.config.spec import RunSpec
 from zoo.datafiles import DECLARED, current_digest
 from zoo.installed import host_packages, in_site_packages
@@ -20,13 +23,17 @@ from zoo.local import LocalCode
 from zoo.sources import read_source
 
 LISTINGS = {"os.listdir", "os.scandir"}
-EVENTS = {"open", "sqlite3.connect", "zoo.import", *LISTINGS}
+OWN_EVENTS = {"zoo.import", "zoo.read"}
+EVENTS = {"open", "ctypes.dlopen", "sqlite3.connect", *OWN_EVENTS, *LISTINGS}
+WRITING = os.O_WRONLY | os.O_TRUNC | os.O_EXCL | os.O_APPEND
 SYSTEM = (
-    *("/dev/", "/etc/", "/proc/", "/sys/", "/usr/lib", "/usr/share/"),
-    *(f"{folder}{os.sep}" for folder in (sysconfig.get_path("stdlib"), Path(__file__).parents[1])),
+    *("/etc/", "/proc/", "/sys/", "/usr/lib", "/usr/share/"),
+    *(f"{each}{os.sep}" for each in (sysconfig.get_path("stdlib"), platformdirs.user_cache_dir())),
+    f"{Path(__file__).parents[1]}{os.sep}",
 )
-# Modules that look through files and folders for their own ends.
-BYSTANDERS = {"ctypes", "linecache", "pkgutil", "shutil", "tempfile", "tokenize", "zipimport"}
+# Modules that read files, and others that look through folders, for their own ends.
+READERS = {"linecache", "tempfile", "tokenize", "zipimport", "zoo"}
+BROWSERS = {*READERS, "importlib", "pkgutil"}
 
 Inputs = dict[str, str]
 
@@ -40,7 +47,8 @@ class Reads:
         self.written: set[str] = set()
         self.on_import: defaultdict[str, Inputs] = defaultdict(dict)  # by module
         self.by_caller: defaultdict[str, Inputs] = defaultdict(dict)  # by package, in this run
-        self.kept: defaultdict[tuple[str, str], Inputs] = defaultdict(dict)  # and by environment
+        #: And in all runs; with the file's stem, where a setting named it.
+        self.kept: defaultdict[str, dict[str, tuple[str, str | None]]] = defaultdict(dict)
         sys.addaudithook(self.hear)
 
     @contextlib.contextmanager
@@ -61,19 +69,28 @@ class Reads:
 
     def inputs(self, spec: RunSpec) -> Inputs:
         """By their names relative to the matchup file, without the code that the key covers."""
-        for package, read in self.by_caller.items():
-            self.kept[package, repr([spec.env, spec.eval_env])].update(read)
         found = dict(self.own)
         for name in self.on_import.keys() & spec.modules:
             found.update(self.on_import[name])
-        if self.kept:
-            for package in {name.partition(".")[0] for name in spec.modules}:
-                found.update(self.kept.get((package, repr([spec.env, spec.eval_env])), {}))
+        if self.kept or self.by_caller:
+            found = self.perhaps_cached(spec) | found
         if found:
             files = (getattr(sys.modules.get(name), "__file__", None) for name in spec.modules)
             for file in filter(None, files):
                 found.pop(self.local.relative(file), None)
         return found
+
+    def perhaps_cached(self, spec: RunSpec) -> Inputs:
+        """A file that the settings name matters only to the runs whose settings do."""
+        settings = repr([spec.given, spec.env.kwargs, spec.eval_env.kwargs, spec.wrappers])
+        named = {Path(text).stem for text, key in re.findall(r"'([^']*)'(:?)", settings) if not key}
+        for package, read in self.by_caller.items():
+            for name, digest in read.items():
+                stem = Path(name).stem
+                self.kept[package][name] = digest, stem if stem in named else None
+        packages = {name.partition(".")[0] for name in spec.modules} & self.kept.keys()
+        read_before = (item for package in packages for item in self.kept[package].items())
+        return {name: digest for name, (digest, stem) in read_before if stem in (None, *named)}
 
     def hear(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event in EVENTS and not self.busy:
@@ -86,10 +103,12 @@ class Reads:
 
     def note(self, event: str, arguments: tuple[Any, ...], frame: FrameType) -> None:
         target = "." if arguments[0] is None else os.fsdecode(arguments[0])
+        if event == "ctypes.dlopen" and os.sep not in target:
+            return  # a library of the system's
         path = os.path.abspath(target)  # noqa: PTH100, as links can be pointed elsewhere
-        if event == "open" and arguments[2] & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
+        if event == "open" and arguments[2] & WRITING:
             self.written.add(path)
-        if path in self.written or (event != "zoo.import" and is_background(path, event, frame)):
+        if path in self.written or (event not in OWN_EVENTS and is_background(path, event, frame)):
             return
         frames = list(stack(frame))[:-1]  # without the worker's own start
         is_import = event == "zoo.import" or package_of(frame) == "importlib"
@@ -100,8 +119,8 @@ class Reads:
         name = self.local.relative(path) + "/" * (event in LISTINGS)
         if event == "zoo.import":
             digest = read_source(arguments[1])[0]
-        elif event == "open" and Path(path).is_dir():
-            return
+        elif event == "open" and Path(path).exists() and not Path(path).is_file():
+            return  # a folder, a pipe or a device
         else:
             digest = current_digest(name, self.local.folders[0])
         importing = [module_of(each) for each in frames if each.f_code.co_name == "<module>"]
@@ -109,10 +128,11 @@ class Reads:
             self.on_import[module].setdefault(name, digest)
         if not importing:
             self.own.setdefault(name, digest)
-            packages = (module_of(each).partition(".")[0] for each in reversed(frames))
-            caller = next(filter(is_guest, packages), None)
-            if caller and not self.local.owns(caller):
-                self.by_caller[caller].setdefault(name, digest)
+            for package in map(package_of, frames):  # outwards, to the code that asked for it
+                if package in ("zoo", "__main__") or self.local.owns(package):
+                    break
+                if is_guest(package):
+                    self.by_caller[package].setdefault(name, digest)
 
 
 def by_computed_name(frames: list[FrameType]) -> bool:
@@ -133,10 +153,10 @@ def is_background(path: str, event: str, frame: FrameType) -> bool:
         return is_code or reader not in host_packages() or reader not in Path(path).parts
     if (path + os.sep).startswith(SYSTEM) or Path(path).name == ":memory:":
         return True
+    if "__pycache__" in path and not path.endswith(".pyc"):
+        return True
     for package in map(package_of, stack(frame)):
-        if package == "importlib" and event in LISTINGS:
-            return True
-        if package in BYSTANDERS or package == "zoo":
+        if package in (BROWSERS if event in LISTINGS else READERS):
             return True
         if package not in sys.stdlib_module_names or package == "importlib":
             return path.endswith(("entry_points.txt", "METADATA", "PKG-INFO"))

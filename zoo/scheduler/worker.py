@@ -24,6 +24,7 @@ from zoo.engine.run import run
 from zoo.engine.seeding import Stream, seed_run
 from zoo.engine.wrapper_state import state_of
 from zoo.errors import summarise
+from zoo.parcels import forget_classes
 from zoo.registry import Registry
 from zoo.scheduler.messages import Batch, Finished, Job, Order, Refused, Setting
 from zoo.scheduler.reads import Reads
@@ -68,7 +69,7 @@ class Worker:
 
     def work(self, job: Job, order: Order) -> Finished:
         log = self.setting.folder / job.log
-        with logging_to(log), tidying(self.setting.working_folder):
+        with logging_to(log), tidying():
             try:
                 finished = self.attempt(job, order)
             except BaseException as error:
@@ -114,14 +115,13 @@ class Worker:
 
 
 @contextlib.contextmanager
-def tidying(working_folder: Path) -> Iterator[None]:
+def tidying() -> Iterator[None]:
     """Undo the process-wide settings that scripts commonly change, for the next run's sake."""
     streams = sys.stdout, sys.stderr
-    with contextlib.suppress(OSError):  # a cluster's machine need not have the folder
-        os.chdir(working_folder)
     with np.errstate():
         yield
     sys.stdout, sys.stderr = streams
+    forget_classes()
     if torch := sys.modules.get("torch"):
         torch.set_default_dtype(torch.float32)
         torch.set_grad_enabled(True)

@@ -85,13 +85,13 @@ function lineChart(width, { series, levels, bands, log, range, markers = 5, xTit
     svg("svg", { ...area, viewBox: Object.values(area).join(" ") },
       levels.map(([, value]) => svg("path", { class: "level", d: `M${left},${y.at(value)}H${right}` })),
       drawn.reverse(),
-      levels.map(([name, value]) => svg("text", { class: "level-name", x: right, y: y.at(value) + (name === "blind play" ? 13 : -5), "text-anchor": "end" }, name))));
+      levels.map(([name, value]) => svg("text", { class: "level-name", x: right, y: y.at(value) + (levels.some(([, other]) => other > value) ? 13 : -5), "text-anchor": "end" }, name))));
   return fill(picture, { onpointermove }, []);
 }
 
 // Each row has a label, an estimate of [mean, low, high], and scores with their seeds.
 function stripChart(width, { rows, levels, xTitle, description }) {
-  const pitch = Math.min(Math.max(240 / rows.length, 24), 48), top = 20, bottom = top + pitch * rows.length;
+  const pitch = Math.min(Math.max(240 / rows.length, 24), 48), top = 32, bottom = top + pitch * rows.length;
   const names = rows.map((row) => row.label + (row.caveat ?? ""));
   const fits = Math.floor((0.36 * width) / 7);
   const left = 7 * Math.min(Math.max(0, ...names.map((name) => name.length)), fits) + 18, right = width - 14;
@@ -115,9 +115,9 @@ function stripChart(width, { rows, levels, xTitle, description }) {
   });
   return chart(width, bottom + 40, description,
     bottomAxis(x, top, bottom, xTitle, Math.min((left + right) / 2, width - 3.5 * xTitle.length)),
-    levels.flatMap(([name, value]) => [
-      svg("path", { class: "level", d: `M${x.at(value)},${top - 4}V${bottom}` }),
-      svg("text", { class: "level-name", x: x.at(value), y: 12, "text-anchor": name === "blind play" && x.at(value) < right - 60 ? "middle" : "end" }, name),
+    levels.flatMap(([name, value], i) => [ // staggered, as they can be close
+      svg("path", { class: "level", d: `M${x.at(value)},${top - 4 - 12 * (i % 2)}V${bottom}` }),
+      svg("text", { class: "level-name", x: x.at(value), y: 24 - 12 * (i % 2), "text-anchor": name === "blind play" && x.at(value) < right - 60 ? "middle" : "end" }, name),
     ]),
     drawn);
 }
