@@ -33,6 +33,7 @@ SYSTEM = (
 )
 # Modules that read files, and others that look through folders, for their own ends.
 READERS = {"linecache", "tempfile", "tokenize", "zipimport", "zoo"}
+METADATA = ("importlib.metadata", "importlib_metadata")
 BROWSERS = {*READERS, "importlib", "pkgutil"}
 
 Inputs = dict[str, str]
@@ -155,11 +156,12 @@ def is_background(path: str, event: str, frame: FrameType) -> bool:
         return True
     if "__pycache__" in path and not path.endswith(".pyc"):
         return True
-    for package in map(package_of, stack(frame)):
-        if package in (BROWSERS if event in LISTINGS else READERS):
+    for module in map(module_of, stack(frame)):
+        package = module.partition(".")[0]
+        if package in (BROWSERS if event in LISTINGS else READERS) or module.startswith(METADATA):
             return True
         if package not in sys.stdlib_module_names or package == "importlib":
-            return path.endswith(("entry_points.txt", "METADATA", "PKG-INFO"))
+            return False
     return True
 
 
