@@ -5,7 +5,6 @@ baseline: sb3-dqn
 
 # At γ = 0.99 a wasted step costs so little that a greedy policy may turn on the spot for ever.
 x-near-goal: &near-goal {gamma: 0.9}
-x-row: &row "............................"
 
 agents:
   recurrent-dqn: {use: dqn, network: recurrent}
@@ -47,28 +46,11 @@ matchups:
           network: deep_networks.normalised_mlp
           network_kwargs: {width: 64}
 
-  # plain-dqn does the same work as sb3-dqn, so their training times can be compared.
   pixels:
     env: zoo/PixelGridWorld-v0
     max_episode_steps: 50
     steps: 3_000
     evaluations: 5
-    agents: [dqn, plain-dqn]
-
-  # For timing alone: Atari's input, four grey frames of 84×84.
-  stacked-frames:
-    env: zoo/PixelGridWorld-v0
-    env_kwargs:
-      map: ["S..........................G", *row, *row, *row, *row, *row, *row, *row, *row, *row,
-            *row, *row, *row, *row, *row, *row, *row, *row, *row, *row, *row, *row, *row, *row,
-            *row, *row, *row, *row]
-    wrappers:
-      - gymnasium.wrappers.GrayscaleObservation
-      - gymnasium.wrappers.FrameStackObservation: {stack_size: 4}
-    max_episode_steps: 50
-    steps: 600
-    evaluations: 1
-    final_episodes: 1
     agents: [dqn, plain-dqn]
 
   on-policy:

@@ -38,8 +38,7 @@ class Worker:
     def __init__(self, setting: Setting, send: Callable[[Any], None]) -> None:
         self.setting, self.local, self.send = setting, setting.local, send
         self.reads = Reads(self.local)
-        with contextlib.redirect_stdout(None):  # the command has shown what plugins print
-            self.arenas = Arenas(Registry())
+        self.arenas = Arenas(Registry())
         self.watchdog = Watchdog(send)
         self.unimported = set(setting.installed.modules)
         self.modules_seen = 0
