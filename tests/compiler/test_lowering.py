@@ -51,6 +51,17 @@ class Holder:
         return self.rng.random(), self.rng.integers(0, 1000), self.rng.standard_normal()
 
 
+@compiled
+class Drawer:
+    def __init__(self, rng):
+        self.rng = rng
+
+    def draw(self, other, own):
+        rng = self.rng
+        mixed = rng.random(), rng.random(2)[1], rng.random(dtype=np.float32), rng.random()
+        return mixed, (rng if own else other).random()
+
+
 class PlainCounter(Counter):
     def tick(self):
         return super().tick() + 1
@@ -85,6 +96,15 @@ def test_compiled_code_draws_numpys_own_stream():
     assert holder.draw() == Holder([Counter()], np.random.default_rng(5)).draw()
     holder.rng = np.random.default_rng(6)
     assert holder.draw()[0] == np.random.default_rng(6).random()
+
+
+@pytest.mark.parametrize("kind", [np.random.PCG64, np.random.PCG64DXSM])
+def test_draws_are_numpys_own_and_python_carries_on_from_them(kind):
+    def draws(prepare):
+        drawer, other = prepare(Drawer(np.random.Generator(kind(7)))), np.random.default_rng(1)
+        return [(drawer.draw(other, i % 2 == 0), drawer.rng.random()) for i in range(500)]
+
+    assert draws(lower) == draws(lambda plain: plain)
 
 
 def test_a_plain_part_keeps_its_holder_in_python_but_not_its_siblings(rng):

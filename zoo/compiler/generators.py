@@ -6,7 +6,11 @@ It shares a NumPy `Generator` with Python. Behind `random` and `np.random` it ha
 import ctypes
 
 import numpy as np
-from numba import _helperlib
+from numba import _helperlib, types
+
+GeneratorType = types.NumPyRandomGeneratorType
+GENERATOR = GeneratorType("NumPyRandomGeneratorType")
+GENERATOR_WORDS = ("state", "fnptr_next_uint64", "fnptr_next_uint32", "fnptr_next_double")
 
 unwrap_capsule = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)

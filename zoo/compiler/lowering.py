@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 
 from zoo.compiler.digest import digest, names_in
 from zoo.compiler.dispatch import entry_point, register_marked_functions, shared_entry_point
-from zoo.compiler.generators import words_of
-from zoo.compiler.objects import GENERATOR, SCALARS, object_type
+from zoo.compiler.generators import GENERATOR, words_of
+from zoo.compiler.objects import SCALARS, object_type
+from zoo.compiler.pcg64 import generator_type
 from zoo.gauges import Gauge
 from zoo.marks import is_compiled, is_interpreted
 
@@ -44,7 +45,8 @@ class Lowered:
             setattr(self._record, name, value)
         elif name in self._pointers:
             kind = self._numba_type_.fields[name]
-            if field_type(lower(value)) != kind:
+            any_generator = kind == GENERATOR and isinstance(value, np.random.Generator)
+            if field_type(lower(value)) != kind and not any_generator:
                 raise TypeError(f"'{name}' is compiled as {kind}, and can only be another such")
             self._point(name, value)
         else:
@@ -132,7 +134,7 @@ def field_type(value: object) -> Any:
     if isinstance(value, float | np.floating):
         return types.float32 if isinstance(value, np.float32) else types.float64
     if isinstance(value, np.random.Generator):
-        return GENERATOR
+        return generator_type(value)
     if isinstance(value, SEQUENCES) and value and isinstance(value[0], Lowered):
         kind = value[0]._numba_type_
         if all(field_type(part) == kind for part in value):

@@ -28,6 +28,7 @@ from numba.extending import (
 from numba.np.arrayobj import populate_array
 
 from zoo.compiler.dispatch import INLINED
+from zoo.compiler.generators import GENERATOR_WORDS, GeneratorType
 
 SCALARS = {
     types.boolean: ctypes.c_bool,
@@ -35,8 +36,6 @@ SCALARS = {
     types.float32: ctypes.c_float,
     types.float64: ctypes.c_double,
 }
-GENERATOR = types.NumPyRandomGeneratorType("NumPyRandomGeneratorType")
-GENERATOR_WORDS = ("state", "fnptr_next_uint64", "fnptr_next_uint32", "fnptr_next_double")
 OWNER = "_owner"  # the record's first word: the address of the Python object
 
 known_types: dict[str, "ObjectType"] = {}
@@ -88,7 +87,7 @@ def storage(kind: Any) -> Any:
         return SCALARS[kind]
     if isinstance(kind, types.Array):
         return ctypes.c_ssize_t * (1 + 2 * kind.ndim)  # data, shape, strides
-    return ctypes.c_ssize_t * (len(GENERATOR_WORDS) if kind == GENERATOR else 1)
+    return ctypes.c_ssize_t * (len(GENERATOR_WORDS) if isinstance(kind, GeneratorType) else 1)
 
 
 def field_pointer(builder: Any, owner: ObjectType, record: Any, field: str, to: Any) -> Any:
@@ -120,7 +119,7 @@ def read_field(context: Any, builder: Any, owner: ObjectType, record: Any, field
 
     if isinstance(kind, ObjectType):
         return builder.inttoptr(words[0], cgutils.voidptr_t)
-    if kind == GENERATOR:
+    if isinstance(kind, GeneratorType):
         bits = context.make_helper(builder, types.NumPyRandomBitGeneratorType("bit_generator"))
         for name, word in zip(GENERATOR_WORDS, words, strict=True):
             setattr(bits, name, word)

@@ -30,7 +30,7 @@ class Table:
         return 1
 
     def index(self, i: int) -> int:
-        return self.observation
+        return self.observation & 0x7FFFFFFFFFFFFFFF  # so no check that it counts from the end
 
     def value(self, i: int) -> float:
         return 1.0
