@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+JAX_VENV ?= benchmarks/.venv
 
-.PHONY: run test lint benchmark clean
+.PHONY: run test lint benchmark jax-peers clean
 
 run: $(INSTALLED)
 	$(BIN)/zoo run zoo.yaml
@@ -20,10 +21,17 @@ benchmark: $(INSTALLED)
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/agents.py
 
+jax-peers: $(JAX_VENV)/installed
+
 clean:
 	rm -rf .venv
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+$(JAX_VENV)/installed: benchmarks/jax-requirements.txt
+	$(PYTHON) -m venv $(JAX_VENV)
+	$(JAX_VENV)/bin/pip install --quiet --requirement $<
 	touch $@

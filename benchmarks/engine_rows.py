@@ -1,6 +1,8 @@
 """The lines for the loop, the value agents and scoring. `ROWS` also has those for the command."""
 
+import os
 from pathlib import Path
+from unittest import mock
 
 import peers
 from command_rows import start_up, two_workers
@@ -15,6 +17,8 @@ TILED = {  # Sutton and Barto's example 10.1
     "trace_decay": 0.0,
 }
 PLAIN = str(Path(__file__).with_name("plain.py"))
+EXAMPLES = str(Path(__file__).parents[1] / "examples")
+OWN_NETWORK = {"dqn": {"network": "deep_networks.normalised_mlp"}}
 ONE_SCORE = {"evaluations": 1, "final_episodes": 1}
 TABLE_AGENTS = (
     *("monte-carlo", "sarsa", "expected-sarsa", "q-learning", "double-q-learning"),
@@ -81,15 +85,19 @@ def evaluation_share(repeats):
         "q-learning, 200×200 gridworld": ("q-learning", 60_000_000, gridworld(200)),
         "dqn, CartPole": ("dqn", 350_000, {"env": "CartPole-v1"}),
         "sb3-dqn, Taxi": ("sb3-dqn", 6_000, {"env": "Taxi-v4"}),
+        "dqn on a PyTorch module, CartPole": (OWN_NETWORK, 10_000, {"env": "CartPole-v1"}),
+        "sb3-ppo, CartPole": ("sb3-ppo", 8_000, {"env": "CartPole-v1"}),
+        "sb3-ppo, Pendulum": ("sb3-ppo", 8_000, {"env": "Pendulum-v1"}),
     }
+    path = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), EXAMPLES]))
     lines = []
     for name, (agent, steps, problem) in runs.items():
         full = {**problem, "agents": [agent], "steps": steps}
         empty = {**full, **ONE_SCORE, "steps": 1}
-        # The first of these may have to compile.
-        before, (records, seconds), after = (
-            timed_run({"seeds": 1, "matchups": {"m": each}}) for each in (empty, full, empty)
-        )
+        with mock.patch.dict(os.environ, PYTHONPATH=path):  # the first run may have to compile
+            before, (records, seconds), after = (
+                timed_run({"seeds": 1, "matchups": {"m": each}}) for each in (empty, full, empty)
+            )
         run = seconds - min(before[1], after[1])
         share = max(1 - records[0]["train_seconds"] / run, 0)
         whole, figure = f"{run:.1f} s a run", f"{share:.0%}"

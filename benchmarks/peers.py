@@ -22,21 +22,6 @@ def numpy_q_learning(env_id, steps, seed, alpha, gamma, epsilon):
     return time.perf_counter() - began
 
 
-def sb3_dqn(env_id, steps, seed, preset, net_arch, **settings):
-    """Stable-Baselines3 on its own, with none of zoo's code in the way."""
-    import torch
-    from stable_baselines3 import DQN
-    from stable_baselines3.common.logger import Logger
-
-    torch.set_num_threads(1)
-    policy = {"net_arch": net_arch}
-    model = DQN("MlpPolicy", env_id, policy_kwargs=policy, seed=seed, device="cpu", **settings)
-    model.set_logger(Logger(None, []))
-    began = time.perf_counter()
-    model.learn(steps)
-    return time.perf_counter() - began
-
-
 def numpy_tiled_sarsa(env_id, steps, seed, alpha, gamma, epsilon, features, trace_decay):
     """One-step SARSA over tiles, with all tilings found at once and each state encoded once."""
     assert not trace_decay
