@@ -8,6 +8,7 @@ from zoo import Agent, Form, Gauge, Task, Transition, compiled, interpreted
 from zoo.parts import deep_parameters as p
 from zoo.parts import search_spaces
 from zoo.parts.exploration import greedy, greedy_probabilities
+from zoo.parts.inputs import VectorInputs
 from zoo.parts.masks import ActionMask
 from zoo.parts.matrices import Floats
 from zoo.parts.parameters import Gamma, NSteps
@@ -189,11 +190,15 @@ class DQN(Agent):
         """The same for many, since a call to PyTorch costs more than a small network's sums."""
         if type(self).action_values is not DQN.action_values:  # a variant has its own
             return np.array([self.probabilities(each) for each in observations])
-        found, inputs = [], self.network.input_rows(self.batch.size)
+        found = []
         for first in range(0, len(observations), self.batch.size):
             some = observations[first : first + self.batch.size]
-            for row, observation in enumerate(some):
-                self.inputs.write(inputs, row, observation)
+            inputs = self.network.input_rows(len(some))
+            if isinstance(self.inputs, VectorInputs):
+                inputs[:, : self.inputs.size] = some
+            else:
+                for row, observation in enumerate(some):
+                    self.inputs.write(inputs, row, observation)
             values = self.network.values(inputs, len(some))[: len(some), : self.n_actions]
             best = values == values.max(axis=1, keepdims=True)
             found.append(best / best.sum(axis=1, keepdims=True))

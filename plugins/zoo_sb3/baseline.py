@@ -46,9 +46,8 @@ class Baseline(SelfTrainingAgent):
         policy = "CnnPolicy" if sees_images(task) else "MlpPolicy"
         settings["policy_kwargs"] = {"net_arch": list(net_arch)}
         self.adopt(getattr(stable_baselines3, algorithm), policy, task, rng, settings)
-        plain = not (sees_images(task) or task.action_space.shape)
         one_hot = not task.observation_space.shape
-        self.shortcut = Shortcut(self.layers(), one_hot) if plain else None
+        self.shortcut = None if sees_images(task) else Shortcut(self.layers(), one_hot)
 
     def layers(self) -> Iterable[Any]:
         """The modules that take a flat observation to a number for each action."""

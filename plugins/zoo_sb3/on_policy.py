@@ -76,5 +76,13 @@ class OnPolicy(Baseline):
     def decide(self, observation: Any, rng: np.random.Generator) -> Any:
         if isinstance(self.model.action_space, spaces.Discrete):
             return sample(self.probabilities(observation), rng)
-        normal = self.distribution(observation).distribution  # the host clips its draws
-        return rng.normal(normal.loc[0].numpy(), normal.scale[0].numpy()).astype(np.float32)
+        return self.batch_decide(np.asarray(observation)[None], rng)[0]
+
+    def batch_decide(self, observations: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
+        """Continuous actions, which the host clips."""
+        if self.shortcut:
+            means = self.shortcut.outputs(observations)
+        else:
+            means = np.array([self.distribution(each).mode()[0].numpy() for each in observations])
+        deviations = np.exp(self.model.policy.log_std.detach().numpy())
+        return np.asarray(means + deviations * rng.standard_normal(means.shape), np.float32)

@@ -176,7 +176,10 @@ def test_evaluation_never_changes_training(train, write, network):
     assert (once.online, once.final) == (often.online, often.final)
 
 
-@pytest.mark.parametrize(("space", "network"), [(spaces.Discrete(9), "nets.mlp"), (IMAGES, "cnn")])
+@pytest.mark.parametrize(
+    ("space", "network"),
+    [(spaces.Discrete(9), "nets.mlp"), (spaces.Box(0, 1, (3,)), "nets.mlp"), (IMAGES, "cnn")],
+)
 def test_probabilities_are_the_same_in_batches(task, nets, space, network):
     class Contrary(DQN):
         def action_values(self, observation):

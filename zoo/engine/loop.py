@@ -96,6 +96,14 @@ def train(agent: Agent, world: World, observation: Any, until: int) -> Any:
     return observation
 
 
+class Policy(Protocol):
+    def begin(self) -> None: ...
+
+    def allow(self, mask: NDArray[np.bool_]) -> None: ...
+
+    def act(self, observation: Any) -> Any: ...
+
+
 @compiled
 class Deployed:
     """An agent's deployed policy, with a generator that is not the agent's."""
@@ -114,7 +122,7 @@ class Deployed:
 
 
 @compiled
-def play(policy: Deployed, world: World) -> None:
+def play(policy: Policy, world: World) -> None:
     """Spend the world's budget without learning."""
     observation = world.reset()
     policy.begin()

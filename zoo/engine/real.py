@@ -99,6 +99,10 @@ class RealWorld:
         self.info: dict[str, Any] = {}
         self.fault: Exception | None = None  # which an agent that owns its loop may have caught
 
+    def draw_from(self, rng: np.random.Generator) -> None:
+        """In place of a seed, for an environment whose every draw is from `np_random`."""
+        self.env.unwrapped.np_random, self.seed = rng, None
+
     def reset(self) -> Any:
         seed, self.seed = self.seed, None
         if seed is not None:  # for a wrapper that samples actions

@@ -9,7 +9,9 @@ import numpy as np
 from zoo.agent import Agent, Form, states_probabilities
 from zoo.compiler import call, is_lowered, lower
 from zoo.engine import exact
-from zoo.engine.loop import Deployed, World, play
+from zoo.engine.batching import Batched, acts_in_batches
+from zoo.engine.lockstep import Lanes
+from zoo.engine.loop import Deployed, Policy, World, play
 from zoo.engine.prediction import Following
 from zoo.engine.real import BudgetSpent
 from zoo.engine.seeding import Stream, derive, own_compiled_globals, own_globals
@@ -33,7 +35,7 @@ class Scorer:
         self.exact = stage.model is not None and (stated or isinstance(agent, Following))
         self.policy: exact.Stationary | None = None  # as last scored, if that was exact
         self.computed = (0.0, 0.0)  # its score
-        self.last: tuple[Deployed, World] | None = None  # what was last sampled
+        self.last: tuple[Deployed, World] | None = None  # what was last sampled in a single world
         self.next_search = STEPS_A_SEARCH
 
     def score(self, point: int) -> tuple[float, float]:
@@ -84,22 +86,31 @@ class Scorer:
     def sample(self, point: int) -> tuple[float, float]:
         spec = self.stage.spec
         episodes = spec.final_episodes if point == FINAL else spec.eval_episodes
-        policy, world = self.last = self.prepare(episodes, point)
+        policy, world = self.prepare(episodes, point)
         with contextlib.suppress(BudgetSpent):  # a wrapper stepped on after the last episode
             call(play, policy, world)
         if world.ledger.abandoned:
             raise ValueError("a wrapper reset the environment in the middle of a scored episode")
         return world.ledger.total / episodes, world.ledger.cut / episodes
 
-    def prepare(self, episodes: int, point: int) -> tuple[Deployed, World]:
-        """A twin's world serves again, since it takes longer to make than to play in."""
+    @functools.cached_property
+    def lanes(self) -> Lanes | None:
+        batched = acts_in_batches(self.agent, self.stage.actions.form)
+        return self.stage.scoring_lanes(self.agent) if batched else None
+
+    def prepare(self, episodes: int, point: int) -> tuple[Policy, World]:
+        """Lanes and a twin's world serve again, since they take longer to make than to play in."""
         stage = self.stage
         rng = np.random.default_rng(derive(stage.seed, Stream.POLICY, point))
-        if self.last is None or not isinstance(world := self.last[1], TwinWorld):
-            return lower(Deployed(self.agent, rng)), stage.scoring_world(
-                self.agent, episodes, point
-            )
-        self.last[0].rng = rng
-        world.reseed(derive(stage.seed, Stream.EVALUATION, point))
-        world.ledger.open(episodes)
+        seed = derive(stage.seed, Stream.EVALUATION, point)
+        if self.lanes:
+            self.lanes.open(episodes, seed)
+            return Batched(self.agent, stage.actions.space, rng), self.lanes
+        if self.last and isinstance(world := self.last[1], TwinWorld):
+            self.last[0].rng = rng
+            world.reseed(seed)
+            world.ledger.open(episodes)
+        else:
+            policy = lower(Deployed(self.agent, rng))
+            self.last = policy, stage.scoring_world(self.agent, episodes, point)
         return self.last

@@ -19,6 +19,7 @@ from zoo.config.environments import Env, beneath_limit, constructing, frozen_cop
 from zoo.config.spec import Budget, EnvSpec, RunSpec
 from zoo.engine.arena import Arena, Arenas
 from zoo.engine.gates import Trusting, sight_for
+from zoo.engine.lockstep import MOST_LANES, Lanes
 from zoo.engine.loop import Ledger, World
 from zoo.engine.membership import has_true_bounds, is_unbounded, judge
 from zoo.engine.offline import Dataset
@@ -97,6 +98,9 @@ class Stage(contextlib.ExitStack):
 
     @functools.cached_property
     def scoring_env(self) -> Env:
+        return self.new_scoring_env()
+
+    def new_scoring_env(self) -> Env:
         return self.enter_context(self.make(self.spec.eval_env))
 
     def real_world(self, env: Env, meter: Metered, seed: int) -> RealWorld:
@@ -137,15 +141,48 @@ class Stage(contextlib.ExitStack):
     def scoring_world(self, agent: Agent, episodes: int, point: int) -> World:
         ledger = latest["scoring"] = Ledger(Budget(episodes, "episodes"))
         seed = derive(self.seed, Stream.EVALUATION, point)
-        if twin := self.twin_world(self.eval_arena, agent, ledger, seed):
-            return twin
-        if bare := self.bare_world(self.scoring_env, self.spec.eval_env, ledger, seed):
+        twin = self.twin_world(self.eval_arena, agent, ledger, seed)
+        return twin or self.real_scoring_world(self.scoring_env, ledger, seed)
+
+    def real_scoring_world(self, env: Env, ledger: Ledger, seed: int) -> World:
+        if bare := self.bare_world(env, self.spec.eval_env, ledger, seed):
             return bare
-        meter = Metered(self.scoring_env, ledger, self.spec.score)
-        env: Env = meter
+        env = meter = Metered(env, ledger, self.spec.score)
         if self.spec.wrappers:
             env = WholeEpisodes(frozen_copy(self.training_env, self.metered_env, meter), ledger)
         return self.real_world(env, meter, seed)
+
+    def scoring_lanes(self, agent: Agent) -> Lanes | None:
+        """Copies of the scoring environment, if they can safely share a generator.
+
+        A sound twin shows that it draws from nothing else, and that it holds no simulator or
+        connection. That does not depend on the engine, so neither do the scores.
+        """
+        spec = self.spec
+        stackable = not (spec.wrappers or spec.env.masked or self.observations.form is Form.RAW)
+        if not (stackable and self.has_sound_twin()):
+            return None
+        worlds = []
+        for _ in range(min(MOST_LANES, max(spec.eval_episodes, spec.final_episodes))):
+            ledger = Ledger(Budget(0, "episodes"))
+            twin = self.twin_world(self.eval_arena, agent, ledger, 0)
+            worlds.append(
+                twin.world  # `Batched` gives actions their types
+                if isinstance(twin, GuardedWorld)
+                else self.real_scoring_world(self.new_scoring_env(), ledger, 0)
+            )
+        lanes = Lanes(worlds, self.observations.space)
+        latest["scoring"] = lanes.ledger
+        return lower(lanes) if is_lowered(worlds[0]) else lanes
+
+    def has_sound_twin(self) -> bool:
+        """Only a process's first run makes the audit, so its draws are kept from the run's.
+
+        The Python engine is the way round a twin that raises, and must not fail for it.
+        """
+        with own_globals(0), contextlib.suppress(Exception):
+            return self.eval_arena.twin_forms is not None
+        return False
 
     def twin_world(self, arena: Arena, agent: Agent, ledger: Ledger, seed: int) -> World | None:
         if not self.allow_twins:

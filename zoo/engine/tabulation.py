@@ -1,12 +1,13 @@
 """Asks an agent for its deployed policy in every state of a model."""
 
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.agent import Agent, owner
+from zoo.agent import Agent
 from zoo.compiler import call, is_lowered
+from zoo.engine.batching import batch_probabilities, batches
 from zoo.engine.exact import Doubles, Stationary
 from zoo.engine.stage import Stage
 from zoo.marks import compiled
@@ -17,20 +18,6 @@ BATCH = 256  # observations
 
 class Diverged(Exception):
     pass
-
-
-@runtime_checkable
-class Batching(Protocol):
-    def batch_probabilities(self, observations: NDArray[Any]) -> Doubles:
-        """What `probabilities` gives for each of a stack of observations."""
-
-
-def batches(agent: Agent) -> bool:
-    """A subclass that changes `probabilities` alone has left the batched method behind."""
-    cls = type(agent)
-    return isinstance(agent, Batching) and owner(cls, "batch_probabilities") is owner(
-        cls, "probabilities"
-    )
 
 
 class Converted:
@@ -90,7 +77,7 @@ class Tabulation:
         self.agent, self.model, self.states = agent, arena.require_model(), arena.live_states
         self.masked, self.converted = stage.spec.env.masked, Converted(stage)
         self.table = arena.observation_table(stage.observations) if is_lowered(agent) else None
-        self.in_batches = not (self.masked or is_lowered(agent)) and batches(agent)
+        self.in_batches = not self.masked and batches(agent, "probabilities")
         self.stated = np.zeros((self.model.n_states, self.model.n_actions))
         self.policy = Stationary(np.zeros_like(self.stated))
 
@@ -98,10 +85,9 @@ class Tabulation:
         """Ask the agent again, and say whether its policy has changed."""
         agent, model, states, stated = self.agent, self.model, self.states, self.stated
         if self.in_batches:
-            assert isinstance(agent, Batching)
             for batch in np.split(states, range(BATCH, len(states), BATCH)):
                 stack = np.array([self.converted[state] for state in batch.tolist()])
-                stated[batch] = agent.batch_probabilities(stack)
+                stated[batch] = batch_probabilities(agent, stack, model.n_actions)
         else:
             observations = self.converted if self.table is None else self.table.copy()
             call(tabulate, agent, model, observations, states, self.masked, stated)

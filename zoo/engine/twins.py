@@ -53,8 +53,9 @@ class TableTwin:
             at += self.cumulative[np.uint64(each)] <= draw  # no branch to be mispredicted
         if self.cumulative[first + model.n_outcomes - 1] <= draw:
             at = first
-        self.state = self.next_state[np.uint64(at)]
-        return self.observe(), self.reward[at], self.terminated[at]
+        outcome = np.uint64(at)
+        self.state = self.next_state[outcome]
+        return self.observe(), self.reward[outcome], self.terminated[outcome]
 
 
 @compiled
@@ -70,7 +71,11 @@ class TwinWorld:
 
     @interpreted
     def reseed(self, seed: int) -> None:
-        self.twin.rng = np.random.default_rng(seed)  # the stream that `reset(seed=seed)` starts
+        self.draw_from(np.random.default_rng(seed))  # the stream that `reset(seed=seed)` starts
+
+    @interpreted
+    def draw_from(self, rng: np.random.Generator) -> None:
+        self.twin.rng = rng
 
     def reset(self) -> Any:
         return self.sight.admit(self.twin.reset())
@@ -89,6 +94,7 @@ class GuardedWorld:
     """A twin's world for a plain Python agent."""
 
     def __init__(self, world: TwinWorld) -> None:
+        self.world = world
         self.ledger, self.masked, self.typed = world.ledger, world.masked, world.gate.typed
         self.reset, self.mask, self.advance = world.reset, world.mask, world.step
 

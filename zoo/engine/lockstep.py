@@ -1,0 +1,73 @@
+"""Plays a point's episodes side by side, so that a network is asked once for all their steps.
+
+To `play`, lanes are one world, whose observations and actions are stacks.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zoo.config.spec import Budget
+from zoo.engine.loop import Ledger
+from zoo.marks import compiled, interpreted
+from zoo.spaces import Space
+
+MOST_LANES = 50
+
+
+@compiled
+class Lanes:
+    """Worlds that each play a number of whole episodes that is fixed beforehand.
+
+    Keeping the first to finish would favour short episodes. All lanes draw from one generator, the
+    one that a single world would have had, so agents that play alone meet the same stream.
+    """
+
+    def __init__(self, worlds: Sequence[Any], space: Space) -> None:
+        self.worlds, self.masked = worlds, False
+        self.ledger = Ledger(Budget(0, "episodes"))
+        self.observations = np.zeros((len(worlds), *(space.shape or ())), space.dtype)
+        self.playing = np.zeros(len(worlds), np.int64)  # the lane of each row of a stack
+        self.rows = 0
+
+    @interpreted
+    def open(self, episodes: int, seed: int) -> None:
+        rng, self.rows = np.random.default_rng(seed), min(episodes, len(self.worlds))
+        self.ledger.open(episodes)
+        for lane, world in enumerate(self.worlds[: self.rows]):
+            world.draw_from(rng)
+            world.ledger.open(len(range(lane, episodes, self.rows)))
+
+    def reset(self) -> Any:
+        for lane in range(self.rows):
+            self.show(lane, lane, self.worlds[lane].reset())
+        return self.observations[: self.rows].copy()
+
+    def mask(self) -> NDArray[np.bool_]:
+        raise NotImplementedError
+
+    def step(self, actions: Any) -> tuple[Any, float, bool, bool]:
+        """A lane starts its next episode by itself, and leaves the stack after its last."""
+        rows, total = 0, self.ledger
+        for row in range(self.rows):
+            lane = self.playing[row]
+            world = self.worlds[lane]
+            observation, _, terminated, truncated = world.step(actions[row])
+            if terminated or truncated:
+                if world.ledger.spent == world.ledger.budget:
+                    total.spent += world.ledger.spent
+                    total.total += world.ledger.total
+                    total.cut += world.ledger.cut
+                    continue
+                observation = world.reset()
+            self.show(rows, lane, observation)
+            rows += 1
+        total.steps += self.rows
+        self.rows = rows
+        return self.observations[:rows].copy(), 0.0, False, False
+
+    def show(self, row: int, lane: int, observation: Any) -> None:
+        self.playing[row] = lane
+        np.positive(observation, self.observations[row : row + 1])  # `=` takes seconds to compile
