@@ -119,7 +119,7 @@ class Results:
 
     def policy(self, matchup: str, agent: str, seed: int | None = None) -> Policy:
         """What an agent learned on one seed: by default, on the first that succeeded."""
-        from zoo.api.policy import load_policy
+        from zoo.api.loading import load_policy
 
         refusals = []
         for folder, contests in self._boards.items():

@@ -15,7 +15,8 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
-from zoo.api.policy import Policy, load_policy
+from zoo.api.loading import load_policy
+from zoo.api.policy import Policy
 from zoo.errors import BadInput, summarise
 from zoo.report import footage
 from zoo.report.wording import printable
