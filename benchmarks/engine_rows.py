@@ -80,7 +80,7 @@ def plain_agent(repeats):
 
 
 def evaluation_share(repeats):
-    """Once each, as both times come from one run. A run of one step gives the command's own."""
+    """Once each, as both times come from one run. A run of ten steps gives the command's own."""
     runs = {
         "q-learning, 200×200 gridworld": ("q-learning", 60_000_000, gridworld(200)),
         "dqn, CartPole": ("dqn", 350_000, {"env": "CartPole-v1"}),
@@ -93,7 +93,7 @@ def evaluation_share(repeats):
     lines = []
     for name, (agent, steps, problem) in runs.items():
         full = {**problem, "agents": [agent], "steps": steps}
-        empty = {**full, **ONE_SCORE, "steps": 1}
+        empty = {**full, **ONE_SCORE, "steps": 10}  # one step's arrays compile as other types
         with mock.patch.dict(os.environ, PYTHONPATH=path):  # the first run may have to compile
             before, (records, seconds), after = (
                 timed_run({"seeds": 1, "matchups": {"m": each}}) for each in (empty, full, empty)
