@@ -2,6 +2,7 @@
 
 Numba would make machine code of each, and so of the innermost ones again at every level of calls.
 That is a quarter of the time to compile a training loop, and none of that code would ever run.
+Each is still optimised: without that, the loops of an exact score on a large grid ran far slower.
 """
 
 from typing import Any
