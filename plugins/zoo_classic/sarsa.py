@@ -20,6 +20,8 @@ class Sarsa(TemporalDifference):
 
     def bootstrap(self, observation: Any) -> float:
         self.next_action = self.explore(observation)
+        if self.has_own_explore:  # which has not noted its action's value
+            return float(self.action_values(observation)[self.next_action])
         return self.chosen_value
 
     def act(self, observation: Any) -> int:

@@ -188,14 +188,15 @@ class DQN(Agent):
     @interpreted
     def batch_probabilities(self, observations: NDArray[Any]) -> NDArray[np.float64]:
         """The same for many, since a call to PyTorch costs more than a small network's sums."""
-        if type(self).action_values is not DQN.action_values:  # a variant has its own
+        cls = type(self)  # of a variant, which may have its own values
+        if (cls.action_values, cls.allowed_values) != (DQN.action_values, DQN.allowed_values):
             return np.array([self.probabilities(each) for each in observations])
         found = []
         for first in range(0, len(observations), self.batch.size):
             some = observations[first : first + self.batch.size]
             inputs = self.network.input_rows(len(some))
             if isinstance(self.inputs, VectorInputs):
-                inputs[:, : self.inputs.size] = some
+                inputs[: len(some), : self.inputs.size] = some
             else:
                 for row, observation in enumerate(some):
                     self.inputs.write(inputs, row, observation)

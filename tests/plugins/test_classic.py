@@ -245,3 +245,9 @@ def test_gauges(task, rng, cls):
     take(agent, step(0, 0, 2, 1, terminated=True))
     readings = {gauge.name: gauge.take() for gauge in gauges}
     assert readings == {"epsilon": (0.25, 1), "td_error": (3, 1), "mean_q": (5, 1)}
+
+
+def test_sarsa_bootstraps_from_the_action_of_an_overridden_explore(task, rng):
+    variant = type("Variant", (Sarsa,), {"explore": lambda self, observation: 1})
+    agent = variant(task(), rng, initial_value=3.0)
+    assert agent.bootstrap(0) == 3.0

@@ -90,3 +90,8 @@ def test_the_gauges_follow_an_update_and_a_step(trained):
     assert {gauge.name: gauge.take() for gauge in gauges} == {
         name: (pytest.approx(value), 1) for name, value in expected.items()
     }
+
+
+def test_a_plain_variant_gives_in_batches_what_it_gives_one_by_one(documented, trained, rng):
+    agent, stack = trained(documented["Squared"]), rng.normal(size=(BATCH + 3, 5)).astype("f4")
+    assert np.array_equal(agent.batch_probabilities(stack), list(map(agent.probabilities, stack)))

@@ -48,6 +48,7 @@ class ActionValueAgent(Agent):
         self.explored, self.carry, self.offset = 0.0, 1.0, 0.0  # of the last action
         # Without a rule of its own there are shortcuts, which need no array of chances.
         self.has_own_rule = owner(type(self), "behaviour") is not ActionValueAgent
+        self.has_own_explore = owner(type(self), "explore") is not ActionValueAgent
         self.chosen_value, self.chance = 0.0, 1.0  # of the last action; `chance` needs such a rule
         self.epsilon_gauge = Gauge("epsilon")
 
