@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import importlib
+import itertools
 import json
 import os
 import subprocess
@@ -13,7 +14,7 @@ from statistics import median
 import gymnasium
 import workloads
 from engine_rows import ONE_SCORE, TABULAR, zoo_speed
-from measuring import Measured, alternate, compared, rate, ratio, speed_of, timed_run
+from measuring import Measured, alternate, compared, rate, ratio, speed_of, timed_call, timed_run
 from workloads import ADDITIONS
 
 HERE = Path(__file__).parent
@@ -140,6 +141,27 @@ def wide_dqn(repeats):
     return against_all("wide DQN", workloads.wide, repeats, target, ["rejax", "SBX"], 2.5)[0]
 
 
+def many_seeds(repeats):
+    """As people use it: everything counts, and one start-up serves many runs. Measured once."""
+    lines = []
+    cases = {
+        "small DQN": (workloads.small, 100, {"SB3": 100, "rejax": 6}),
+        "wide DQN": (workloads.wide, 8, {"SB3": 12 if has_avx512() else 7, "rejax": 2.5}),
+    }
+    for name, (workload, seeds, targets) in cases.items():
+        file = {"seeds": seeds, "matchups": {"m": workload.matchup()}}
+        run({"m": workload.matchup(steps=120)}, 0)  # which may have to compile
+        seconds = {"`zoo run`": timed_run(file)[1], "`zoo.run`": timed_call(file)}
+        peers = {"SB3": sb3(workload)(0)}
+        with jax_peers() as ask:
+            task = workload.problem["env"], workload.peer_steps, workload.sliced()
+            peers |= {"rejax": ask("rejax", *task, 0)} if ask else {}
+        for (way, taken), (peer, theirs) in itertools.product(seconds.items(), peers.items()):
+            title, speed = f"{name}, {seeds} seeds, all of {way}", seeds * workload.steps / taken
+            lines.append(compared(title, [speed], peer, [theirs], targets[peer]))
+    return lines
+
+
 def cnn(repeats):
     cases = {
         "CNN, 36×36 in colour": workloads.colour,
@@ -198,6 +220,7 @@ ROWS = {
     "q-learning-jax": q_learning_against_jax,
     "small-dqn": small_dqn,
     "wide-dqn": wide_dqn,
+    "many-seeds": many_seeds,
     "cnn": cnn,
     "dqn-shapes": shapes,
     "dqn-long-run": long_run,

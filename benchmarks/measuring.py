@@ -44,7 +44,7 @@ def ratio(ours, theirs):
     ratios = [a / b for a, b in zip(ours, theirs, strict=True)]
     digits = 0 if median(ratios) >= 100 else 1 if median(ratios) >= 10 else 2
     middle, low, high = (f"{pick(ratios):,.{digits}f}" for pick in (median, min, max))
-    return median(ratios), f"{middle}× ({low}–{high})"
+    return median(ratios), f"{middle}× ({low}–{high})" if len(ratios) > 1 else f"{middle}×"
 
 
 def compared(workload, ours, peer, theirs, target=None):
@@ -73,6 +73,17 @@ def timed_run(matchup_file, engine="auto"):
         zoo("run", file, "--out", folder, "--workers", 1, "--engine", engine)
         seconds = time.perf_counter() - began
         return json.loads(zoo("export", folder, "--curves")), seconds
+
+
+def timed_call(matchup_file):
+    """The seconds that `zoo.run` takes, until its results are a DataFrame."""
+    import zoo as api
+
+    with tempfile.TemporaryDirectory() as folder:
+        began = time.perf_counter()
+        runs = api.run(matchup_file, out=folder, workers=1, quiet=True).runs
+        assert (runs.status == "ok").all()
+        return time.perf_counter() - began
 
 
 def records_of(matchup_file, engine):

@@ -21,7 +21,8 @@ for module in (training, reading, authoring):
 
 def main() -> None:
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as cleanly as on Ctrl-C
+    for stop in (signal.SIGINT, signal.SIGTERM):  # a script's background job ignores the first
+        signal.signal(stop, signal.default_int_handler)
     try:
         app(prog_name="zoo")
     except BadInput as error:
