@@ -5,13 +5,11 @@ python docs/images/update.py results/zoo [MATCHUP]
 
 import shutil
 import sys
-import tempfile
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
 from zoo.report.board import board, open_results
-from zoo.report.figures import write_figures
 from zoo.report.page import page
 
 HERE = Path(__file__).parent
@@ -20,12 +18,6 @@ HERE = Path(__file__).parent
 def main(folder, matchup="corridor"):
     with open_results([Path(folder)]) as source:
         found = board(source)
-    wanted = {"overall.iqm", f"{matchup}.curves", f"{matchup}.policies"}
-    with tempfile.TemporaryDirectory() as scratch:
-        for path in write_figures(found, Path(scratch), "svg", None):
-            if path.stem in wanted:
-                print(shutil.copy(path, HERE))
-
     position = [table.contest.name for table in found].index(matchup)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))

@@ -9,11 +9,8 @@ from rich.console import Console
 
 from zoo.campaign.agenda import Options
 from zoo.campaign.progress import count, say, span
-from zoo.campaign.training import conduct, preview
 from zoo.config.manifest import Contest
 from zoo.config.plan import load_plan
-from zoo.report import terminal
-from zoo.report.board import standings
 from zoo.store import Store
 
 
@@ -26,6 +23,11 @@ def run_file(
         plan = load_plan(file, engine, keep_going=keep_going)
     for warning in plan.warnings:
         say(f"warning: {warning}")
+    # Only now, so that a bad file is refused promptly.
+    from zoo.campaign.training import conduct, preview
+    from zoo.report import terminal
+    from zoo.report.standings import standings
+
     if dry_run:
         print("\n".join(preview(plan, folder, options)))
         return True
