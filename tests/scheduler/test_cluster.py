@@ -28,7 +28,7 @@ PLUGIN = """
                 os.abort()
             if marker := os.environ.get("MARKER"):
                 pathlib.Path(marker).touch()
-                time.sleep(0.3)
+                time.sleep(0.5)
 
         def act(self, observation): return pick(self.rng)
         def decide(self, observation, rng): return pick(rng)
@@ -76,7 +76,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_scores(zoo, client, proje
             time.sleep(0.02)
         for name in ("slow.py", "rules.py"):  # the workers can have them only from the command
             (tmp_path / name).unlink()
-        time.sleep(1)
+        time.sleep(0.7)
         os.kill(victim, signal.SIGKILL)
 
     threading.Thread(target=interfere, daemon=True).start()
