@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import pluggy
 
+from zoo.installed import GROUP
+
 if TYPE_CHECKING:
     import gymnasium
 
     from zoo.agent import Agent
     from zoo.model import Model, Twin
 
-PROJECT = "rl_agent_zoo"
+PROJECT = GROUP
 
 hookspec = pluggy.HookspecMarker(PROJECT)
 hookimpl = pluggy.HookimplMarker(PROJECT)

@@ -66,11 +66,6 @@ class Registry:
         self.warnings += self.broken
         self.warnings += [clash(found) for found in self.agents.values() if len(found) > 1]
 
-    @classmethod
-    def of(cls, local: LocalCode) -> Self:
-        """With all local plugins, which must be importable."""
-        return cls().extended(local, local.plugins)
-
     def extended(self, local: LocalCode, modules: Iterable[str]) -> Self:
         """A copy with these local plugins and parcels too."""
         registry = copy.copy(self)

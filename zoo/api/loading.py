@@ -7,9 +7,9 @@ import safetensors.numpy
 
 from zoo.api.policy import Policy
 from zoo.config.document import Source
-from zoo.config.manifest import Contest, Contestant
+from zoo.config.manifest import Contest, find_contestant
 from zoo.config.plan import Plan, load_plan
-from zoo.errors import BadInput, suggest
+from zoo.errors import BadInput
 from zoo.store import Store, open_store
 
 
@@ -23,7 +23,7 @@ def load_policy(
 ) -> Policy:
     """By default, that of the first seed with a good run, built from the file last run there."""
     with open_store(folder) as store:
-        contest, stored = find(board or store.contests(), matchup, agent)
+        contest, stored = find_contestant(board or store.contests(), matchup, agent)
         finished = store.finished_seeds(stored.key)
         seeds = [each for each in contest.seeds if each in finished]
         if not seeds or seed not in (None, *seeds):
@@ -35,7 +35,7 @@ def load_policy(
     plan = (
         source if isinstance(source, Plan) else load_plan(source, only=[matchup], keep_going=True)
     )
-    key = find(plan.contests, matchup, agent)[1].key
+    key = find_contestant(plan.contests, matchup, agent)[1].key
     if key in plan.failures:
         raise BadInput(plan.failures[key].error)
     if not stored.key.startswith(key):
@@ -45,18 +45,6 @@ def load_policy(
             raise BadInput(f"the settings of '{agent}' in '{matchup}' have changed since it ran.")
         warnings.warn(f"the code behind '{agent}' has changed since it was trained", stacklevel=2)
     return Policy(plan, key, seed, safetensors.numpy.load(packed) if packed else {})
-
-
-def find(contests: list[Contest], matchup: str, agent: str) -> tuple[Contest, Contestant]:
-    by_name = {contest.name: contest for contest in contests}
-    if matchup not in by_name:
-        raise BadInput(f"there is no matchup '{matchup}'. {suggest(matchup, by_name)}")
-    rows = by_name[matchup].contestants
-    alike = [each for each in rows if each.label.casefold() == agent.casefold()]
-    if not alike:
-        hint = suggest(agent, (each.label for each in rows))
-        raise BadInput(f"'{matchup}' has no agent '{agent}'. {hint}")
-    return by_name[matchup], min(alike, key=lambda each: each.label != agent)
 
 
 def stored_source(store: Store, folder: Path) -> Path:

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from zoo.compiler import explain_failure
 from zoo.config import recordings
+from zoo.config.manifest import find_contestant
 from zoo.config.plan import load_plan
 from zoo.engine.arena import Arenas
 from zoo.engine.offline import Recorder
 from zoo.engine.run import run
-from zoo.errors import BadInput, suggest, summarise
+from zoo.errors import BadInput, summarise
 from zoo.registry import Registry
 
 
@@ -28,18 +29,16 @@ def record(file: Path, matchup: str, agent: str, out: Path, seed: int) -> bool:
 
     with contextlib.redirect_stdout(sys.stderr):  # whatever plugins print
         plan = load_plan(file, only=[matchup])
-        (contest,) = plan.contests
-        contestants = {each.label: each for each in contest.contestants}
-        if agent not in contestants:
-            raise BadInput(f"'{matchup}' has no agent '{agent}'. {suggest(agent, contestants)}")
-        spec = plan.specs[contestants[agent].key]
-        if contestants[agent].reference or spec.dataset:
+        _, contestant = find_contestant(plan.contests, matchup, agent)
+        spec = plan.specs[contestant.key]
+        if contestant.reference or spec.dataset:
             raise BadInput(
                 f"'{agent}' takes no steps in '{matchup}', so there is nothing to record."
             )
         try:
             with plan.local.importable():
-                run(Arenas(Registry.of(plan.local)), spec, seed, "python", tap=tap)
+                registry = Registry().extended(plan.local, spec.plugins)
+                run(Arenas(registry), spec, seed, "python", tap=tap)
             recordings.write(out, recorders[0].columns())
         except BadInput:
             raise

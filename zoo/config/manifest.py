@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from zoo.errors import BadInput, suggest
+
 
 @dataclass(frozen=True)
 class Contestant:
@@ -40,6 +42,20 @@ class Contest:
     survey: str | None = None  # the key of the run, on seed 0, that measures the environment itself
     #: What must be equal for two boards' matchups to be the same, by the names that files use.
     identity: dict[str, Any] = field(default_factory=dict)
+
+
+def find_contestant(
+    contests: list[Contest], matchup: str, agent: str
+) -> tuple[Contest, Contestant]:
+    by_name = {contest.name: contest for contest in contests}
+    if matchup not in by_name:
+        raise BadInput(f"there is no matchup '{matchup}'. {suggest(matchup, by_name)}")
+    rows = by_name[matchup].contestants
+    alike = [each for each in rows if each.label.casefold() == agent.casefold()]
+    if not alike:
+        hint = suggest(agent, (each.label for each in rows))
+        raise BadInput(f"'{matchup}' has no agent '{agent}'. {hint}")
+    return by_name[matchup], min(alike, key=lambda each: each.label != agent)
 
 
 def written(value: Any) -> str:

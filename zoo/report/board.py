@@ -56,8 +56,8 @@ class Board(list[Standings]):
 
 def board(source: Source) -> Board:
     """The matchups of the file last run, less those that have no run yet."""
-    seeds, notes = (source.seeds, source.notes) if isinstance(source, Merged) else ({}, [])
-    found = (standings(source, each, seeds.get(each.name)) for each in source.contests())
+    notes = source.notes if isinstance(source, Merged) else []
+    found = (standings(source, each) for each in source.contests())
     return Board([t for t in found if any(row.runs or row.failed for row in t.rows)], notes)
 
 

@@ -3,7 +3,7 @@
 import math
 import re
 import string
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from zoo.config.manifest import Contest, Contestant
 from zoo.config.result import Grid
+from zoo.report.merging import seeds_of
 from zoo.report.runs import Runs, Source, contest_sign, read_runs
 from zoo.report.scale import Scale, read_scale
 from zoo.report.wording import counted, decimals
@@ -115,12 +116,9 @@ class Standings:
         return "episodes" if self.contest.unit == "episodes" else "steps"
 
 
-def standings(
-    source: Source, contest: Contest, seeds: Mapping[str, Sequence[int]] | None = None
-) -> Standings:
-    """`seeds` gives each label's, where they are not all the matchup's."""
+def standings(source: Source, contest: Contest) -> Standings:
     runs = {
-        each.label: read_runs(source, contest, each, (seeds or {}).get(each.label, contest.seeds))
+        each.label: read_runs(source, contest, each, seeds_of(source, contest, each.label))
         for each in contest.contestants
     }
     scale = read_scale(source, contest, runs)
