@@ -59,7 +59,11 @@ class DiskCache(NullCache):  # type: ignore[misc]
             return None
         # Numba's own cache also imports all that it would need to compile, which takes far longer.
         rtsys.initialize(context)
-        return CompileResult._rebuild(context, *pickle.loads(payload))
+        try:
+            parts = pickle.loads(payload)
+        except ImportError:
+            return None  # Numba imports the code's module, and code from `exec` has none
+        return CompileResult._rebuild(context, *parts)
 
     def save_overload(self, signature: Any, result: Any) -> None:
         if result.lifted or result.library.has_dynamic_globals:
