@@ -16,7 +16,7 @@ from zoo.agent import Agent, Task
 
 REQUIRED = inspect.Parameter.empty
 # What an entry of a matchup file has for any agent.
-ENTRY_KEYS = ("use", "wrappers", "files", "grid", "tune", "tuned")
+ENTRY_KEYS = ("use", "wrappers", "files", "max_seeds", "grid", "tune", "tuned")
 
 
 @dataclass(frozen=True)

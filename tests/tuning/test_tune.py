@@ -86,3 +86,31 @@ def test_every_agent_gets_the_same_search_on_unreported_seeds(zoo, write, export
     write(tuned.replace("[0, 1000000]", "[1000001]"), "zoo.tuned.yaml")
     assert "has been edited" in zoo(*options, status=2).stderr
     assert "tuned on some of these seeds" in zoo("run", "zoo.tuned.yaml", status=2).stderr
+
+
+def test_an_entry_with_fewer_seeds_plays_the_first_ones_and_is_tuned_on_all(zoo, write, exported):
+    write(PLUGIN, "hill.py")
+    file = write("""
+        seeds: [7, 3, 5]
+        plugins: [hill.py]
+        baseline: slow
+        agents:
+          slow: {use: Climber, x: 10, max_seeds: 2}
+        matchups:
+          hill:
+            env: Hill-v0
+            steps: 1
+            final_episodes: 1
+            agents: [same: {use: slow, max_seeds: null}, once: {use: slow, x: 1, max_seeds: 1}]
+    """)
+    printed = zoo("run", "zoo.yaml", "--workers", 1)
+    played = {(record["agent"], record["seed"]) for record in exported()}
+    assert played == {("once", 7), ("slow", 7), ("slow", 3), *(("same", n) for n in (7, 3, 5))}
+    assert "4 runs to train" in printed.stderr  # two labels share theirs
+    assert "only the 2 seeds shared with the baseline: same." in printed.stdout
+    assert "Not ranked" not in printed.stdout
+
+    zoo("tune", "zoo.yaml", "--trials", 1, "--seeds", 4, "--workers", 1)
+    assert len(exported("results/zoo.trials")) == 3 * 4
+    (contest,) = load_plan(file.with_name("zoo.tuned.yaml")).contests
+    assert [each.max_seeds for each in contest.contestants] == [None, 1, 2]

@@ -25,7 +25,7 @@ def load_policy(
     with open_store(folder) as store:
         contest, stored = find_contestant(board or store.contests(), matchup, agent)
         finished = store.finished_seeds(stored.key)
-        seeds = [each for each in contest.seeds if each in finished]
+        seeds = [each for each in contest.seeds_for(stored) if each in finished]
         if not seeds or seed not in (None, *seeds):
             which = "" if seed is None else f" on seed {seed}"
             raise BadInput(f"'{agent}' has no good run{which} in '{matchup}'.")

@@ -75,14 +75,17 @@ class Agenda:
         Runs that have failed before go last, so that giving up early cannot starve the others.
         """
         ordered = sorted(contest.contestants, key=lambda each: each.label != contest.baseline)
-        keys = [e.key for e in ordered if not e.stale and e.key not in self.plan.failures]
-        done = {key: self.history.finished(key) for key in keys}
+        wanted: Counter[str] = Counter()  # how many seeds, by key, which two labels can share
+        for each in ordered:
+            if not each.stale and each.key not in self.plan.failures:
+                wanted[each.key] = max(wanted[each.key], len(contest.seeds_for(each)))
+        done = {key: self.history.finished(key) for key in wanted}
         failed = {key: self.history.finished(key, "failed") for key in done}
         jobs = (
             Job(key, seed)
             for place, seed in enumerate(contest.seeds)
             for key in done
-            if seed not in done[key] and self.shard.holds(key, place)
+            if place < wanted[key] and seed not in done[key] and self.shard.holds(key, place)
         )
         return sorted(jobs, key=lambda job: job.seed in failed[job.key])
 

@@ -42,9 +42,9 @@ class History:
     def changed_data(self, key: str) -> list[str]:
         return self.changed(self.store.inputs(key).get(key, []))
 
-    def predecessor(self, contest: Contest, key: str) -> tuple[str, Origin] | None:
+    def predecessor(self, key: str, wanted: list[int]) -> tuple[str, Origin] | None:
         """The latest runs that the file describes alike, if they are more than the key has."""
-        seeds = set(contest.seeds)
+        seeds = set(wanted)
         if key not in self.plan.origins or seeds <= self.finished(key):
             return None
         lineages = {origin.lineage for origin in self.plan.origins[key]}
@@ -61,7 +61,7 @@ class History:
         """Why the runs that this contestant had no longer count."""
         if contestant.key in self.plan.failures:
             return "it no longer loads"
-        found = self.predecessor(contest, contestant.key)
+        found = self.predecessor(contestant.key, contest.seeds_for(contestant))
         if found is None and (old := self.on_board(contest, contestant.label)):
             found = next(iter(self.store.origins(key=old.key).items()), None)
         if found is None or found[0] == contestant.key:
@@ -73,7 +73,8 @@ class History:
         """With the older runs, marked, wherever only code, libraries or data have changed."""
 
         def kept_row(contestant: Contestant) -> Contestant:
-            if (found := self.predecessor(contest, contestant.key)) is None:
+            found = self.predecessor(contestant.key, contest.seeds_for(contestant))
+            if found is None:
                 return contestant
             key, old = found
             stale = self.change(contest, contestant)
@@ -82,7 +83,7 @@ class History:
             )
 
         kept = replace(contest, contestants=list(map(kept_row, contest.contestants)))
-        survey = self.predecessor(replace(contest, seeds=[0]), contest.survey or "")
+        survey = self.predecessor(contest.survey or "", [0])
         all_stale = all(each.stale for each in kept.contestants)  # as when the environment changed
         return replace(kept, survey=survey[0]) if survey and all_stale else kept
 

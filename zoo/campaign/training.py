@@ -56,7 +56,7 @@ def conduct(plan: Plan, folder: Path, options: Options, show: Show | None = None
             raise
         board = write_board(folder, store)
         failed = sum(
-            len(store.finished_seeds(each.key, "failed").intersection(contest.seeds))
+            len(store.finished_seeds(each.key, "failed").intersection(contest.seeds_for(each)))
             for contest in agenda.contests
             for each in contest.contestants
         )

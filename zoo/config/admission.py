@@ -73,6 +73,7 @@ class Admissions:
             family=entry.family,
             varied=plain({name: entry.given[name] for name in entry.grid}),
             tuned=entry.tuned.model_dump() if entry.tuned else None,
+            max_seeds=entry.max_seeds,
         )
 
     def survey(self, venue: Venue, template: RunSpec) -> str:

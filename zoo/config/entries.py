@@ -29,6 +29,7 @@ from zoo.config.wrappers import Placed, read_wrappers
 from zoo.datafiles import matches
 from zoo.errors import BadInput, suggest
 from zoo.parameters import ENTRY_KEYS, REQUIRED, parameters_of
+from zoo.parts.parameters import Count
 from zoo.registry import Provided
 
 
@@ -42,6 +43,7 @@ class Entry:
     given: Mapping[str, Any] = field(default_factory=dict)
     wrappers: tuple[Placed, ...] = ()
     files: tuple[str, ...] = ()
+    max_seeds: int | None = None
     grid: Mapping[str, list[Any]] = field(default_factory=dict)
     family: str | None = None  # once its grid is expanded, with `given` holding one point of it
     tune: Mapping[str, Domain | None] = field(default_factory=dict)
@@ -196,12 +198,16 @@ class Entries:
         with document.holding() as problems:
             self.check_parameters(base.agent, place, given)
             entry = self.varied(base, place, given, extras)
+            most = base.max_seeds
+            if "max_seeds" in extras:
+                most = read_as(document, (*place, "max_seeds"), extras["max_seeds"], Count | None)
         entry = replace(
             entry,
             place=place,
             given={**base.given, **given},
             wrappers=(*base.wrappers, *(wrappers or ())),
             files=(*base.files, *files),
+            max_seeds=most,
             sound=base.sound and not problems and wrappers is not None,
         )
         return self.excused(entry, problems)

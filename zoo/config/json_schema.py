@@ -100,6 +100,7 @@ def matchup_schema(registry: Registry) -> Json:
 
     shared = {key: matchup["properties"].get(key, {}) for key in ENTRY_KEYS}
     shared["use"] = reference("name")
+    shared["max_seeds"] = {"description": "It plays only the first so many of the matchup's seeds."}
     shared |= {key: {"type": "object", "description": text} for key, text in VARYING.items()}
     definitions["name"] = suggested(list(agents), NAME)
     settings_of = {name: reference(f"agent-{i}") for i, name in enumerate(agents)}

@@ -21,6 +21,7 @@ class Contestant:
     family: str | None = None  # the label whose `grid` it comes from
     varied: dict[str, Any] = field(default_factory=dict)  # its values in that grid
     tuned: dict[str, Any] | None = None  # the `trials` and `seeds` that chose its parameters
+    max_seeds: int | None = None  # it plays only the first so many of the matchup's
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,9 @@ class Contest:
     survey: str | None = None  # the key of the run, on seed 0, that measures the environment itself
     #: What must be equal for two boards' matchups to be the same, by the names that files use.
     identity: dict[str, Any] = field(default_factory=dict)
+
+    def seeds_for(self, contestant: Contestant) -> list[int]:
+        return self.seeds[: contestant.max_seeds]
 
 
 def find_contestant(

@@ -83,7 +83,7 @@ class Planning:
         ):
             document.report(place, f"'{name}' has no budget. Add 'steps' or 'episodes'.")
         seeds, self.listed[name] = matchup.seeds or self.file.seeds, entries
-        self.runs += len(seeds) * len(entries)
+        self.runs += sum(min(len(seeds), each.max_seeds or len(seeds)) for each in entries)
         limit_runs(document, place, self.runs)
         for each in entries:
             if each.tuned and not set(each.tuned.seeds).isdisjoint(seeds):

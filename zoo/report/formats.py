@@ -89,7 +89,7 @@ def records(source: Source, curves: bool) -> Iterator[Record]:
     """The board's runs."""
     for contest in source.contests():
         for each in contest.contestants:
-            for results in stream(source, each.key, seeds_of(source, contest, each.label)):
+            for results in stream(source, each.key, seeds_of(source, contest, each)):
                 for seed, result in results.items():
                     yield record(contest, each, seed, result, curves)
 

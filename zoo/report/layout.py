@@ -109,7 +109,14 @@ def warnings(table: Standings) -> list[str]:
             f"Not ranked or compared, as they cannot honour action masks: {', '.join(unmasked)}."
         )
     tested = [row for row in table.rows if row.verdict]
-    if tested and max(row.runs for row in tested) < (needed := fewest_seeds(len(tested))):
+    fewer: dict[int, list[str]] = defaultdict(list)
+    for row in tested:
+        if row.pairs and row.pairs < row.runs:
+            fewer[row.pairs].append(row.agent)
+    for pairs, agents in fewer.items():
+        who = "" if len(agents) == len(tested) else f": {listing(agents)}"
+        found.append(f"Compared on only the {counted(pairs, 'seed')} shared with the baseline{who}.")
+    if tested and max(row.pairs or 0 for row in tested) < (needed := fewest_seeds(len(tested))):
         found.append(f"Too few seeds to separate any agents: that takes at least {needed}.")
     return found
 

@@ -113,7 +113,7 @@ class Merged:
             label = self.label_for(each, first, folder, contestants)
             known = contestants.setdefault(label, replace(each, label=label))
             contestants[label] = replace(known, stale=known.stale or each.stale)
-            seeds[label] = union(seeds.get(label, []), other.seeds)
+            seeds[label] = union(seeds.get(label, []), other.seeds_for(each))
             if each.label == other.baseline:
                 baseline = baseline or label
         for name in ("baseline", "reference"):
@@ -153,9 +153,11 @@ class Merged:
         return label
 
 
-def seeds_of(source: Source, contest: Contest, label: str) -> list[int]:
+def seeds_of(source: Source, contest: Contest, contestant: Contestant) -> list[int]:
     """In merged folders, an agent has the seeds that its own folders asked for."""
-    return source.seeds[contest.name][label] if isinstance(source, Merged) else contest.seeds
+    if isinstance(source, Merged):
+        return source.seeds[contest.name][contestant.label]
+    return contest.seeds_for(contestant)
 
 
 def facts(contest: Contest) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from zoo.config.result import Grid
 from zoo.report.merging import seeds_of
 from zoo.report.runs import Runs, Source, contest_sign, read_runs
 from zoo.report.scale import Scale, read_scale
-from zoo.report.wording import counted, decimals
+from zoo.report.wording import decimals
 from zoo.stats import comparisons
 from zoo.stats.intervals import LEVEL, Doubles, estimate, moments
 
@@ -36,7 +36,8 @@ class Row:
     failed: int = 0
     missing: int = 0  # not yet run
     verdict: str | None = None
-    difference: float | None = None  # from the baseline, over the seeds that both have
+    pairs: int | None = None  # the seeds that it shares with the baseline
+    difference: float | None = None  # from the baseline, over those seeds
     difference_low: float | None = None
     difference_high: float | None = None
     p_value: float | None = None  # after Holm's correction
@@ -118,7 +119,7 @@ class Standings:
 
 def standings(source: Source, contest: Contest) -> Standings:
     runs = {
-        each.label: read_runs(source, contest, each, seeds_of(source, contest, each.label))
+        each.label: read_runs(source, contest, each, seeds_of(source, contest, each))
         for each in contest.contestants
     }
     scale = read_scale(source, contest, runs)
@@ -210,9 +211,6 @@ def judge(rows: list[Row], scores: Doubles, contest: Contest) -> None:
     paired = [not np.isnan(column).all() for column in differences.T]
     for row in (row for row, shares in zip(rows, paired, strict=True) if not shares):
         row.errors.append("shares no seed with the baseline, so has no verdict")
-    for row, column in zip(rows, differences.T, strict=True):
-        if 0 < (pairs := int((~np.isnan(column)).sum())) < row.runs:
-            row.errors.append(f"shares only {counted(pairs, 'seed')} with the baseline")
     tested = [i for i, label in enumerate(labels) if paired[i] and label != contest.baseline]
     differences = differences[:, tested]
     sizes = np.transpose(estimate(differences, symmetric=True))
@@ -220,7 +218,7 @@ def judge(rows: list[Row], scores: Doubles, contest: Contest) -> None:
     for i, column, size, p_value in zip(tested, differences.T, sizes, adjusted, strict=True):
         row = rows[i]
         row.difference, row.difference_low, row.difference_high = map(finite, size)
-        row.p_value = float(p_value)
+        row.pairs, row.p_value = int((~np.isnan(column)).sum()), float(p_value)
         if p_value < LEVEL:
             row.verdict = "better" if contest_sign(contest) * size[0] > 0 else "worse"
         else:

@@ -25,7 +25,7 @@ def write_events(source: Source, folder: Path) -> int:
             place = (
                 folder / matchups[contest.name] / (agents[each.label] + ".stale" * bool(each.stale))
             )
-            for results in stream(source, each.key, seeds_of(source, contest, each.label)):
+            for results in stream(source, each.key, seeds_of(source, contest, each)):
                 for seed, result in results.items():
                     if result.curve:
                         write_run(result, place / f"seed-{seed}")

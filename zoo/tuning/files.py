@@ -17,7 +17,7 @@ MARK = "# Written by `zoo tune`, which replaces this file only while it is unedi
 def spelt_out(entry: Entry, values: Mapping[str, Any]) -> dict[str, Any]:
     assert entry.agent is not None
     wrappers = [{each.path: dict(each.kwargs)} for each, _ in entry.wrappers]
-    extras = {"wrappers": wrappers, "files": list(entry.files)}
+    extras = {"wrappers": wrappers, "files": list(entry.files), "max_seeds": entry.max_seeds}
     settings = {"use": entry.agent.name, **entry.given, **values}
     return settings | {name: extra for name, extra in extras.items() if extra}
 

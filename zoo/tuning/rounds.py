@@ -84,7 +84,7 @@ class Tuning:
             name = search.contest.name
             own = data["matchups"][name] | {"baseline": None, "eval_env_kwargs": {}}
             matchup = matchups.setdefault(name, own | {"seeds": self.seeds, "agents": []})
-            settings = spelt_out(search.entry, trial.values)
+            settings = spelt_out(replace(search.entry, max_seeds=None), trial.values)
             matchup["agents"].append({label_of(search, trial): settings})
         return with_matchups(data, matchups)
 
