@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from zoo import Agent, Form, Gauge, Task, Transition, compiled, interpreted
 from zoo.parts import deep_parameters as p
 from zoo.parts import search_spaces
-from zoo.parts.exploration import greedy, greedy_probabilities
+from zoo.parts.exploration import greedy, greedy_probabilities, maximum
 from zoo.parts.inputs import VectorInputs
 from zoo.parts.masks import ActionMask
 from zoo.parts.matrices import Floats
@@ -15,6 +15,7 @@ from zoo.parts.parameters import Gamma, NSteps
 from zoo.parts.replay import Batch, Replay, Sampler
 from zoo.parts.schedules import Rate, Schedule
 from zoo.parts.sequences import SequenceReplay
+from zoo.parts.standardiser import Standardiser, unscaled_columns
 from zoo_dqn import settings as s
 from zoo_dqn.networks import Design, make_inputs, make_network, modules_behind
 from zoo_dqn.targets import Targets
@@ -41,19 +42,20 @@ class DQN(Agent):
         rng: np.random.Generator,
         *,
         preset: p.Preset = None,
-        learning_rate: p.LearningRate = 2e-3,
+        learning_rate: p.LearningRate = 4e-3,
+        learning_rate_decay: p.LearningRateDecay = 1.0,
         buffer_size: p.BufferSize = 100_000,
         learning_starts: p.LearningStarts = 1000,
-        batch_size: p.BatchSize = 64,
+        batch_size: p.BatchSize = 32,
         gamma: Gamma = 0.99,
         tau: p.Tau = 1.0,
-        train_freq: p.TrainFreq = 4,
+        train_freq: p.TrainFreq = 2,
         gradient_steps: p.GradientSteps = 1,
-        n_steps: NSteps = 2,
-        target_update_interval: p.TargetUpdateInterval = 200,
-        exploration_fraction: p.ExplorationFraction = 0.2,
+        n_steps: NSteps = 3,
+        target_update_interval: p.TargetUpdateInterval = 500,
+        exploration_fraction: p.ExplorationFraction = 0.6,
         exploration_initial_eps: p.ExplorationInitialEps = 1.0,
-        exploration_final_eps: p.ExplorationFinalEps = 0.05,
+        exploration_final_eps: p.ExplorationFinalEps = 0.08,
         max_grad_norm: p.MaxGradNorm = 10.0,
         net_arch: p.NetArch = (64, 64),
         double: s.Double = True,
@@ -62,6 +64,10 @@ class DQN(Agent):
         per_alpha: s.PerAlpha = 0.6,
         per_beta: s.PerBeta = 0.4,
         per_epsilon: s.PerEpsilon = 1e-3,
+        cut_returns: s.CutReturns = True,
+        huber_delta: s.HuberDelta = 100.0,
+        layer_norm: s.LayerNorm = None,
+        standardise: s.Standardise = None,
         network: s.NetworkName = "mlp",
         network_kwargs: s.NetworkKwargs = None,
         sequence_length: s.SequenceLength = 8,
@@ -71,6 +77,9 @@ class DQN(Agent):
         self.learning_starts, self.train_freq = learning_starts, train_freq
         self.gradient_steps = train_freq if gradient_steps < 0 else gradient_steps
         self.target_update_interval, self.tau = target_update_interval, float(tau)
+        self.learning_rate, self.decay = float(learning_rate), float(learning_rate_decay)
+        self.cut_returns, self.strayed = cut_returns and n_steps > 1, False
+        self.huber_delta = float(huber_delta)
         self.epsilon = Rate(
             Schedule(
                 start=exploration_initial_eps,
@@ -85,14 +94,16 @@ class DQN(Agent):
             net_arch=net_arch,
             sequence_length=sequence_length,
             dueling=dueling,
+            layer_norm=bool(layer_norm),
             device=device,
             batch_size=batch_size,
-            learning_rate=learning_rate,
             max_grad_norm=max_grad_norm,
             capacity=capacity,
         )
         self.inputs, self.mask = make_inputs(task, design), ActionMask(task.n_actions)
         self.network = make_network(task, self.inputs, design, rng)
+        columns = unscaled_columns(task.observation_space)
+        self.standardiser = Standardiser(columns if standardise else columns[:0])
         replay = SequenceReplay if network == "recurrent" else Replay
         self.replay = replay(self.inputs, capacity, n_steps, gamma)
         self.holds_file = capacity == task.recorded
@@ -108,9 +119,12 @@ class DQN(Agent):
         self.epsilon_gauge, self.mean_q_gauge = Gauge("epsilon"), Gauge("mean_q")
 
     def act(self, observation: Any) -> int:
-        if self.steps < self.learning_starts:
-            return self.mask.draw(self.rng)
-        return self.explore(observation)
+        waiting = self.steps < self.learning_starts
+        action = self.mask.draw(self.rng) if waiting else self.explore(observation)
+        if self.cut_returns:
+            values = self.action_values(observation)
+            self.strayed = values[action] < maximum(values)
+        return action
 
     def explore(self, observation: Any) -> int:
         """The action to take once learning has started: ε-greedy."""
@@ -122,20 +136,39 @@ class DQN(Agent):
 
     def learn(self, step: Transition) -> None:
         if not (self.holds_file and self.steps >= self.replay.capacity):  # offline, steps repeat
-            slot = self.replay.add(step)
-            self.sampler.admit(slot)
-            self.targets.admit(slot, self.mask)
+            self.remember(step)
         self.steps += 1
         self.progress = step.progress
-        if self.steps % self.target_update_interval == 0:
+        syncing = self.steps % self.target_update_interval == 0
+        if self.standardiser.size and (syncing or self.steps <= self.learning_starts):
+            self.standardiser.settle()  # at no other time, as the target's values are kept
+        if syncing:
             self.network.update_target(self.tau)
         if self.steps % self.train_freq == 0 and self.steps > self.learning_starts:
             for _ in range(self.gradient_steps):
-                self.choose(self.batch)
-                self.replay.fill(self.batch)
-                self.backpropagate(self.batch)
-                self.network.step()
-                self.sampler.reprioritise(self.batch, self.priorities)
+                self.update(self.batch)
+
+    def remember(self, step: Transition) -> None:
+        slot = self.replay.add(step)
+        self.replay.strayed[slot] = self.strayed
+        self.sampler.admit(slot)
+        self.targets.admit(slot, self.mask)
+        if self.standardiser.size:
+            self.inputs.write(self.single, 0, step.observation)
+            self.standardiser.observe(self.single)
+
+    def update(self, batch: Batch) -> None:
+        self.choose(batch)
+        self.replay.fill(batch)
+        self.standardise(batch.inputs, batch.size)
+        self.standardise(batch.next_inputs, batch.size)
+        self.backpropagate(batch)
+        self.network.step(self.learning_rate * (1 - self.decay * self.progress))
+        self.sampler.reprioritise(batch, self.priorities)
+
+    def standardise(self, inputs: NDArray[Any], rows: int) -> None:
+        if self.standardiser.size:
+            self.standardiser.apply(inputs, rows)
 
     def choose(self, batch: Batch) -> None:
         """Set `batch.slots`, the steps to replay, and `batch.weights`, those of their losses."""
@@ -165,7 +198,7 @@ class DQN(Agent):
 
     def loss(self, td_error: float) -> tuple[float, float]:
         """The Huber loss of one TD error, and its derivative."""
-        clipped = min(max(td_error, -1.0), 1.0)
+        clipped = min(max(td_error, -self.huber_delta), self.huber_delta)
         return clipped * (td_error - clipped / 2), clipped
 
     def priority(self, td_error: float) -> float:
@@ -177,6 +210,7 @@ class DQN(Agent):
 
     def action_values(self, observation: Any) -> Floats:
         self.inputs.write(self.single, 0, observation)
+        self.standardise(self.single, 1)
         return self.allowed_values(self.single)
 
     def allowed_values(self, inputs: NDArray[Any]) -> Floats:
@@ -200,16 +234,17 @@ class DQN(Agent):
             else:
                 for row, observation in enumerate(some):
                     self.inputs.write(inputs, row, observation)
+            self.standardise(inputs, len(some))
             values = self.network.values(inputs, len(some))[: len(some), : self.n_actions]
             best = values == values.max(axis=1, keepdims=True)
             found.append(best / best.sum(axis=1, keepdims=True))
         return np.concatenate(found)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        return self.network.arrays()
+        return self.network.arrays() | self.standardiser.arrays()
 
     def restore(self, arrays: Mapping[str, NDArray[Any]]) -> None:
-        self.network.restore(arrays)
+        self.network.restore(self.standardiser.restore(arrays))
 
     @classmethod
     def configure(cls, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -34,9 +34,9 @@ class Design:
     net_arch: Sequence[int]
     sequence_length: int
     dueling: bool
+    layer_norm: bool
     device: str
     batch_size: int
-    learning_rate: float
     max_grad_norm: float
     capacity: int  # of the replay buffer
 
@@ -82,9 +82,10 @@ def make_network(
         def make() -> MLP:
             if design.network == "cnn":
                 return CNN(shape, sizes, rows, rng)
-            return MLP([inputs.size, *sizes], rows, isinstance(inputs, IndexInputs), rng)
+            one_hot = isinstance(inputs, IndexInputs)
+            return MLP([inputs.size, *sizes], rows, one_hot, rng, design.layer_norm)
 
-        return QNetwork(make, head, kept, design.learning_rate, design.max_grad_norm)
+        return QNetwork(make, head, kept, design.max_grad_norm)
     torch_side = importlib.import_module(TORCH_SIDE)
     network: Network = torch_side.make_network(shape, head, kept, design, rng)
     return network

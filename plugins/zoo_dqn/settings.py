@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from zoo import Task, Unsuitable
-from zoo.parts.deep_parameters import q_learning_defaults
+from zoo.parts.deep_parameters import fitted_rate, likely_steps, q_learning_defaults
 from zoo.parts.footprint import observation_bytes, patched_size, require_buffer, require_network
 from zoo.parts.frames import sees_images
 from zoo.parts.parameters import Positive
@@ -20,6 +20,16 @@ Per = Annotated[bool, Field(description="Replay steps in proportion to their TD 
 PerAlpha = Annotated[Share, Field(description="The exponent of priorities; 0 is uniform.")]
 PerBeta = Annotated[Share, Field(description="The exponent of importance weights; it rises to 1.")]
 PerEpsilon = Annotated[Positive, Field(description="The constant added to each |TD error|.")]
+CutReturns = Annotated[
+    bool, Field(description="An n-step return stops before an action that was not greedy.")
+]
+HuberDelta = Annotated[Positive, Field(description="The loss is squared up to this |TD error|.")]
+LayerNorm = Annotated[
+    bool | None, Field(description="Normalise the mlp's first hidden layer; by default, yes.")
+]
+Standardise = Annotated[
+    bool | None, Field(description="Scale inputs by their mean and spread; by default, the mlp's.")
+]
 NetworkName = Annotated[
     str,
     AfterValidator(checked_name),
@@ -33,23 +43,34 @@ SequenceLength = Annotated[
 ]
 Device = Annotated[str, Field(description="Where the network runs: cpu, cuda or cuda:N.")]
 
+SWITCHES = ("double", "dueling", "per", "cut_returns", "layer_norm", "standardise")
+NO_ADDITIONS: dict[str, Any] = dict.fromkeys(SWITCHES, False) | {"huber_delta": 1.0}
+
 
 def replay_capacity(task: Task, buffer_size: int) -> int:
     return min(buffer_size, task.steps, task.recorded or task.steps)
 
 
 def fitted_defaults(task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
-    defaults = q_learning_defaults(task, given)
-    if sees_images(task):
-        defaults["network"] = "cnn"
-        if given.get("network") in ("mlp", "recurrent"):
-            del defaults["net_arch"]  # these need hidden layers of their own
+    network = given.get("network", "cnn" if sees_images(task) else "mlp")
+    defaults = q_learning_defaults(task, given) | {"network": network}
+    if sees_images(task) and network in ("mlp", "recurrent"):
+        del defaults["net_arch"]  # these need hidden layers of their own
+    plain_mlp = network == "mlp" and not sees_images(task)
+    defaults |= dict.fromkeys(("layer_norm", "standardise"), plain_mlp)
     if given.get("preset"):
-        defaults |= {"double": False, "dueling": False, "per": False}
-    elif given.get("network") == "recurrent":
-        # Each replayed step costs a whole sequence. And a longer return includes exploring, which
-        # blurs the small gaps between action values that memory is there to tell apart.
-        defaults |= {"batch_size": 32, "n_steps": 1}
+        defaults |= NO_ADDITIONS
+    elif plain_mlp:
+        defaults["learning_rate"] = fitted_rate(task, 4e-3)
+        defaults["target_update_interval"] = min(max(likely_steps(task) // 2000, 25), 500)
+    else:
+        if not sees_images(task):  # PyTorch takes as long for a small batch as for a larger one
+            defaults |= {"learning_rate": fitted_rate(task, 2e-3), "batch_size": 64}
+        defaults["train_freq"] = 4
+        if network == "recurrent":
+            # Each replayed step costs a whole sequence. And a longer return blurs the small gaps
+            # between action values that memory is there to tell apart.
+            defaults |= {"batch_size": 32, "n_steps": 1}
     if task.recorded:
         # A longer return would follow the file's policy, however poor that is.
         defaults |= {"buffer_size": task.recorded, "n_steps": 1}
@@ -65,6 +86,10 @@ def check(task: Task, params: Mapping[str, Any]) -> None:
         raise Unsuitable("'net_arch' is empty, but its last width is the recurrent layer's")
     if network in BUILT_IN and params["network_kwargs"]:
         raise Unsuitable(f"'network_kwargs' is for a network of your own, not for '{network}'")
+    if params["layer_norm"] and network != "mlp":
+        raise Unsuitable(f"'layer_norm' is for 'network: mlp', not for '{network}'")
+    if params["standardise"] and recurrent:
+        raise Unsuitable("'standardise' does not work with 'network: recurrent'")
     require_device(params["device"])
     require_buffer(replay_capacity(task, params["buffer_size"]), step_bytes(task), "buffer_size")
     if network in BUILT_IN:

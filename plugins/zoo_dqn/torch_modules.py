@@ -60,6 +60,8 @@ def make_module(shape: Shape, n_outputs: int, design: Design) -> nn.Module:
     if design.network == "recurrent":
         return Recurrent(shape, n_outputs, design.net_arch)
     layers, features = encoder(shape, design.net_arch, cnn=design.network == "cnn")
+    if design.layer_norm and design.net_arch:  # between the first layer and its ReLU
+        layers.insert(2, nn.LayerNorm(design.net_arch[0], elementwise_affine=False))
     return layers.append(nn.Linear(features, n_outputs))
 
 

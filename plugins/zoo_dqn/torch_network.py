@@ -34,7 +34,7 @@ class TorchNetwork:
             self.online = make_module(shape, head.n_outputs, design).to(self.device).eval()
         self.target = copy.deepcopy(self.online).requires_grad_(False)
         self.parameters = [each for each in self.online.parameters() if each.requires_grad]
-        self.optimiser = torch.optim.Adam(self.parameters, design.learning_rate, fused=True)
+        self.optimiser = torch.optim.Adam(self.parameters, fused=True)
         self.outputs = torch.empty(0)  # of the latest training pass
 
     def input_rows(self, count: int) -> NDArray[Any]:
@@ -82,7 +82,8 @@ class TorchNetwork:
         self.head.pass_back(gradient, actions, slopes)
         torch.autograd.backward(self.outputs, torch.from_numpy(gradient).to(self.outputs))
 
-    def step(self) -> None:
+    def step(self, learning_rate: float) -> None:
+        self.optimiser.param_groups[0]["lr"] = learning_rate
         nn.utils.clip_grad_norm_(self.parameters, self.design.max_grad_norm, foreach=True)
         self.optimiser.step()
         self.optimiser.zero_grad()

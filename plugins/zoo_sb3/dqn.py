@@ -1,6 +1,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
@@ -28,7 +29,8 @@ class SB3DQN(Baseline):
         rng: np.random.Generator,
         *,
         preset: p.Preset = None,
-        learning_rate: p.LearningRate = 2e-3,
+        learning_rate: p.LearningRate = 7e-3,
+        learning_rate_decay: p.LearningRateDecay = 1.0,
         buffer_size: p.BufferSize = 100_000,
         learning_starts: p.LearningStarts = 1000,
         batch_size: p.BatchSize = 64,
@@ -37,13 +39,14 @@ class SB3DQN(Baseline):
         train_freq: p.TrainFreq = 4,
         gradient_steps: p.GradientSteps = 1,
         n_steps: NSteps = 2,
-        target_update_interval: p.TargetUpdateInterval = 200,
-        exploration_fraction: p.ExplorationFraction = 0.2,
+        target_update_interval: p.TargetUpdateInterval = 400,
+        exploration_fraction: p.ExplorationFraction = 0.6,
         exploration_initial_eps: p.ExplorationInitialEps = 1.0,
         exploration_final_eps: p.ExplorationFinalEps = 0.05,
         max_grad_norm: p.MaxGradNorm = 10.0,
         net_arch: p.NetArch = (64, 64),
     ) -> None:
+        self.learning_rate, self.decay = learning_rate, learning_rate_decay
         self.build(
             "DQN",
             task,
@@ -64,6 +67,13 @@ class SB3DQN(Baseline):
             exploration_final_eps=exploration_final_eps,
             max_grad_norm=max_grad_norm,
         )
+
+    def train(self, env: gymnasium.Env[Any, Any], **options: Any) -> None:
+        def schedule(_: float) -> float:  # by the host's budget, which may be counted in episodes
+            return float(self.learning_rate * (1 - self.decay * env.get_wrapper_attr("progress")))
+
+        self.model.lr_schedule = schedule
+        super().train(env, **options)
 
     @classmethod
     def configure(cls, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -240,3 +240,25 @@ def test_a_digest_follows_code_defaults_globals_closures_and_bases(old, new):
         return pack(namespace["make"](), "C").digest
 
     assert digest(source) == digest(f"\n\n{source}") != digest(source.replace(old, new))
+
+
+def test_a_policy_keeps_the_defaults_that_it_was_trained_with(write):
+    plugin = """
+        import zoo
+
+        class Fixed(zoo.Agent):
+            def __init__(self, task, rng, action: int = 1):
+                self.action = action
+
+            def act(self, observation): return self.action
+            def decide(self, observation, rng): return self.action
+    """
+    write(plugin, "fixed.py")
+    matchups = {"lake": {**LAKE, "steps": 5, "agents": ["Fixed"]}}
+    file = write({"seeds": 1, "plugins": ["fixed.py"], "matchups": matchups})
+    results = api.run(file, workers=1, quiet=True)
+    later = plugin.replace("= 1", "= 2, shift: int = 0").replace("= action", "= action + shift")
+    write(later + "        configure = classmethod(lambda *_: {'shift': 2})", "fixed.py")
+    with pytest.warns(UserWarning, match="has changed since it was trained"):
+        assert api.load(file.parent / "results/zoo").policy("lake", "Fixed")(0) == 1
+    assert results.policy("lake", "Fixed")(0) == 1

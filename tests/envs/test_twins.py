@@ -16,7 +16,7 @@ from zoo.spaces import adapt_actions, adapt_observations
 
 
 def twin_of(arena):
-    """A twin with its gate, if there is one, and the adapter of observations."""
+    """A twin with its gate and sight, if there is one, and the adapter of observations."""
     seen = adapt_observations(arena.env.observation_space, [Form.VECTOR, Form.INDEX])
     return arena.twin(seen, adapt_actions(arena.env.action_space, [Form.INDEX])), seen
 
@@ -32,6 +32,7 @@ def twin_of(arena):
         ("CliffWalkingSlippery-v1", {}),
         ("Taxi-v4", {}),
         ("Taxi-v4", {"is_rainy": True}),
+        ("Blackjack-v1", {}),
         ("CartPole-v1", {}),
         ("CartPole-v1", {"sutton_barto_reward": True}),
         ("zoo/GridWorld-v0", {"layout": "bridge", "slip": 0.3}),
@@ -40,9 +41,9 @@ def twin_of(arena):
 )
 def test_a_twin_matches_gymnasium_step_for_step(arenas, rng, env_id, kwargs):
     env = gymnasium.make(env_id, max_episode_steps=40, **kwargs)
-    (twin, gate), seen = twin_of(arenas.of(EnvSpec(env_id, kwargs, 40)))
+    parts, seen = twin_of(arenas.of(EnvSpec(env_id, kwargs, 40)))
     n = int(env.action_space.n)
-    world = lower(TwinWorld(twin, gate, sight_for(seen.space), 40, Ledger(Budget(10**6)), seed=11))
+    world = lower(TwinWorld(*parts, 40, Ledger(Budget(10**6)), seed=11))
     assert is_lowered(world)
     assert np.array_equal(world.reset(), seen.convert(env.reset(seed=11)[0]))
     for action in rng.integers(n, size=10_000).tolist():
@@ -50,7 +51,7 @@ def test_a_twin_matches_gymnasium_step_for_step(arenas, rng, env_id, kwargs):
         assert np.array_equal(ours[0], seen.convert(theirs[0]))
         assert ours[1:] == theirs[1:4]
         if env_id == "CartPole-v1":  # its float64 state, not just what float32 shows of it
-            assert np.array_equal(twin.state, env.unwrapped.state)
+            assert np.array_equal(parts[0].state, env.unwrapped.state)
         if ours[2] or ours[3]:
             assert np.array_equal(world.reset(), seen.convert(env.reset()[0]))
 

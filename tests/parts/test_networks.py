@@ -76,7 +76,7 @@ def test_kept_values_are_never_stale(n_keys, batches):
 
 def test_the_target_network_follows_syncs_and_nothing_else(rng):
     parts = Head(2, False), KeptValues(4, 2, 1)
-    network = lower(QNetwork(lambda: MLP([5, 8, 2], 1, False, rng), *parts, 0.1, 1.0))
+    network = lower(QNetwork(lambda: MLP([5, 8, 2], 1, False, rng), *parts, 1.0))
     inputs, keys = network.input_rows(1), np.zeros(1, np.int64)
     inputs[0, :5] = 1
     before = network.target_values(inputs, keys)

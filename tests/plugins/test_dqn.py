@@ -22,13 +22,15 @@ BOX = spaces.Box(-np.inf, np.inf, (INPUTS,))
 
 
 class TorchQ(torch.nn.Module):
-    def __init__(self, arrays, dueling):
+    def __init__(self, arrays, dueling, layer_norm=False):
         super().__init__()
         self.tensors = torch.nn.ParameterList(torch.tensor(a.copy()) for a in arrays.values())
-        self.dueling = dueling
+        self.dueling, self.layer_norm = dueling, layer_norm
 
     def forward(self, x):
         for i in range(0, len(self.tensors), 2):
+            if i == 2 and self.layer_norm:
+                x = torch.nn.functional.layer_norm(x, x.shape[1:])
             x = torch.nn.functional.linear(x.relu() if i else x, *self.tensors[i : i + 2])
         if self.dueling:
             advantages, value = x[:, :-1], x[:, -1:]
@@ -49,22 +51,22 @@ def gradients_of(network):
 
 
 @pytest.mark.parametrize(
-    ("double", "dueling", "per", "net_arch", "max_norm"),
+    ("double", "dueling", "per", "net_arch", "max_norm", "layer_norm"),
     [
-        *((*on, (70, 19), 10) for on in itertools.product([False, True], repeat=3)),
-        (True, True, True, (), 10),
-        (True, True, True, (128, 9, 256), 0.05),
+        *((*on, (70, 19), 10, on[0]) for on in itertools.product([False, True], repeat=3)),
+        (True, True, True, (), 10, True),
+        (True, True, True, (128, 9, 256), 0.05, True),
     ],
 )
-def test_updates_match_pytorch(task, rng, double, dueling, per, net_arch, max_norm):
-    switches = {"double": double, "dueling": dueling, "per": per}
+def test_updates_match_pytorch(task, rng, double, dueling, per, net_arch, max_norm, layer_norm):
+    switches = {"double": double, "dueling": dueling, "per": per, "layer_norm": layer_norm}
     sizes = {"net_arch": net_arch, "batch_size": BATCH, "learning_starts": 10**6}
-    settings = {"gamma": 0.9, "n_steps": 1, "learning_rate": 0.01, "max_grad_norm": max_norm}
+    settings = {"gamma": 0.9, "n_steps": 1, "huber_delta": 1.5, "max_grad_norm": max_norm}
     agent = lower(DQN(task(BOX, ACTIONS), rng, **switches, **sizes, **settings))
     steps = list(random_steps(rng, 40))
     for step in steps:
         agent.learn(step)
-    online = TorchQ(agent.arrays(), dueling)
+    online = TorchQ(agent.arrays(), dueling, layer_norm)
     target = copy.deepcopy(online)
     optimiser = torch.optim.Adam(online.parameters(), lr=0.01)
     batch, weighted = agent.batch, False
@@ -80,7 +82,7 @@ def test_updates_match_pytorch(task, rng, double, dueling, per, net_arch, max_no
             best = (online if double else target)(after).argmax(dim=1)
             goal = reward.float() + 0.9 * ~terminated * target(after)[range(BATCH), best]
         value = online(before)[range(BATCH), action]
-        losses = torch.nn.functional.smooth_l1_loss(value, goal, reduction="none")
+        losses = torch.nn.functional.huber_loss(value, goal, reduction="none", delta=1.5)
         expected = (torch.tensor(batch.weights) * losses).mean()
         optimiser.zero_grad()
         expected.backward()
@@ -90,7 +92,7 @@ def test_updates_match_pytorch(task, rng, double, dueling, per, net_arch, max_no
         for ours, theirs in zip(gradients_of(agent.network.online), online.tensors, strict=True):
             np.testing.assert_allclose(ours, theirs.grad, atol=2e-5)
 
-        agent.network.step()
+        agent.network.step(0.01)
         agent.sampler.reprioritise(batch, agent.td_errors)
         torch.nn.utils.clip_grad_norm_(online.parameters(), max_norm)
         optimiser.step()
@@ -104,11 +106,14 @@ def test_updates_match_pytorch(task, rng, double, dueling, per, net_arch, max_no
     assert weighted == per
 
 
-@pytest.mark.parametrize(("n_steps", "gradient_steps"), [(1, 2), (3, -1)])
-def test_with_the_preset_it_is_sb3s_algorithm_update_for_update(task, rng, n_steps, gradient_steps):
+@pytest.mark.parametrize(("n_steps", "gradient_steps", "decay"), [(1, 2, 0), (3, -1, 0.8)])
+def test_with_the_preset_it_is_sb3s_algorithm_update_for_update(
+    task, rng, n_steps, gradient_steps, decay
+):
     """Both learn from one script of steps, and SB3 is made to replay the slots that ours did."""
     given = {"preset": "sb3", "learning_rate": 1e-3, "learning_starts": 12, "batch_size": 8}
     given |= {"target_update_interval": 6, "n_steps": n_steps, "gradient_steps": gradient_steps}
+    given["learning_rate_decay"] = decay
     problem, slots = task(BOX, ACTIONS, steps=42), []
 
     class Recording(DQN):
@@ -162,7 +167,8 @@ class Script(gymnasium.Env):
 
 def test_the_preset_holds_sb3s_real_defaults(task):
     declared = inspect.signature(stable_baselines3.DQN).parameters
-    real = {name: declared[name].default for name in SB3_DEFAULTS if name != "net_arch"}
+    real = {name: declared[name].default for name in SB3_DEFAULTS if name in declared}
+    real["learning_rate_decay"] = 0.0
     real["net_arch"] = tuple(stable_baselines3.DQN("MlpPolicy", "CartPole-v1").policy.net_arch)
     assert real == SB3_DEFAULTS
     resolved = resolve(DQN, task(), {"preset": "sb3", "gamma": 0.5})
@@ -242,6 +248,49 @@ def test_offline_it_holds_the_file_once_and_finds_its_values(task, rng):
     assert resolve(DQN, replace(problem, recorded=300_000), {})["buffer_size"] == 300_000
 
 
+def test_a_return_stops_before_an_action_that_was_not_greedy(task, rng):
+    settings = {"n_steps": 4, "gamma": 1.0, "batch_size": 60, "learning_starts": 100}
+    agent, greedy = lower(DQN(task(BOX, ACTIONS), rng, **settings)), []
+    for step in random_steps(rng, 60):
+        action = agent.act(step.observation)
+        greedy.append(agent.probabilities(step.observation)[action] == 1)
+        agent.learn(step._replace(action=action, reward=1.0, terminated=False))
+    agent.batch.slots[:] = range(60)
+    agent.replay.fill(agent.batch)
+    lengths = [1 + len(list(itertools.takewhile(bool, greedy[t + 1 : t + 4]))) for t in range(60)]
+    assert (agent.batch.returns.tolist(), set(lengths)) == (lengths, {1, 2, 3, 4})
+
+
+def test_the_units_of_an_observation_change_nothing_and_the_scale_is_stored(task):
+    """Powers of two scale a float exactly."""
+    problem, units, agents = task(BOX, ACTIONS), np.float32([1, 2**-20, 2**20, 4, 1]), []
+    params = resolve(DQN, problem, {"learning_starts": 30, "target_update_interval": 10})
+    for unit in (np.float32(1), units):
+        agent = lower(DQN(problem, np.random.default_rng(0), **params))
+        steps = list(random_steps(np.random.default_rng(1), 100))
+        for before, action, reward, after, *rest in steps:
+            agent.learn(Transition(before * unit, action, reward, after * unit, *rest))
+        agents.append(agent)
+    seen, (plain, scaled) = np.array([step.observation for step in steps]), agents
+    np.testing.assert_allclose(plain.arrays()["inputs.mean"], seen.mean(axis=0), rtol=1e-4)
+    np.testing.assert_allclose(plain.arrays()["inputs.scale"], 1 / seen.std(axis=0), rtol=1e-4)
+    restored = lower(DQN(problem, np.random.default_rng(2), **params))
+    restored.restore(scaled.arrays())
+    assert np.array_equal(restored.action_values(seen[0] * units), plain.action_values(seen[0]))
+    expected = list(map(plain.probabilities, seen))
+    assert np.array_equal(restored.batch_probabilities(seen * units), expected)
+
+
+def test_switches_are_not_scaled_and_a_steady_input_cannot_blow_up(task, rng):
+    space = spaces.Box(np.float32([0, -9, -9]), np.float32([1, 9, 9]))
+    agent = lower(DQN(task(space), rng, standardise=True))
+    for tremor in (0, 1e-6):
+        observation = np.float32([1, 5, tremor])
+        agent.learn(Transition(observation, 0, 0.0, observation, False, False, 0.0))
+    agent.action_values(np.float32([1, 7, 1]))
+    assert agent.single[0, :3].tolist() == [1, 2, 10]
+
+
 def test_it_learns_cartpole_with_its_defaults(train):
-    results = train("dqn", "CartPole-v1", steps=50_000, seeds=5, evaluations=1)
-    assert np.mean([result.final for result in results]) > 200  # random gets 22
+    results = train("dqn", "CartPole-v1", steps=25_000, seeds=5, evaluations=1)
+    assert np.mean([result.final for result in results]) > 400  # random gets 22

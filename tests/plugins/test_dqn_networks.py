@@ -64,7 +64,8 @@ def matchup(agent, env="CartPole-v1", steps=100):
 
 @pytest.mark.parametrize("additions", [False, True])
 def test_a_pytorch_mlp_learns_as_the_compiled_one_does(task, nets, additions):
-    given = dict.fromkeys(("double", "dueling", "per"), additions)
+    given = dict.fromkeys(("double", "dueling", "per", "standardise"), additions)
+    given |= {"learning_rate": 2e-3, "batch_size": 64, "train_freq": 4, "layer_norm": False}
     given |= {"learning_starts": 10, "target_update_interval": 9, "tau": 0.5, "max_grad_norm": 0.3}
     ours = make(task(BOX, 3), net_arch=[24], **given)
     theirs = make(task(BOX, 3), network="nets.mlp", network_kwargs={"width": 24}, **given)
@@ -76,9 +77,22 @@ def test_a_pytorch_mlp_learns_as_the_compiled_one_does(task, nets, additions):
         theirs.learn(step)
     for (name, array), other in zip(ours.arrays().items(), theirs.arrays().values(), strict=True):
         np.testing.assert_allclose(array, other, atol=2e-5)
-        assert np.abs(array - initial[name]).max() > 5e-3
+        assert np.abs(array - initial[name]).max() > 2e-3
     assert is_lowered(ours)
     assert all(map(is_lowered, (theirs.replay, theirs.targets, theirs.network.head)))
+
+
+def test_the_mlp_that_a_gpu_would_run_is_normalised_as_the_compiled_one_is(task, monkeypatch):
+    ours = make(task(BOX, 3), net_arch=[24, 9], learning_starts=10)
+    monkeypatch.setattr("zoo_dqn.networks.is_compiled", lambda *_: False)
+    theirs = make(task(BOX, 3), net_arch=[24, 9], learning_starts=10)
+    copy_weights(ours, theirs)
+    theirs.rng.bit_generator.state = ours.rng.bit_generator.state
+    for step in steps_in(BOX, 30):
+        ours.learn(step)
+        theirs.learn(step)
+    np.testing.assert_allclose(ours.td_errors, theirs.td_errors, atol=1e-4)
+    assert (ours.td_errors.any(), ours.network.online.norm.size) == (True, 24)
 
 
 def test_on_images_an_update_with_the_preset_is_sb3s(task):
@@ -98,7 +112,7 @@ def test_on_images_an_update_with_the_preset_is_sb3s(task):
     gradients = gradients_of(ours.network.online)
     for one, other in zip(gradients, theirs.model.q_net.parameters(), strict=True):
         np.testing.assert_allclose(one.reshape(other.shape), other.grad, atol=1e-6)
-    ours.network.step()
+    ours.network.step(1e-4)
     for one, other in zip(ours.arrays().values(), theirs.arrays().values(), strict=True):
         np.testing.assert_allclose(one.reshape(other.shape), other, atol=2e-5)  # a step is 1e-4
     assert is_lowered(ours.network)
@@ -241,6 +255,8 @@ def test_validating_does_not_import_pytorch(write):
         ({"network": "broken.Net"}, "syntax error"),
         ({"network": "cnn"}, "needs images"),
         ({"network": "recurrent", "net_arch": []}, "'net_arch' is empty"),
+        ({"network": "nets.mlp", "layer_norm": True}, "is for 'network: mlp'"),
+        ({"network": "recurrent", "standardise": True}, "does not work with"),
         ({"network_kwargs": {"width": 3}}, "a network of your own"),
         ({"device": "gpu"}, "must be cpu, cuda or cuda:N"),
         ({"device": "cuda:99"}, "needs a GPU"),

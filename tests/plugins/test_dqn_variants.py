@@ -40,7 +40,7 @@ def trained(task, rng):
 
 
 def test_a_variant_of_the_loss_sets_the_gradient(documented, trained):
-    agent = trained(documented["Squared"], per=False)
+    agent = trained(documented["Squared"], per=False, huber_delta=1.0)
     assert agent.td_errors.max() > 2  # where Huber's slope would be clipped
     np.testing.assert_allclose(agent.slopes, -agent.td_errors / BATCH)
     assert not is_lowered(agent)
@@ -78,7 +78,9 @@ def test_the_gauges_follow_an_update_and_a_step(trained):
         pass
 
     with collecting() as gauges:
-        agent = trained(Plain, per=False, exploration_final_eps=0.0)
+        agent = trained(
+            Plain, per=False, exploration_final_eps=0.0, exploration_fraction=0.2, huber_delta=1.0
+        )
     agent.act(STATE)
     errors = np.abs(agent.td_errors)
     expected = {

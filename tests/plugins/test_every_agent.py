@@ -66,6 +66,14 @@ def test_both_engines_agree_where_scores_are_sampled(train, name, env):
     assert auto.engine == ("python" if name.startswith("sb3") else "compiled")
 
 
+def test_a_twin_that_shows_indices_serves_an_agent_that_wants_vectors(train):
+    agent, matchup = {"sarsa": {"features": "linear"}}, {"steps": 900, "evaluations": 2}
+    auto, python = (
+        train(agent, "Blackjack-v1", engine=e, **matchup)[0] for e in ("auto", "python")
+    )
+    assert (scores(auto), auto.engine) == (scores(python), "compiled")
+
+
 @pytest.mark.parametrize("name", [*LEARNERS, "random"])
 def test_a_budget_in_episodes_is_exact(train, name):
     (result,) = train(name, **GRID, episodes=7)

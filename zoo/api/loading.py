@@ -44,7 +44,7 @@ def load_policy(
         ):
             raise BadInput(f"the settings of '{agent}' in '{matchup}' have changed since it ran.")
         warnings.warn(f"the code behind '{agent}' has changed since it was trained", stacklevel=2)
-    return Policy(plan, key, seed, safetensors.numpy.load(packed) if packed else {})
+    return Policy(plan, key, seed, safetensors.numpy.load(packed) if packed else {}, stored.params)
 
 
 def stored_source(store: Store, folder: Path) -> Path:

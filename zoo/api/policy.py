@@ -9,10 +9,12 @@ from typing import Any
 import gymnasium
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from pydantic import BaseModel, ValidationError
 
 from zoo.agent import Agent, Form, Planner, Predictor, SelfTrainingAgent, overrides
 from zoo.compiler import lower
 from zoo.config.environments import Env, mask_of, wrap
+from zoo.config.keys import plain
 from zoo.config.objects import unpack
 from zoo.config.plan import Plan
 from zoo.engine.arena import Arenas
@@ -21,7 +23,7 @@ from zoo.engine.stage import Stage
 from zoo.engine.wrapper_state import PREFIX, restore_state
 from zoo.errors import BadInput, summarise
 from zoo.model import Model
-from zoo.parameters import resolve
+from zoo.parameters import REQUIRED, parameters_of, resolve
 from zoo.registry import Registry
 from zoo.spaces import adapt_observations
 
@@ -32,8 +34,15 @@ class Policy:
     The matchup's wrappers are part of it, with what they learned. `agent` is the trained agent.
     """
 
-    def __init__(self, plan: Plan, key: str, seed: int, arrays: Mapping[str, NDArray[Any]]) -> None:
-        self._local, self._arrays = plan.local, arrays
+    def __init__(
+        self,
+        plan: Plan,
+        key: str,
+        seed: int,
+        arrays: Mapping[str, NDArray[Any]],
+        params: Mapping[str, Any],
+    ) -> None:
+        self._local, self._arrays, self._params = plan.local, arrays, params
         self._modules: dict[str, ModuleType] = {}
         with self._scope(), own_globals(derive(seed, Stream.GLOBAL)):
             spec = self._spec = unpack(plan.packed[key])
@@ -59,7 +68,8 @@ class Policy:
         if issubclass(cls, Predictor):
             raise BadInput(f"{spec.agent} estimates values, and has no policy.")
         rng = np.random.default_rng(derive(stage.seed, Stream.AGENT))
-        agent = lower(cls(stage.task, rng, **resolve(cls, stage.task, spec.given)))
+        params = resolve(cls, stage.task, spec.given)
+        agent = lower(cls(stage.task, rng, **as_trained(cls, params, self._params)))
         if isinstance(agent, Planner):
             stage.observations = adapt_observations(self._relay.observation_space, [Form.RAW])
             return Scheduled(agent, stage.eval_arena.require_model(), stage)
@@ -132,6 +142,25 @@ class Policy:
                     action, before = self._decide(observation, mask), relay.total
                     observation, *_, info = wrapped.step(action)
                 yield env, action, relay.total - before
+
+
+def as_trained(
+    cls: type[Agent], params: Mapping[str, Any], stored: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Defaults may have changed since. A parameter that is new takes its constructor's default."""
+    found, declared = dict(params), parameters_of(cls)
+    for name, value in params.items():
+        if name not in stored:
+            found[name] = value if declared[name].default is REQUIRED else declared[name].default
+        elif plain(value) != stored[name] and is_data(value):
+            with contextlib.suppress(ValidationError):  # a value that is no longer allowed
+                found[name] = declared[name].validate(stored[name])
+    return found
+
+
+def is_data(value: Any) -> bool:
+    """Of any other object, only a description is stored."""
+    return isinstance(value, str | int | float | list | tuple | BaseModel | None)
 
 
 class Asked(BaseException):

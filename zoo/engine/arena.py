@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import flatdim
 from numpy.typing import NDArray
 
 from zoo.agent import Form
@@ -15,14 +16,32 @@ from zoo.config.prediction import Truth, find_truth
 from zoo.config.spec import EnvSpec, Prediction
 from zoo.engine import exact
 from zoo.engine.audit import TWIN_FORMS, agrees, model_holds
-from zoo.engine.gates import Gate, IndexGate, MaskGate, VectorGate
+from zoo.engine.gates import (
+    Gate,
+    IndexGate,
+    MaskGate,
+    RowSight,
+    Sight,
+    Trusting,
+    VectorGate,
+    sight_for,
+)
 from zoo.engine.membership import observer
 from zoo.engine.twins import TableTwin
 from zoo.errors import Unsuitable
 from zoo.model import Model, Twin
 from zoo.registry import Registry
-from zoo.spaces import MAX_SIZE, Adapter, adapt_actions, adapt_observations, native_form
+from zoo.spaces import (
+    MAX_SIZE,
+    Adapter,
+    adapt_actions,
+    adapt_observations,
+    native_form,
+    size,
+    unindexer,
+)
 
+MOST_VECTORS = 2**16  # for a twin that shows indices: each is converted in Python, once
 KEPT = 4  # arenas; runs come matchup by matchup
 
 
@@ -32,7 +51,7 @@ class Arena:
         self.env = make(spec)
         self.tables: dict[Form, NDArray[Any] | None] = {}
         # A table's twin keeps nothing from one seeded reset to the next, so runs can pass it on.
-        self.idle_twins: dict[tuple[Form, Form], tuple[Twin, Gate]] = {}
+        self.idle_twins: dict[tuple[Form, Form], tuple[Twin, Gate, Sight]] = {}
         self.truths: dict[str, Truth] = {}
         model: Model | None = ask_about(registry, "zoo_model", self.env)[0]
         self.is_known = bool(model or ask_about(registry, "zoo_twin", self.env)[0])
@@ -89,8 +108,17 @@ class Arena:
         sound = agrees(self.env, actions, twin, lambda real, _, shown: (seen.convert(real), shown))
         return (seen.form, actions.form) if sound else None
 
-    def twin(self, observations: Adapter, actions: Adapter) -> tuple[Twin, Gate] | None:
-        """A new twin that speaks an agent's forms, if there is one, and its actions' gate."""
+    @functools.cached_property
+    def vectors(self) -> NDArray[np.float32] | None:
+        """Each index's observation as a vector, if they are not too many."""
+        space = self.env.observation_space
+        if not 0 < size(space) <= min(MOST_VECTORS, MAX_SIZE // flatdim(space)):
+            return None
+        observations = map(unindexer(space, size(space)), range(size(space)))
+        return np.array(list(map(adapt_observations(space, [Form.VECTOR]).convert, observations)))
+
+    def twin(self, observations: Adapter, actions: Adapter) -> tuple[Twin, Gate, Sight] | None:
+        """A new twin, if there is one, with what gives it an agent's forms and checks them."""
         space: Any = actions.space
         seen, taken = (
             native_form(each.space) if each.form is Form.RAW else each.form
@@ -100,11 +128,21 @@ class Arena:
             if taken is not Form.INDEX or (table := self.observation_table(observations)) is None:
                 return None
             tabled = lower(TableTwin(self.model, table))
-            return tabled, MaskGate(tabled) if self.spec.masked else IndexGate(int(space.n))
-        if self.spec.masked or self.twin_forms != (seen, taken) or not (twin := self.new_twin()):
+            gate = MaskGate(tabled) if self.spec.masked else IndexGate(int(space.n))
+            return tabled, gate, Trusting()
+        if self.spec.masked or self.twin_forms is None or self.twin_forms[1] is not taken:
+            return None
+        sight: Sight
+        if self.twin_forms[0] is seen:
+            sight = sight_for(observations.space)
+        elif (self.twin_forms[0], seen) == (Form.INDEX, Form.VECTOR) and self.vectors is not None:
+            sight = RowSight(self.vectors)
+        else:
+            return None
+        if not (twin := self.new_twin()):
             return None
         finite = taken is Form.INDEX
-        return twin, IndexGate(int(space.n)) if finite else VectorGate(space.low, space.high)
+        return twin, IndexGate(int(space.n)) if finite else VectorGate(space.low, space.high), sight
 
 
 class Arenas:

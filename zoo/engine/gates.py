@@ -83,6 +83,17 @@ class IndexSight:
 
 
 @compiled
+class RowSight:
+    """Shows the vector for each of a twin's indices."""
+
+    def __init__(self, rows: NDArray[np.float32]) -> None:
+        self.rows, self.index = rows, IndexSight(len(rows))
+
+    def admit(self, observation: Any) -> Any:
+        return +self.rows[self.index.admit(observation)]  # a copy, in case the agent changes it
+
+
+@compiled
 class Trusting:
     """For observations from a table, which was checked as it was made."""
 
@@ -106,7 +117,7 @@ class BoxSight:
         return observation
 
 
-Sight = Trusting | IndexSight | BoxSight
+Sight = Trusting | IndexSight | RowSight | BoxSight
 
 
 def sight_for(space: spaces.Space[Any]) -> Sight:

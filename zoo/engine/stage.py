@@ -18,7 +18,6 @@ from zoo.config.datasets import in_forms
 from zoo.config.environments import Env, beneath_limit, constructing, frozen_copy, make, meet, wrap
 from zoo.config.spec import Budget, EnvSpec, RunSpec
 from zoo.engine.arena import Arena, Arenas
-from zoo.engine.gates import Trusting, sight_for
 from zoo.engine.lockstep import MOST_LANES, Lanes
 from zoo.engine.loop import Ledger, World
 from zoo.engine.membership import has_true_bounds, is_unbounded, judge
@@ -192,10 +191,9 @@ class Stage(contextlib.ExitStack):
         # An agent that trains on the real environment is not scored on one that rounds otherwise.
         if found is None or (isinstance(agent, SelfTrainingAgent) and not found[0].bit_exact):
             return None
-        twin, gate = found
+        twin, gate, sight = found
         if isinstance(twin, TableTwin) and ledger is self.ledger:
             self.callback(arena.idle_twins.setdefault, forms, found)
-        sight = Trusting() if isinstance(twin, TableTwin) else sight_for(self.observations.space)
         world = lower(TwinWorld(twin, gate, sight, arena.spec.max_episode_steps, ledger, seed))
         return world if is_lowered(agent) else GuardedWorld(world)
 

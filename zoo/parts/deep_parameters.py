@@ -10,7 +10,10 @@ from zoo.parts.frames import sees_images
 from zoo.parts.parameters import LARGEST, Count, Positive, PositiveShare
 from zoo.parts.schedules import Share
 
-LearningRate = Annotated[Positive, Field(description="Adam's step size.")]
+LearningRate = Annotated[Positive, Field(description="Adam's step size; less on large budgets.")]
+LearningRateDecay = Annotated[
+    Share, Field(description="The share of the step size that is gone, linearly, by the end.")
+]
 BufferSize = Annotated[Count, Field(description="Steps that replay holds.")]
 LearningStarts = Annotated[
     int, Field(ge=0, le=LARGEST, description="Random steps before updates; less on small budgets.")
@@ -25,7 +28,7 @@ TargetUpdateInterval = Annotated[
     Count, Field(description="Steps between target syncs; less on small budgets.")
 ]
 ExplorationFraction = Annotated[
-    PositiveShare, Field(description="Share of the budget over which ε falls.")
+    PositiveShare, Field(description="Share of the budget over which ε falls; less on large ones.")
 ]
 ExplorationInitialEps = Annotated[Share, Field(description="ε at the start.")]
 ExplorationFinalEps = Annotated[Share, Field(description="ε after its fall.")]
@@ -41,6 +44,7 @@ Preset = Annotated[
 
 SB3_DEFAULTS: Mapping[str, Any] = {
     "learning_rate": 1e-4,
+    "learning_rate_decay": 0.0,
     "buffer_size": 1_000_000,
     "learning_starts": 100,
     "batch_size": 32,
@@ -58,7 +62,7 @@ SB3_DEFAULTS: Mapping[str, Any] = {
 }
 
 
-SHORT_EPISODE = 20  # steps
+SHORT_EPISODE, SHORT_RUN, EXPLORING = 20, 25_000, 30_000  # steps
 
 
 def declared_defaults(cls: type) -> dict[str, Any]:
@@ -73,15 +77,22 @@ def likely_steps(task: Task) -> int:
     return min(task.steps, task.episodes * SHORT_EPISODE) if task.episodes else task.steps
 
 
+def fitted_rate(task: Task, highest: float) -> float:
+    """A long run can afford smaller steps, and needs them to stay stable."""
+    return float(f"{highest * min(SHORT_RUN / likely_steps(task), 1) ** 0.5:.2g}")
+
+
 def q_learning_defaults(task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The preset, or else deep Q-learning's waits, shortened where they would eat up the budget."""
-    images = sees_images(task)
+    """The preset, or else the defaults of deep Q-learning that depend on the budget."""
+    images, steps = sees_images(task), likely_steps(task)
     layers = {"net_arch": ()} if images else {}  # the CNN ends in a hidden layer of its own
     if given.get("preset"):
         return {**SB3_DEFAULTS, **layers}
     return {
-        "learning_starts": min(likely_steps(task) // 20, 1000),
-        "target_update_interval": min(max(likely_steps(task) // 40, 10), 200),
+        "learning_rate": fitted_rate(task, 7e-3),
+        "learning_starts": min(steps // 20, 1000),
+        "target_update_interval": min(max(steps // 40, 10), 400),
+        "exploration_fraction": round(min(max(EXPLORING / steps, 0.1), 0.6), 2),
         **({"learning_rate": 5e-4, "batch_size": 32} if images else {}),
         **layers,
     }

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zoo.marks import compiled, interpreted
+from zoo.parts.layer_norm import LayerNorm
 from zoo.parts.matrices import ZERO, Floats, matrix, multiply_add, transpose
 from zoo.parts.weights import Weights
 
@@ -102,15 +103,21 @@ def any_nonzero(a: Floats, row: int, columns: int) -> bool:
 class MLP:
     """Linear layers of the given sizes with ReLUs between them, initialised as PyTorch's are.
 
-    With `one_hot`, an input row holds only the place of its 1. Set `changed` after changing any of
-    the `parameters`.
+    With `one_hot`, an input row holds only the place of its 1. `layer_norm` normalises the first
+    hidden layer. Set `changed` after changing any of the `parameters`.
     """
 
     def __init__(
-        self, sizes: Sequence[int], batch_size: int, one_hot: bool, rng: np.random.Generator
+        self,
+        sizes: Sequence[int],
+        batch_size: int,
+        one_hot: bool,
+        rng: np.random.Generator,
+        layer_norm: bool = False,
     ) -> None:
         self.input_width = 1 if one_hot else sizes[0]
         (n_in, n_out), *others = itertools.pairwise(sizes)
+        self.norm = LayerNorm(n_out if layer_norm and others else 0, batch_size)
         first = Linear(n_in, n_out, batch_size, first=True, one_hot=one_hot)
         self.assemble([first, *(Linear(n_in, n_out, batch_size) for n_in, n_out in others)], rng)
 
@@ -138,8 +145,13 @@ class MLP:
         """The outputs for the first `rows` rows of `inputs`, valid until the next call."""
         self.refresh()
         for depth in range(len(self.layers)):
-            self.layers[depth].forward(inputs, rows, depth < len(self.layers) - 1)
+            normalised = depth == 0 and self.norm.size > 0
+            self.layers[depth].forward(
+                inputs, rows, depth < len(self.layers) - 1 and not normalised
+            )
             inputs = self.layers[depth].outputs
+            if normalised:
+                self.norm.forward(inputs, rows)
         return inputs
 
     def backward(self, inputs: NDArray[Any]) -> None:
@@ -150,6 +162,8 @@ class MLP:
             if depth:
                 layer.pass_back(below.output_gradient)
                 below.gate()
+            if depth == 1 and self.norm.size:
+                self.norm.backward(below.output_gradient)
 
     @interpreted
     def shaped(self, depth: int, weight: Floats) -> Floats:

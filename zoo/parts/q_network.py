@@ -35,7 +35,7 @@ class Network(Protocol):
     ) -> None:
         """Backpropagate. `slopes[row]` is ∂loss / ∂Q(row, its action)."""
 
-    def step(self) -> None:
+    def step(self, learning_rate: float) -> None:
         """Descend, using up the gradient."""
 
     def update_target(self, tau: float) -> None:
@@ -90,13 +90,12 @@ class QNetwork:
         make: Callable[[], MLP],
         head: Head,
         kept: KeptValues,
-        learning_rate: float,
         max_grad_norm: float,
     ) -> None:
         self.online, self.target, self.head, self.kept = make(), make(), head, kept
         for copy, original in zip(self.target.parameters, self.online.parameters, strict=True):
             copy.values[:] = original.values
-        self.optimiser = Adam(self.online.parameters, learning_rate, max_grad_norm)
+        self.optimiser = Adam(self.online.parameters, 0.0, max_grad_norm)
         self.unknown_inputs = self.input_rows(len(kept.missing))
         self.in_sync = True
 
@@ -125,7 +124,8 @@ class QNetwork:
         self.head.pass_back(self.online.output_gradient, actions, slopes)
         self.online.backward(inputs)
 
-    def step(self) -> None:
+    def step(self, learning_rate: float) -> None:
+        self.optimiser.learning_rate = learning_rate
         self.optimiser.step(1.0)
         self.online.changed, self.in_sync = True, False
 

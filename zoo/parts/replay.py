@@ -14,7 +14,8 @@ from zoo.parts.inputs import Inputs
 from zoo.parts.sum_tree import SumTree
 
 # Side by side, so that reading a step waits for memory once.
-STEP = np.dtype([("action", "i8"), ("reward", "f4"), ("terminated", "?"), ("ended", "?")], True)
+FLAGS = [("terminated", "?"), ("ended", "?"), ("strayed", "?")]
+STEP = np.dtype([("action", "i8"), ("reward", "f4"), *FLAGS], align=True)
 
 
 @compiled
@@ -35,7 +36,10 @@ class Batch:
 
 @compiled
 class Replay:
-    """The latest `capacity` steps, in order, so that n-step returns can be read off."""
+    """The latest `capacity` steps, in order, so that n-step returns can be read off.
+
+    A return stops at an episode's end, at the newest step, and before a step marked as `strayed`.
+    """
 
     def __init__(
         self, inputs: Inputs | ImageInputs, capacity: int, n_steps: int, gamma: float
@@ -47,6 +51,7 @@ class Replay:
         steps = np.zeros(capacity, STEP)
         self.actions, self.rewards = steps["action"], steps["reward"]
         self.terminated, self.ended = steps["terminated"], steps["ended"]
+        self.strayed = steps["strayed"]
         self.size = self.added = 0
         self.newest = -1
 
@@ -63,15 +68,16 @@ class Replay:
         self.rewards[slot] = step.reward
         self.terminated[slot] = step.terminated
         self.ended[slot] = step.terminated or step.truncated
+        self.strayed[slot] = False
         return slot
 
     def fill(self, batch: Batch) -> None:
-        """Read the steps at `batch.slots`. Returns stop at an episode's end or the newest step."""
+        """Read the steps at `batch.slots`."""
         for row in range(batch.size):
             first = last = batch.slots[row]
             total, discount = np.float64(self.rewards[first]), self.gamma
             for _ in range(self.n_steps - 1):
-                if self.ended[last] or last == self.newest:
+                if self.ended[last] or last == self.newest or self.strayed[self.after(last)]:
                     break
                 last = self.after(last)
                 total += discount * np.float64(self.rewards[last])

@@ -27,6 +27,7 @@ POLICY_GRADIENTS: Space = {
 }
 DEEP_Q: Space = {
     "learning_rate": between(1e-4, 1e-2),
+    "learning_rate_decay": (0.0, 1.0),
     "gamma": DISCOUNTS,
     "n_steps": (1, 2, 3, 5),
     "batch_size": (32, 64, 128),

@@ -115,7 +115,9 @@ def warnings(table: Standings) -> list[str]:
             fewer[row.pairs].append(row.agent)
     for pairs, agents in fewer.items():
         who = "" if len(agents) == len(tested) else f": {listing(agents)}"
-        found.append(f"Compared on only the {counted(pairs, 'seed')} shared with the baseline{who}.")
+        found.append(
+            f"Compared on only the {counted(pairs, 'seed')} shared with the baseline{who}."
+        )
     if tested and max(row.pairs or 0 for row in tested) < (needed := fewest_seeds(len(tested))):
         found.append(f"Too few seeds to separate any agents: that takes at least {needed}.")
     return found
