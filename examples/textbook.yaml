@@ -88,7 +88,7 @@ matchups:
     episodes: 500_000
     baseline: random
     agents:
-      - monte-carlo: {gamma: 1}
+      - monte-carlo: {gamma: 1, alpha: {decay: visits}, epsilon: 0.1}
       - off-policy: {use: monte-carlo, gamma: 1, off_policy: weighted, epsilon: 1}
 
   # Figures 10.2 and 10.3: semi-gradient SARSA learns faster with a larger α, and with 8 steps.

@@ -1,11 +1,14 @@
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo import compiled
+from zoo import Task, compiled
 from zoo.parts.action_values import GreedyTarget
 from zoo.parts.exploration import greedy, uniform
+from zoo.parts.parameters import variants_defaults, without
+from zoo.parts.schedules import Schedule
 
 
 @compiled
@@ -20,6 +23,15 @@ class DoubleQLearning(GreedyTarget):
 
     estimates = 2  # side by side: the outputs of `q` are the first's, then the second's
     turn = 0
+
+    @classmethod
+    def configure(cls, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
+        defaults = super().configure(task, given)
+        if defaults["features"].kind != "table":
+            return defaults
+        # Large steps pull the two estimates apart, and each needs its own tries of every action.
+        fitted = {"alpha": Schedule(start=0.5), "epsilon": Schedule(end=0.3)}
+        return defaults | without(fitted, variants_defaults(cls, DoubleQLearning))
 
     def action_values(self, observation: Any) -> NDArray[np.float64]:
         both = self.q.outputs(observation)

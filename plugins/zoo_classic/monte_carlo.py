@@ -9,11 +9,15 @@ from zoo.parts import value_parameters as p
 from zoo.parts.action_values import ActionValueAgent
 from zoo.parts.exploration import greedy_chance, maximum
 from zoo.parts.learners import MonteCarloLearner
+from zoo.parts.parameters import variants_defaults, without
+from zoo.parts.schedules import Schedule
 
 OffPolicy = Annotated[
     Literal["ordinary", "weighted"] | None,
     Field(description="Learn the greedy policy's values, by this kind of importance sampling."),
 ]
+RECENT_AVERAGES = Schedule(decay="visits", power=0.6)
+EPSILON = Schedule(start=0.5, end=0.05)
 
 
 @compiled
@@ -22,9 +26,9 @@ class MonteCarlo(ActionValueAgent):
 
     Q(s, a) ← Q(s, a) + α [G − Q(s, a)]
 
-    The default α of 1/visits makes Q the average of the returns; a number is a constant step.
-    Only a truncated return is completed with an estimate. Sutton and Barto (2018), sections 5.4,
-    5.7 and 9.3.
+    An α of 1/visits makes Q the average of the returns. The default falls more slowly, so that it
+    forgets those of earlier, worse policies. Only a truncated return is completed with an estimate.
+    Sutton and Barto (2018), sections 5.4, 5.7 and 9.3.
     """
 
     def __init__(
@@ -32,9 +36,9 @@ class MonteCarlo(ActionValueAgent):
         task: Task,
         rng: np.random.Generator,
         *,
-        alpha: p.Alpha = p.SAMPLE_AVERAGES,
+        alpha: p.Alpha = RECENT_AVERAGES,
         gamma: p.Gamma = 0.99,
-        epsilon: p.Epsilon = 0.1,  # an average never forgets the returns of a random start
+        epsilon: p.Epsilon = EPSILON,
         first_visit: p.FirstVisit = True,
         off_policy: OffPolicy = None,
         n_steps: p.Horizon = None,
@@ -55,6 +59,8 @@ class MonteCarlo(ActionValueAgent):
     @classmethod
     def configure(cls, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
         defaults = super().configure(task, given)
+        if given.get("off_policy"):  # importance sampling is defined on plain averages
+            defaults |= without({"alpha": p.SAMPLE_AVERAGES}, variants_defaults(cls, MonteCarlo))
         return defaults | p.monte_carlo_defaults(defaults["features"], given)
 
     def weigh(self, observation: Any, action: int) -> None:

@@ -11,7 +11,7 @@ from zoo.parts.exploration import greedy, greedy_probabilities, maximum
 from zoo.parts.inputs import VectorInputs
 from zoo.parts.masks import ActionMask
 from zoo.parts.matrices import Floats
-from zoo.parts.parameters import Gamma, NSteps
+from zoo.parts.parameters import Gamma, NSteps, variants_defaults, without
 from zoo.parts.replay import Batch, Replay, Sampler
 from zoo.parts.schedules import Rate, Schedule
 from zoo.parts.sequences import SequenceReplay
@@ -248,7 +248,8 @@ class DQN(Agent):
 
     @classmethod
     def configure(cls, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
-        fitted = s.fitted_defaults(task, given)
+        given = {**variants_defaults(cls, DQN), **given}
+        fitted = without(s.fitted_defaults(task, given), given)
         s.check(task, {**p.declared_defaults(cls), **fitted, **given})
         return fitted
 

@@ -11,7 +11,7 @@ from zoo.parts import search_spaces
 from zoo.parts.exploration import greedy_probabilities
 from zoo.parts.footprint import observation_bytes, require_buffer, require_network
 from zoo.parts.frames import sees_images
-from zoo.parts.parameters import Gamma, NSteps
+from zoo.parts.parameters import Gamma, NSteps, variants_defaults, without
 from zoo_sb3.baseline import Baseline
 
 
@@ -77,7 +77,8 @@ class SB3DQN(Baseline):
 
     @classmethod
     def configure(cls, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
-        fitted = p.q_learning_defaults(task, given)
+        given = {**variants_defaults(cls, SB3DQN), **given}
+        fitted = without(p.q_learning_defaults(task, given), given)
         params = {**p.declared_defaults(cls), **fitted, **given}
         step_bytes = 2 * observation_bytes(task) + 20  # the action, the reward and two flags
         require_buffer(min(params["buffer_size"], task.steps + 1), step_bytes, "buffer_size")

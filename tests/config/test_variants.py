@@ -46,6 +46,7 @@ def test_a_problem_in_an_expanded_matchup_keeps_its_line(problems):
         ({"grid": {"alpha": []}}, "at least 1"),
         ({"grid": {"alpha": [0.1, 0.1]}}, "listed twice"),
         ({"max_seeds": 0}, "greater than or equal to 1, not 0"),
+        ({"grid": {"alpha": [0.1]}, "tune": {"alpha": [0.2]}}, "both 'grid' and 'tune'"),
         ({"grid": [0.1]}, "should be like {alpha: [0.1, 0.5]}"),
         ({"grid": {"alpha": [0.1]}, "alpha": 0.2}, "both a value and a grid"),
         ({"grid": dict.fromkeys(("alpha", "gamma", "epsilon"), [0.5] * 30)}, "at most 10,000"),

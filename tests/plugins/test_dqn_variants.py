@@ -10,6 +10,7 @@ from gymnasium import spaces
 from zoo import Transition
 from zoo.compiler import is_lowered, lower
 from zoo.gauges import collecting
+from zoo.parameters import resolve
 from zoo_dqn import DQN
 
 BOX = spaces.Box(-np.inf, np.inf, (5,))
@@ -40,9 +41,9 @@ def trained(task, rng):
 
 
 def test_a_variant_of_the_loss_sets_the_gradient(documented, trained):
-    agent = trained(documented["Squared"], per=False, huber_delta=1.0)
-    assert agent.td_errors.max() > 2  # where Huber's slope would be clipped
-    np.testing.assert_allclose(agent.slopes, -agent.td_errors / BATCH)
+    agent = trained(documented["Absolute"], per=False)
+    assert agent.td_errors.max() > 2
+    np.testing.assert_allclose(agent.slopes, -np.sign(agent.td_errors) / BATCH)
     assert not is_lowered(agent)
     assert is_lowered(agent.network)
 
@@ -95,5 +96,15 @@ def test_the_gauges_follow_an_update_and_a_step(trained):
 
 
 def test_a_plain_variant_gives_in_batches_what_it_gives_one_by_one(documented, trained, rng):
-    agent, stack = trained(documented["Squared"]), rng.normal(size=(BATCH + 3, 5)).astype("f4")
+    agent, stack = trained(documented["Absolute"]), rng.normal(size=(BATCH + 3, 5)).astype("f4")
     assert np.array_equal(agent.batch_probabilities(stack), list(map(agent.probabilities, stack)))
+
+
+def test_a_variants_own_defaults_are_not_fitted_away(task):
+    class Slow(DQN):
+        def __init__(self, task, rng, learning_rate=1e-4, *, network="recurrent", **params):
+            super().__init__(task, rng, learning_rate=learning_rate, network=network, **params)
+
+    expected = {"learning_rate": 1e-4, "network": "recurrent", "n_steps": 1, "layer_norm": False}
+    assert resolve(Slow, task(BOX), {}).items() >= expected.items()
+    assert resolve(Slow, task(BOX), {"learning_rate": 0.5})["learning_rate"] == 0.5

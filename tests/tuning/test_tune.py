@@ -4,7 +4,7 @@ import zoo as api
 from zoo.config.plan import load_plan
 
 PLUGIN = """
-    import gymnasium, zoo
+    import gymnasium, numpy, zoo
 
     class Hill(gymnasium.Env):
         observation_space = gymnasium.spaces.Discrete(1)
@@ -23,7 +23,7 @@ PLUGIN = """
 
     class Climber(zoo.Agent):
         action_forms = (zoo.Form.VECTOR,)
-        search_space = {"x": {"low": 0, "high": 100}, "shift": [0, 20]}
+        search_space = {"x": {"low": 0, "high": 100}, "shift": numpy.array([0, 20])}
 
         def __init__(self, task, rng, x: float = 0.0, shift: int = 0):
             self.action = [x + shift]
@@ -108,9 +108,39 @@ def test_an_entry_with_fewer_seeds_plays_the_first_ones_and_is_tuned_on_all(zoo,
     assert played == {("once", 7), ("slow", 7), ("slow", 3), *(("same", n) for n in (7, 3, 5))}
     assert "4 runs to train" in printed.stderr  # two labels share theirs
     assert "only the 2 seeds shared with the baseline: same." in printed.stdout
+    assert "Too few seeds to separate any" in printed.stdout
     assert "Not ranked" not in printed.stdout
 
     zoo("tune", "zoo.yaml", "--trials", 1, "--seeds", 4, "--workers", 1)
     assert len(exported("results/zoo.trials")) == 3 * 4
     (contest,) = load_plan(file.with_name("zoo.tuned.yaml")).contests
     assert [each.max_seeds for each in contest.contestants] == [None, 1, 2]
+
+
+def test_tuning_one_matchup_keeps_the_others_and_their_grids(zoo, write, exported):
+    write(PLUGIN, "hill.py")
+    text = """
+        plugins: [hill.py]
+        baseline: Climber
+        x-hill: &hill {steps: 1, final_episodes: 1}
+        matchups:
+          a: {<<: *hill, env: [Hill-v0], agents: [g: {use: Climber, grid: {shift: [1, 2]}}]}
+          b: {<<: *hill, env: Hill-v0, agents: [random]}
+    """
+    tuned = write(text).with_name("zoo.tuned.yaml")
+    options = "tune", "zoo.yaml", "--trials", 3, "--seeds", 1, "--workers", 1, "--only"
+    zoo(*options, "a")
+    first, untuned = load_plan(tuned).contests
+    zoo(*options, "b")
+    kept, second = load_plan(tuned).contests
+    assert kept == first
+    assert [(each.label, each.varied) for each in kept.contestants[:1]] == [
+        ("g shift=1", {"shift": 1})
+    ]
+    assert all(each.tuned and each.params["x"] for each in kept.contestants)
+    assert [bool(c.contestants[-1].tuned) for c in (untuned, second)] == [False, True]
+    assert {record["matchup"] for record in exported("results/zoo.trials")} == {"a Hill-v0", "b"}
+
+    assert "tuned already" in zoo("tune", tuned, status=2).stderr
+    write(text.replace("[1, 2]", "[1, 3]"))
+    assert "'a Hill-v0' has changed since" in zoo(*options, "b", status=2).stderr

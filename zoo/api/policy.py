@@ -160,7 +160,7 @@ def as_trained(
 
 def is_data(value: Any) -> bool:
     """Of any other object, only a description is stored."""
-    return isinstance(value, str | int | float | list | tuple | BaseModel | None)
+    return isinstance(value, str | int | float | list | tuple | dict | BaseModel | None)
 
 
 class Asked(BaseException):

@@ -43,8 +43,13 @@ class Options:
     cluster: Any = None  # a Dask client, or a scheduler's address
     quiet: bool = False
 
+    def selects(self, plan: Plan, contest: Contest) -> bool:
+        """A matchup with a list of environments goes by its own name too."""
+        names = {contest.name, plan.document.copies.get(contest.name)}
+        return not self.only or not names.isdisjoint(self.only)
+
     def check(self, plan: Plan) -> None:
-        names = [contest.name for contest in plan.contests]
+        names = [*(contest.name for contest in plan.contests), *plan.document.copies.values()]
         for name in self.only:
             if name not in names:
                 raise BadInput(f"there is no matchup '{name}'. {suggest(name, names)}")
@@ -59,7 +64,7 @@ class Agenda:
         self.board: list[Contest] = []  # every matchup, as the board will have it
         self.contests: list[Contest] = []  # those that this command sees to
         for contest in self.plan.contests:
-            if options.only and contest.name not in options.only:
+            if not options.selects(plan, contest):
                 self.board.append(self.history.left_alone(contest))
             else:
                 kept = self.history.keeping_stale(contest) if options.keep_stale else contest

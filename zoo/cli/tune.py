@@ -10,7 +10,7 @@ from zoo.cli.catalogue import print_table
 from zoo.config.manifest import written
 from zoo.config.plan import load_plan
 from zoo.report.wording import counted, decimals, number
-from zoo.tuning.files import check_replaceable, write_matchups
+from zoo.tuning.files import read_replaceable, write_matchups
 from zoo.tuning.rounds import Tuning
 from zoo.tuning.search import Search
 
@@ -18,12 +18,12 @@ from zoo.tuning.search import Search
 def tune_file(file: Path, folder: Path, options: Options, trials: int, seeds: int) -> bool:
     """Returns whether every search found settings that work."""
     target = file.with_name(f"{file.stem}.tuned.yaml")
-    check_replaceable(target)
+    earlier = read_replaceable(target)
     with contextlib.redirect_stdout(sys.stderr):  # whatever plugins print
         plan = load_plan(file)
         for warning in plan.warnings:
             say(f"warning: {warning}")
-        tuning = Tuning(plan, options, trials, seeds)
+        tuning = Tuning(plan, options, trials, seeds, earlier)
         each = f"{counted(trials, 'trial')} × {counted(seeds, 'seed')}"
         say(f"Tuning {counted(len(tuning.searches), 'agent')} with {each}: {count(tuning.runs)}")
         try:

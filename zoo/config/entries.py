@@ -228,6 +228,8 @@ class Entries:
                     self.document.report(at, f"'{name}' has both a value and a grid. Remove one.")
             domains[key] = {n: d for n, d in getattr(base, key).items() if n not in given} | own
         grid = {name: values for name, values in domains["grid"].items() if values}
+        for name in filter(domains["tune"].get, grid):
+            self.document.report(place, f"'{name}' is under both 'grid' and 'tune'. Remove one.")
         if grid_size(grid) > MAX_GRID:
             self.document.report((*place, "grid"), f"a grid can have at most {MAX_GRID:,} points.")
             grid = {}

@@ -16,6 +16,7 @@ from zoo.parts.exploration import epsilon_greedy_value, greedy, greedy_chance, g
 from zoo.parts.learners import Learner, TDLearner
 from zoo.parts.linear import LinearFunction, fit_features, forms_for
 from zoo.parts.masks import ActionMask
+from zoo.parts.parameters import variants_defaults, without
 from zoo.parts.schedules import Rate, Schedule
 
 Correction = Annotated[
@@ -169,7 +170,7 @@ class TemporalDifference(ActionValueAgent):
         task: Task,
         rng: np.random.Generator,
         *,
-        alpha: p.Alpha = p.FALLING_ALPHA,
+        alpha: p.Alpha = p.TABLE_ALPHA,
         gamma: p.Gamma = 0.99,
         n_steps: p.NSteps = 1,
         trace_decay: p.TraceDecay = 0.0,
@@ -191,8 +192,11 @@ class TemporalDifference(ActionValueAgent):
     def configure(cls, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
         p.check_td(given)
         defaults = super().configure(task, given)
-        if defaults["features"].kind != "table" and "n_steps" not in given:
-            defaults["trace_decay"] = 0.9
+        if defaults["features"].kind != "table":
+            fitted = {"alpha": p.FALLING_ALPHA}
+            defaults |= without(fitted, variants_defaults(cls, TemporalDifference))
+            if "n_steps" not in given:
+                defaults["trace_decay"] = 0.9
         return defaults
 
 

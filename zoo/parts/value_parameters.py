@@ -46,6 +46,7 @@ Horizon = Annotated[
 ]
 
 FALLING_ALPHA = Schedule(decay="exponential", start=0.5, end=0.02)
+TABLE_ALPHA = Schedule(start=0.7)
 FALLING_EPSILON = Schedule(start=1.0, end=0.05, fraction=0.5)
 SAMPLE_AVERAGES = Schedule(decay="visits")
 

@@ -118,8 +118,10 @@ def warnings(table: Standings) -> list[str]:
         found.append(
             f"Compared on only the {counted(pairs, 'seed')} shared with the baseline{who}."
         )
-    if tested and max(row.pairs or 0 for row in tested) < (needed := fewest_seeds(len(tested))):
-        found.append(f"Too few seeds to separate any agents: that takes at least {needed}.")
+    needed = fewest_seeds(len(tested) or 1)
+    if few := [row.agent for row in tested if (row.pairs or 0) < needed]:
+        who = "any agents" if len(few) == len(tested) else f"{listing(few)} from the baseline"
+        found.append(f"Too few seeds to separate {who}: that takes at least {needed}.")
     return found
 
 

@@ -22,6 +22,14 @@ def spelt_out(entry: Entry, values: Mapping[str, Any]) -> dict[str, Any]:
     return settings | {name: extra for name, extra in extras.items() if extra}
 
 
+def listed(entry: Entry, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """An item of `agents`. A grid's point stays one, so that it keeps its place in the plots."""
+    if entry.family is None:
+        return {entry.label: dict(settings)}
+    others = {name: value for name, value in settings.items() if name not in entry.grid}
+    return {entry.family: others | {"grid": {name: [settings[name]] for name in entry.grid}}}
+
+
 def with_matchups(data: Mapping[str, Any], matchups: Mapping[str, Any]) -> dict[str, Any]:
     kept = {key: data[key] for key in ("seeds", "plugins", "files") if key in data}
     return {**kept, "matchups": dict(matchups)}
@@ -44,16 +52,21 @@ def seal(body: str) -> str:
     return MARK + hashlib.sha256(body.encode()).hexdigest()[:12]
 
 
-def check_replaceable(path: Path) -> None:
-    if path.exists():
-        first, _, body = path.read_text(encoding="utf-8", errors="replace").partition("\n")
-        if first != seal(body):
-            raise BadInput(f"{path} has been edited, and would be replaced. Rename or remove it.")
+def read_replaceable(path: Path) -> dict[str, Any]:
+    """The matchups that an earlier tuning wrote there, if any."""
+    if path.is_dir():
+        raise BadInput(f"{path} is a folder, where the tuned file would go. Rename it.")
+    if not path.exists():
+        return {}
+    first, _, body = path.read_text(encoding="utf-8", errors="replace").partition("\n")
+    if first != seal(body):
+        raise BadInput(f"{path} has been edited, and would be replaced. Rename or remove it.")
+    return dict(yaml.safe_load(body)["matchups"])
 
 
 def write_matchups(path: Path, data: Mapping[str, Any]) -> None:
     options: Any = {"sort_keys": False, "default_flow_style": None, "allow_unicode": True}
     body = yaml.dump(data, Dumper=Writer, width=100, **options)
-    check_replaceable(path)
+    read_replaceable(path)
     with drafting(path) as draft:
         draft.write_text(f"{seal(body)}\n{body}", encoding="utf-8")

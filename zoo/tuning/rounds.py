@@ -1,7 +1,8 @@
 """Runs the searches side by side, a round of trials at a time."""
 
 import itertools
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from zoo.errors import BadInput
 from zoo.scheduler.cutoff import Cutoff
 from zoo.scheduler.messages import Job
 from zoo.tuning.files import spelt_out, with_matchups
+from zoo.tuning.outcome import carried_over, with_choices
 from zoo.tuning.search import Search, Trial, search_space
 
 ROUND = 8  # trials that are drawn at once; fixed, so that no choice depends on the workers
@@ -23,7 +25,10 @@ FIRST_SEED = 1_000_000
 
 
 class Tuning:
-    def __init__(self, plan: Plan, options: Options, trials: int, seeds: int) -> None:
+    def __init__(
+        self, plan: Plan, options: Options, trials: int, seeds: int, earlier: Mapping[str, Any]
+    ) -> None:
+        """`earlier` has the matchups of the tuned file that this one will replace."""
         options.check(plan)
         self.plan, self.options, self.trials = plan, options, trials
         reported = {seed for contest in plan.contests for seed in contest.seeds}
@@ -32,12 +37,19 @@ class Tuning:
         self.searches = [
             Search(contest, entry)
             for contest in plan.contests
-            if contest.name in options.only or not options.only
+            if options.selects(plan, contest)
             for entry in plan.entries[contest.name]
-            if search_space(entry)
+            if search_space(entry) and not entry.tuned
         ]
+        self.left_alone = {
+            contest.name: carried_over(plan, contest, earlier.get(contest.name))
+            for contest in plan.contests
+            if not options.selects(plan, contest)
+        }
         self.runs = len(self.searches) * trials * seeds
         if not self.searches:
+            if any(entry.tuned for entries in plan.entries.values() for entry in entries):
+                raise BadInput("these agents are tuned already. Tune the file that they came from.")
             fix = "Give an entry 'tune:', as in 'tune: {alpha: {low: 0.01, high: 1, log: true}}'."
             raise BadInput(f"no agent in this file has a parameter left to tune. {fix}")
         if self.runs > MAX_RUNS:
@@ -46,6 +58,7 @@ class Tuning:
 
     def conduct(self, folder: Path) -> None:
         with Workforce(folder, self.options) as force, force.progress.running(self.runs):
+            self.board = {c.name: c for c in force.store.contests() if c.name in self.left_alone}
             for start in range(0, self.trials, ROUND):
                 count = min(ROUND, self.trials - start)
                 asked = [(search, trial) for search in self.searches for trial in search.ask(count)]
@@ -89,23 +102,16 @@ class Tuning:
         return with_matchups(data, matchups)
 
     def tuned_file(self) -> dict[str, Any]:
-        data, matchups = self.plan.document.data, {}
-        chosen = {(each.contest.name, each.entry.label): each.best for each in self.searches}
-        for contest in self.plan.contests:
-            entries = {}
-            for entry in self.plan.entries[contest.name]:
-                best = chosen.get((contest.name, entry.label))
-                settings = entries[entry.label] = spelt_out(entry, best.values if best else {})
-                if best and best.score is not None:
-                    settings["tuned"] = {"trials": self.trials, "seeds": self.seeds}
-                elif entry.tuned and not best:
-                    settings["tuned"] = entry.tuned.model_dump()
-            label = contest.baseline
-            baseline = None if label is None else {label: entries.pop(label)}
-            agents: list[Any] = [{name: each} for name, each in entries.items()] or [label]
-            own = data["matchups"][contest.name]
-            matchups[contest.name] = own | {"baseline": baseline, "agents": agents}
-        return with_matchups(data, matchups)
+        chosen: dict[str, dict[str, Any]] = defaultdict(dict)
+        spent = {"tuned": {"trials": self.trials, "seeds": self.seeds}}
+        for each in self.searches:
+            if each.best.score is not None:
+                chosen[each.contest.name][each.entry.label] = each.best.values | spent
+        matchups = {
+            c.name: self.left_alone.get(c.name) or with_choices(self.plan, c, chosen[c.name])
+            for c in self.plan.contests
+        }
+        return with_matchups(self.plan.document.data, matchups)
 
 
 def label_of(search: Search, trial: Trial) -> str:

@@ -16,6 +16,7 @@ from optuna.distributions import (
 from pydantic import ValidationError
 
 from zoo.config.entries import Entry
+from zoo.config.keys import plain
 from zoo.config.manifest import Contest
 from zoo.config.result import Result
 from zoo.config.variants import Domain, Range
@@ -40,11 +41,11 @@ def search_space(entry: Entry) -> dict[str, Domain]:
     cls, declared = entry.agent.cls, parameters_of(entry.agent.cls)
     try:
         own: dict[str, Domain | None] = {
-            name: Range(**domain) if isinstance(domain, Mapping) else list(domain)
+            name: Range(**domain) if isinstance(domain, Mapping) else plain(list(domain))
             for name, domain in cls.search_space.items()
             if name in declared and name not in entry.given
         }
-    except (TypeError, ValidationError) as error:
+    except (AttributeError, TypeError, ValidationError) as error:
         raise BadInput(
             f"{entry.agent.name} has a faulty search_space: {summarise(error)}"
         ) from None
