@@ -91,7 +91,13 @@ def test_a_pages_matchup_file_is_valid(guide, write, page):
     assert load_plan(write(first_block(f"{page}.md", "yaml"))).specs
 
 
-@pytest.mark.parametrize("file", ["examples/control.yaml", "benchmarks/parity.yaml"])
+@pytest.mark.parametrize(
+    "file",
+    [
+        *(f"examples/{name}.yaml" for name in ("control", "classic", "classic-tuning")),
+        *(f"benchmarks/{name}.yaml" for name in ("parity", "half-budget", "additions")),
+    ],
+)
 def test_an_example_is_valid(file):
     assert load_plan(ROOT / file).specs
 

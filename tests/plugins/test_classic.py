@@ -8,8 +8,10 @@ import pytest
 from zoo import Transition
 from zoo.compiler import lower
 from zoo.gauges import collecting
+from zoo.parameters import resolve
 from zoo.parts.exploration import softmax
 from zoo.parts.schedules import Schedule
+from zoo.parts.value_parameters import SAMPLE_AVERAGES
 from zoo_classic import DoubleQLearning, ExpectedSarsa, MonteCarlo, QLearning, Sarsa
 
 
@@ -141,7 +143,7 @@ def test_multi_step_double_q_learning_keeps_to_one_estimate_an_episode(task, rng
     ],
 )
 def test_monte_carlo_averages_returns(task, rng, settings, expected):
-    agent = lower(MonteCarlo(task(), rng, gamma=1.0, **settings))
+    agent = lower(MonteCarlo(task(), rng, gamma=1.0, **{"alpha": SAMPLE_AVERAGES, **settings}))
     agent.learn(step(0, 0, 1, 0))
     assert not agent.q.weights.any()  # it waits for the episode's end
     agent.learn(step(0, 0, 2, 1, terminated=True))
@@ -152,7 +154,8 @@ def test_monte_carlo_averages_returns(task, rng, settings, expected):
 @pytest.mark.parametrize(("kind", "expected"), [("ordinary", 18 / 4), ("weighted", 18 / 3)])
 def test_off_policy_monte_carlo(task, rng, kind, expected):
     """Equations 5.5 and 5.6. The ratios are 2, 0, 1 and then 0, for returns of 8, 5, 2 and -9."""
-    agent = MonteCarlo(task(), rng, gamma=1.0, epsilon=1.0, off_policy=kind)
+    given = {"gamma": 1.0, "epsilon": 1.0, "off_policy": kind}
+    agent = MonteCarlo(task(), rng, **resolve(MonteCarlo, task(), given))
     agent.q.weights[1] = [0, 100]
     take(agent, step(0, 0, 0, 1), step(1, 1, 8, 2, terminated=True))
     take(agent, step(0, 0, 0, 1), step(1, 0, 5, 2, terminated=True))

@@ -249,7 +249,7 @@ def test_offline_it_holds_the_file_once_and_finds_its_values(task, rng):
 
 
 def test_a_return_stops_before_an_action_that_was_not_greedy(task, rng):
-    settings = {"n_steps": 4, "gamma": 1.0, "batch_size": 60, "learning_starts": 100}
+    settings = {"n_steps": 3, "gamma": 1.0, "batch_size": 60, "learning_starts": 100}
     agent, greedy = lower(DQN(task(BOX, ACTIONS), rng, **settings)), []
     for step in random_steps(rng, 60):
         action = agent.act(step.observation)
@@ -257,8 +257,8 @@ def test_a_return_stops_before_an_action_that_was_not_greedy(task, rng):
         agent.learn(step._replace(action=action, reward=1.0, terminated=False))
     agent.batch.slots[:] = range(60)
     agent.replay.fill(agent.batch)
-    lengths = [1 + len(list(itertools.takewhile(bool, greedy[t + 1 : t + 4]))) for t in range(60)]
-    assert (agent.batch.returns.tolist(), set(lengths)) == (lengths, {1, 2, 3, 4})
+    lengths = [1 + len(list(itertools.takewhile(bool, greedy[t + 1 : t + 3]))) for t in range(60)]
+    assert (agent.batch.returns.tolist(), set(lengths)) == (lengths, {1, 2, 3})
 
 
 def test_the_units_of_an_observation_change_nothing_and_the_scale_is_stored(task):

@@ -111,8 +111,8 @@ def test_an_entry_with_fewer_seeds_plays_the_first_ones_and_is_tuned_on_all(zoo,
     assert "Too few seeds to separate any" in printed.stdout
     assert "Not ranked" not in printed.stdout
 
-    zoo("tune", "zoo.yaml", "--trials", 1, "--seeds", 4, "--workers", 1)
-    assert len(exported("results/zoo.trials")) == 3 * 4
+    zoo("tune", "zoo.yaml", "--trials", 2, "--seeds", 4, "--workers", 1)
+    assert len(exported("results/zoo.trials")) == 3 * 2 * 4
     (contest,) = load_plan(file.with_name("zoo.tuned.yaml")).contests
     assert [each.max_seeds for each in contest.contestants] == [None, 1, 2]
 
