@@ -4,7 +4,6 @@ baseline: sb3-dqn
 
 # One anchor serves dqn and sb3-dqn, so that both get the same care.
 x-near-goal: &near-goal {gamma: 0.9, n_steps: 1}
-x-far-goal: &far-goal {exploration_fraction: 0.5}
 
 agents:
   plain-dqn: {use: dqn, double: false, dueling: false, per: false}
@@ -41,8 +40,7 @@ matchups:
       - expected-sarsa
       - q-learning
       - double-q-learning
-      - dqn: *far-goal
-      - sb3-dqn: *far-goal
+      - dqn
       - policy-iteration
 
   # Q-learning finds the shortest path, along the edge. SARSA allows for its own exploring.
@@ -55,10 +53,9 @@ matchups:
       - sarsa
       - expected-sarsa
       - double-q-learning
-      - dqn: *far-goal
-      - sb3-dqn: *far-goal
+      - dqn
 
-  # What does each of DQN's three additions bring?
+  # What do double targets, a dueling network and prioritised replay each bring?
   cartpole:
     env: CartPole-v1
     steps: 50_000

@@ -23,7 +23,7 @@ matchups:
 
   lander:
     env: LunarLander-v3
-    steps: 300_000
+    steps: 100_000
     evaluations: 5
     eval_episodes: 3
     final_episodes: 30

@@ -109,7 +109,7 @@ def test_a_model_that_is_no_twin_is_checked_too(arenas, monkeypatch):
 
 
 def test_a_twin_that_leaves_its_space_is_stopped(arenas):
-    (twin, gate), _ = twin_of(arenas.of(EnvSpec("CliffWalking-v1", {}, 40)))
+    (twin, gate, _), _ = twin_of(arenas.of(EnvSpec("CliffWalking-v1", {}, 40)))
     world = lower(TwinWorld(twin, gate, sight_for(Discrete(36)), 40, Ledger(Budget(9)), seed=0))
     with pytest.raises(ValueError, match="outside its space"):
         world.reset()  # to cell 36

@@ -152,7 +152,7 @@ def test_each_network_tells_images_apart_and_can_be_put_back(task, rng, network)
     agent, other = make(problem, **given), make(problem, seed=1, **given)
     for lit, action in rng.integers(3, size=(150, 2)).tolist():
         agent.learn(
-            Transition(images[lit], action, 1.0 * (action == lit), images[0], True, False, 1)
+            Transition(images[lit], action, 1.0 * (action == lit), images[0], True, False, 0)
         )
     other.restore(agent.arrays())
     for lit in range(3):
