@@ -1,4 +1,4 @@
-# Default dqn on half the budgets of examples/classic.yaml, for benchmarks/against_tuned.py.
+# Default dqn on half the budgets of examples/classic.yaml, for benchmarks/classic_board.py.
 seeds: 30
 
 matchups:
