@@ -11,7 +11,7 @@ x-each: &each
     - no-decay: {use: dqn, learning_rate_decay: 0}
     - one-step: {use: dqn, n_steps: 1}
     - uncut-returns: {use: dqn, cut_returns: false}
-    - huber-1: {use: dqn, huber_delta: 1}
+    - usual-huber: {use: dqn, huber_delta: 1}
 
 matchups:
   cartpole: {<<: *each, env: CartPole-v1, steps: 25_000, reference: 500}

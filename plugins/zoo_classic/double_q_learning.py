@@ -28,7 +28,7 @@ class DoubleQLearning(GreedyTarget):
     def configure(cls, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
         defaults = super().configure(task, given)
         if defaults["features"].kind != "table":
-            return defaults
+            return defaults | {"trace_decay": 0.0}  # or the estimates take turns only by episode
         # Large steps pull the two estimates apart, and each needs its own tries of every action.
         fitted = {"alpha": Schedule(start=0.5), "epsilon": Schedule(end=0.3)}
         return defaults | without(fitted, variants_defaults(cls, DoubleQLearning))
