@@ -45,6 +45,16 @@ Device = Annotated[str, Field(description="Where the network runs: cpu, cuda or 
 
 SWITCHES = ("double", "dueling", "per", "cut_returns", "layer_norm", "standardise")
 NO_ADDITIONS: dict[str, Any] = dict.fromkeys(SWITCHES, False) | {"huber_delta": 1.0}
+# Each replayed step costs a whole sequence, and a longer return blurs the small gaps between action
+# values that memory is there to tell apart. With the mlp's schedules, some seeds fail the corridor.
+RECURRENT: dict[str, Any] = {
+    "batch_size": 32,
+    "n_steps": 1,
+    "learning_rate_decay": 0.0,
+    "huber_delta": 1.0,
+    "exploration_fraction": 0.2,
+    "exploration_final_eps": 0.05,
+}
 
 
 def replay_capacity(task: Task, buffer_size: int) -> int:
@@ -68,9 +78,7 @@ def fitted_defaults(task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
             defaults |= {"learning_rate": fitted_rate(task, 2e-3), "batch_size": 64}
         defaults["train_freq"] = 4
         if network == "recurrent":
-            # Each replayed step costs a whole sequence. And a longer return blurs the small gaps
-            # between action values that memory is there to tell apart.
-            defaults |= {"batch_size": 32, "n_steps": 1}
+            defaults |= RECURRENT
     if task.recorded:
         # A longer return would follow the file's policy, however poor that is.
         defaults |= {"buffer_size": task.recorded, "n_steps": 1}
