@@ -58,6 +58,16 @@ def copy_weights(source, agent):
     agent.network.update_target(1.0)
 
 
+def with_its_pytorch_copy(monkeypatch, problem, **given):
+    """A compiled agent, and one on the modules that a GPU would run, with the same draws."""
+    ours = make(problem, **given)
+    monkeypatch.setattr("zoo_dqn.networks.is_compiled", lambda *_: False)
+    theirs = make(problem, **given)
+    copy_weights(theirs, ours)
+    theirs.rng.bit_generator.state = ours.rng.bit_generator.state
+    return ours, theirs
+
+
 def matchup(agent, env="CartPole-v1", steps=100):
     return {"matchups": {"m": {"env": env, "steps": steps, "agents": [agent]}}}
 
@@ -66,6 +76,7 @@ def matchup(agent, env="CartPole-v1", steps=100):
 def test_a_pytorch_mlp_learns_as_the_compiled_one_does(task, nets, additions):
     given = dict.fromkeys(("double", "dueling", "per", "standardise"), additions)
     given |= {"learning_rate": 2e-3, "batch_size": 64, "train_freq": 4, "layer_norm": False}
+    given |= {"learning_rate_decay": 0}
     given |= {"learning_starts": 10, "target_update_interval": 9, "tau": 0.5, "max_grad_norm": 0.3}
     ours = make(task(BOX, 3), net_arch=[24], **given)
     theirs = make(task(BOX, 3), network="nets.mlp", network_kwargs={"width": 24}, **given)
@@ -77,17 +88,14 @@ def test_a_pytorch_mlp_learns_as_the_compiled_one_does(task, nets, additions):
         theirs.learn(step)
     for (name, array), other in zip(ours.arrays().items(), theirs.arrays().values(), strict=True):
         np.testing.assert_allclose(array, other, atol=2e-5)
-        assert np.abs(array - initial[name]).max() > 2e-3
+        assert np.abs(array - initial[name]).max() > 5e-3
     assert is_lowered(ours)
     assert all(map(is_lowered, (theirs.replay, theirs.targets, theirs.network.head)))
 
 
 def test_the_mlp_that_a_gpu_would_run_is_normalised_as_the_compiled_one_is(task, monkeypatch):
-    ours = make(task(BOX, 3), net_arch=[24, 9], learning_starts=10)
-    monkeypatch.setattr("zoo_dqn.networks.is_compiled", lambda *_: False)
-    theirs = make(task(BOX, 3), net_arch=[24, 9], learning_starts=10)
-    copy_weights(ours, theirs)
-    theirs.rng.bit_generator.state = ours.rng.bit_generator.state
+    given = {"net_arch": [24, 9], "learning_starts": 10}
+    ours, theirs = with_its_pytorch_copy(monkeypatch, task(BOX, 3), **given)
     for step in steps_in(BOX, 30):
         ours.learn(step)
         theirs.learn(step)
@@ -129,11 +137,7 @@ def test_the_cnn_that_a_gpu_would_run_learns_as_the_compiled_one_does(task, monk
     images = spaces.Box(0, 255, shape, np.uint8)
     given = {"learning_starts": 6, "batch_size": 5, "target_update_interval": 9, "train_freq": 2}
     given |= {"net_arch": [128, 7], "learning_rate": 1e-5}
-    ours = make(task(images, 3), **given)
-    monkeypatch.setattr("zoo_dqn.networks.is_compiled", lambda *_: False)
-    theirs = make(task(images, 3), **given)
-    copy_weights(theirs, ours)
-    theirs.rng.bit_generator.state = ours.rng.bit_generator.state
+    ours, theirs = with_its_pytorch_copy(monkeypatch, task(images, 3), **given)
     for step in steps_in(images, 20):
         ours.learn(step)
         theirs.learn(step)
