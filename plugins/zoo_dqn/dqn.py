@@ -13,10 +13,11 @@ from zoo.parts.masks import ActionMask
 from zoo.parts.matrices import Floats
 from zoo.parts.parameters import Gamma, NSteps, variants_defaults, without
 from zoo.parts.replay import Batch, Replay, Sampler
-from zoo.parts.schedules import Rate, Schedule
+from zoo.parts.schedules import Schedule
 from zoo.parts.sequences import SequenceReplay
 from zoo.parts.standardiser import Standardiser, unscaled_columns
 from zoo_dqn import settings as s
+from zoo_dqn.explorer import GREEDY, Explorer
 from zoo_dqn.networks import Design, make_inputs, make_network, modules_behind
 from zoo_dqn.targets import Targets
 
@@ -65,6 +66,9 @@ class DQN(Agent):
         per_beta: s.PerBeta = 0.4,
         per_epsilon: s.PerEpsilon = 1e-3,
         cut_returns: s.CutReturns = True,
+        recut_returns: s.RecutReturns = None,
+        bound_targets: s.BoundTargets = None,
+        exploration_repeats: s.ExplorationRepeats = 1,
         huber_delta: s.HuberDelta = 100.0,
         layer_norm: s.LayerNorm = None,
         standardise: s.Standardise = None,
@@ -79,14 +83,12 @@ class DQN(Agent):
         self.target_update_interval, self.tau = target_update_interval, float(tau)
         self.learning_rate, self.decay = float(learning_rate), float(learning_rate_decay)
         self.cut_returns, self.strayed = cut_returns and n_steps > 1, False
+        self.recut_returns = self.cut_returns and bool(recut_returns)
         self.huber_delta = float(huber_delta)
-        self.epsilon = Rate(
-            Schedule(
-                start=exploration_initial_eps,
-                end=exploration_final_eps,
-                fraction=exploration_fraction,
-            )
+        epsilon = Schedule(
+            start=exploration_initial_eps, end=exploration_final_eps, fraction=exploration_fraction
         )
+        self.explorer = Explorer(epsilon, exploration_repeats, rng)
         capacity = s.replay_capacity(task, buffer_size)
         design = Design(
             network=network,
@@ -111,7 +113,7 @@ class DQN(Agent):
             capacity, rng, prioritised=per, exponent=per_alpha, constant=per_epsilon, beta=per_beta
         )
         self.batch = Batch(batch_size, self.network.input_rows)
-        self.targets = Targets(task, capacity, batch_size, rng)
+        self.targets = Targets(task, capacity, batch_size, gamma, bool(bound_targets), rng)
         self.td_errors, self.slopes, self.priorities = np.zeros((3, batch_size))
         self.single = self.network.input_rows(1)
         self.steps, self.progress = 0, 0.0
@@ -128,15 +130,15 @@ class DQN(Agent):
 
     def explore(self, observation: Any) -> int:
         """The action to take once learning has started: ε-greedy."""
-        epsilon = self.epsilon.at(self.progress)
-        self.epsilon_gauge.add(epsilon)
-        if self.rng.random() < epsilon:
-            return self.mask.draw(self.rng)
-        return greedy(self.action_values(observation), self.rng)
+        self.epsilon_gauge.add(self.explorer.epsilon.at(self.progress))
+        action = self.explorer.next_action(self.mask, self.progress)
+        return greedy(self.action_values(observation), self.rng) if action == GREEDY else action
 
     def learn(self, step: Transition) -> None:
         if not (self.holds_file and self.steps >= self.replay.capacity):  # offline, steps repeat
             self.remember(step)
+        if step.terminated or step.truncated:
+            self.explorer.stop()
         self.steps += 1
         self.progress = step.progress
         syncing = self.steps % self.target_update_interval == 0
@@ -152,7 +154,7 @@ class DQN(Agent):
         slot = self.replay.add(step)
         self.replay.strayed[slot] = self.strayed
         self.sampler.admit(slot)
-        self.targets.admit(slot, self.mask)
+        self.targets.admit(slot, step.reward, step.terminated, self.mask)
         if self.standardiser.size:
             self.inputs.write(self.single, 0, step.observation)
             self.standardiser.observe(self.single)
@@ -180,6 +182,8 @@ class DQN(Agent):
         chooser = self.network.values(batch.next_inputs, batch.size) if self.double else next_values
         self.targets.compute(batch, next_values, chooser)
         values = self.network.training_values(batch.inputs, batch.size)
+        if self.recut_returns:
+            self.targets.recut(batch, values, self.replay.strayed)
         total_loss = total_error = total_value = 0.0
         for row in range(batch.size):
             value = np.float64(values[row, batch.actions[row]])

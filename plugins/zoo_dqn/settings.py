@@ -9,7 +9,7 @@ from zoo import Task, Unsuitable
 from zoo.parts.deep_parameters import fitted_rate, likely_steps, q_learning_defaults
 from zoo.parts.footprint import observation_bytes, patched_size, require_buffer, require_network
 from zoo.parts.frames import sees_images
-from zoo.parts.parameters import Positive
+from zoo.parts.parameters import Count, Positive
 from zoo.parts.schedules import Share
 from zoo_dqn.devices import require_device
 from zoo_dqn.networks import BUILT_IN, checked_name
@@ -22,6 +22,19 @@ PerBeta = Annotated[Share, Field(description="The exponent of importance weights
 PerEpsilon = Annotated[Positive, Field(description="The constant added to each |TD error|.")]
 CutReturns = Annotated[
     bool, Field(description="An n-step return stops before an action that was not greedy.")
+]
+RecutReturns = Annotated[
+    bool | None,
+    Field(description="Ask again, at replay, if it is greedy; by default, on finite observations."),
+]
+BoundTargets = Annotated[
+    bool | None,
+    Field(
+        description="Keep targets to what seen rewards allow; by default, on finite observations."
+    ),
+]
+ExplorationRepeats = Annotated[
+    Count, Field(description="The most steps that a random action lasts; 4 on finite observations.")
 ]
 HuberDelta = Annotated[Positive, Field(description="The loss is squared up to this |TD error|.")]
 LayerNorm = Annotated[
@@ -45,6 +58,10 @@ Device = Annotated[str, Field(description="Where the network runs: cpu, cuda or 
 
 SWITCHES = ("double", "dueling", "per", "cut_returns", "layer_norm", "standardise")
 NO_ADDITIONS: dict[str, Any] = dict.fromkeys(SWITCHES, False) | {"huber_delta": 1.0}
+# For the mlp on finite observations, where nothing tells it which states are alike, and rewards
+# are often rare. On CartPole and MountainCar, none of these helps.
+FINITE: dict[str, Any] = {"recut_returns": True, "bound_targets": True, "exploration_repeats": 4}
+HIGHEST_FINITE_RATE = 2e-3
 # Each replayed step costs a whole sequence, and a longer return blurs the small gaps between action
 # values that memory is there to tell apart. With the mlp's schedules, some seeds fail the corridor.
 RECURRENT: dict[str, Any] = {
@@ -68,11 +85,15 @@ def fitted_defaults(task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
         del defaults["net_arch"]  # these need hidden layers of their own
     plain_mlp = network == "mlp" and not sees_images(task)
     defaults |= dict.fromkeys(("layer_norm", "standardise"), plain_mlp)
+    defaults |= {"recut_returns": False, "bound_targets": False}
     if given.get("preset"):
         defaults |= NO_ADDITIONS
     elif plain_mlp:
         defaults["learning_rate"] = fitted_rate(task, 4e-3)
         defaults["target_update_interval"] = min(max(likely_steps(task) // 2000, 25), 500)
+        if not task.observation_space.shape:
+            rate = min(defaults["learning_rate"], HIGHEST_FINITE_RATE)
+            defaults |= FINITE | {"learning_rate": rate}
     else:
         if not sees_images(task):  # PyTorch takes as long for a small batch as for a larger one
             defaults |= {"learning_rate": fitted_rate(task, 2e-3), "batch_size": 64}
