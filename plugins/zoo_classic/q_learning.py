@@ -1,8 +1,11 @@
+from collections.abc import Mapping
 from typing import Any
 
-from zoo import compiled
+from zoo import Task, compiled
 from zoo.parts.action_values import GreedyTarget
 from zoo.parts.exploration import maximum
+from zoo.parts.parameters import variants_defaults, without
+from zoo.parts.schedules import Schedule
 
 
 @compiled
@@ -13,6 +16,15 @@ class QLearning(GreedyTarget):
 
     Watkins (1989); Sutton and Barto (2018), section 6.5.
     """
+
+    @classmethod
+    def configure(cls, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
+        defaults = super().configure(task, given)
+        if defaults["features"].kind != "table":
+            return defaults
+        # Exploring adds no noise to its targets, so it bears larger steps than SARSA does.
+        fitted = {"alpha": Schedule(start=1.0)}
+        return defaults | without(fitted, variants_defaults(cls, QLearning))
 
     def bootstrap(self, observation: Any) -> float:
         return maximum(self.action_values(observation))
