@@ -1,5 +1,5 @@
-# What each of dqn's further additions brings: the default, and the default less one. The first
-# six matchups were among those on which the defaults were chosen, and the last two were not.
+# What each of dqn's further additions brings: the default, and the default less one. The last two
+# matchups had no part in choosing the defaults.
 seeds: 10
 baseline: dqn
 
@@ -12,6 +12,9 @@ x-each: &each
     - one-step: {use: dqn, n_steps: 1}
     - uncut-returns: {use: dqn, cut_returns: false}
     - usual-huber: {use: dqn, huber_delta: 1}
+    - unbounded: {use: dqn, bound_targets: false}
+    - no-repeats: {use: dqn, exploration_repeats: 1}
+    - cut-once: {use: dqn, recut_returns: false}
 
 matchups:
   cartpole: {<<: *each, env: CartPole-v1, steps: 25_000, reference: 500}
@@ -20,10 +23,22 @@ matchups:
   taxi: {<<: *each, env: Taxi-v4, steps: 50_000}
   lake: {<<: *each, env: FrozenLake-v1, steps: 10_000}
   cliff: {<<: *each, env: CliffWalking-v1, max_episode_steps: 200, steps: 10_000}
-  slippery-cliff: {<<: *each, env: CliffWalkingSlippery-v1, max_episode_steps: 200, steps: 20_000}
-  maze:
+  four-rooms:
     <<: *each
     env: zoo/GridWorld-v0
-    env_kwargs: {layout: maze}
+    env_kwargs: {layout: four-rooms, slip: 0.1}
+    max_episode_steps: 100
+    steps: 10_000
+  slippery-cliff: {<<: *each, env: CliffWalkingSlippery-v1, max_episode_steps: 200, steps: 20_000}
+  bridge:
+    <<: *each
+    env: zoo/GridWorld-v0
+    env_kwargs: {layout: bridge, slip: 0.1}
+    max_episode_steps: 100
+    steps: 10_000
+  slippery-maze:
+    <<: *each
+    env: zoo/GridWorld-v0
+    env_kwargs: {layout: maze, slip: 0.2}
     max_episode_steps: 100
     steps: 10_000

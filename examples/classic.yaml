@@ -1,9 +1,9 @@
 # The published board, docs/leaderboard.md. Our agents keep their defaults, and sb3-dqn is tuned.
-seeds: 30
+seeds: 30  # but 10 for sb3-dqn on the three control tasks
 
 # Values from classic-tuning.yaml
 x-tuned: &tuned
-  {preset: sb3, max_seeds: 10, learning_rate_decay: 1,
+  {preset: sb3, learning_rate_decay: 1,
    tuned: {trials: 40, seeds: [1000000, 1000001, 1000002]}}
 # Values and budgets from RL Baselines3 Zoo
 x-rl-zoo: &rl-zoo {preset: sb3, max_seeds: 10, net_arch: [256, 256]}
