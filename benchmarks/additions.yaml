@@ -14,6 +14,7 @@ x-each: &each
     - usual-huber: {use: dqn, huber_delta: 1}
     - unbounded: {use: dqn, bound_targets: false}
     - no-repeats: {use: dqn, exploration_repeats: 1}
+    - any-action: {use: dqn, untried_first: false}
     - cut-once: {use: dqn, recut_returns: false}
 
 matchups:

@@ -1,5 +1,8 @@
 # The published board, docs/leaderboard.md. Our agents keep their defaults, and sb3-dqn is tuned.
-seeds: 30  # but 10 for sb3-dqn on the three control tasks
+
+# No run on these had a part in any choice. On the control tasks, sb3-dqn takes the first 10.
+seeds: [100, 101, 102, 103, 104, 105, 106, 107, 108, 109, 110, 111, 112, 113, 114,
+        115, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129]
 
 # Values from classic-tuning.yaml
 x-tuned: &tuned

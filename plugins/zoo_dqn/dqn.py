@@ -69,6 +69,7 @@ class DQN(Agent):
         recut_returns: s.RecutReturns = None,
         bound_targets: s.BoundTargets = None,
         exploration_repeats: s.ExplorationRepeats = 1,
+        untried_first: s.UntriedFirst = None,
         huber_delta: s.HuberDelta = 100.0,
         layer_norm: s.LayerNorm = None,
         standardise: s.Standardise = None,
@@ -88,7 +89,7 @@ class DQN(Agent):
         epsilon = Schedule(
             start=exploration_initial_eps, end=exploration_final_eps, fraction=exploration_fraction
         )
-        self.explorer = Explorer(epsilon, exploration_repeats, rng)
+        self.explorer = Explorer(task, epsilon, exploration_repeats, bool(untried_first), rng)
         capacity = s.replay_capacity(task, buffer_size)
         design = Design(
             network=network,
@@ -131,7 +132,9 @@ class DQN(Agent):
     def explore(self, observation: Any) -> int:
         """The action to take once learning has started: ε-greedy."""
         self.epsilon_gauge.add(self.explorer.epsilon.at(self.progress))
-        action = self.explorer.next_action(self.mask, self.progress)
+        action = self.explorer.next_action(
+            self.inputs.key(observation, 0), self.mask, self.progress
+        )
         return greedy(self.action_values(observation), self.rng) if action == GREEDY else action
 
     def learn(self, step: Transition) -> None:
@@ -154,6 +157,7 @@ class DQN(Agent):
         slot = self.replay.add(step)
         self.replay.strayed[slot] = self.strayed
         self.sampler.admit(slot)
+        self.explorer.note(self.inputs.key(step.observation, 0), step.action)
         self.targets.admit(slot, step.reward, step.terminated, self.mask)
         if self.standardiser.size:
             self.inputs.write(self.single, 0, step.observation)

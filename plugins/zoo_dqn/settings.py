@@ -25,16 +25,19 @@ CutReturns = Annotated[
 ]
 RecutReturns = Annotated[
     bool | None,
-    Field(description="Ask again, at replay, if it is greedy; by default, on finite observations."),
+    Field(description="Ask again, at replay, if it is greedy; by default, on Discrete."),
 ]
 BoundTargets = Annotated[
     bool | None,
-    Field(
-        description="Keep targets to what seen rewards allow; by default, on finite observations."
-    ),
+    Field(description="Keep targets to what the rewards seen allow; by default, on Discrete."),
 ]
 ExplorationRepeats = Annotated[
-    Count, Field(description="The most steps that a random action lasts; 4 on finite observations.")
+    Count,
+    Field(description="The most steps that a random action lasts; by default, 4 on Discrete."),
+]
+UntriedFirst = Annotated[
+    bool | None,
+    Field(description="A random action is one that is new to its state; by default, on Discrete."),
 ]
 HuberDelta = Annotated[Positive, Field(description="The loss is squared up to this |TD error|.")]
 LayerNorm = Annotated[
@@ -58,10 +61,11 @@ Device = Annotated[str, Field(description="Where the network runs: cpu, cuda or 
 
 SWITCHES = ("double", "dueling", "per", "cut_returns", "layer_norm", "standardise")
 NO_ADDITIONS: dict[str, Any] = dict.fromkeys(SWITCHES, False) | {"huber_delta": 1.0}
-# For the mlp on finite observations, where nothing tells it which states are alike, and rewards
-# are often rare. On CartPole and MountainCar, none of these helps.
-FINITE: dict[str, Any] = {"recut_returns": True, "bound_targets": True, "exploration_repeats": 4}
-HIGHEST_FINITE_RATE = 2e-3
+# For the mlp on Discrete observations, where nothing tells it which states are alike, and rewards
+# are often rare. On CartPole and MountainCar, those that can work there do not help.
+DISCRETE_SWITCHES = ("recut_returns", "bound_targets", "untried_first")
+DISCRETE: dict[str, Any] = dict.fromkeys(DISCRETE_SWITCHES, True) | {"exploration_repeats": 4}
+HIGHEST_DISCRETE_RATE = 2e-3
 # Each replayed step costs a whole sequence, and a longer return blurs the small gaps between action
 # values that memory is there to tell apart. With the mlp's schedules, some seeds fail the corridor.
 RECURRENT: dict[str, Any] = {
@@ -85,15 +89,15 @@ def fitted_defaults(task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
         del defaults["net_arch"]  # these need hidden layers of their own
     plain_mlp = network == "mlp" and not sees_images(task)
     defaults |= dict.fromkeys(("layer_norm", "standardise"), plain_mlp)
-    defaults |= {"recut_returns": False, "bound_targets": False}
+    defaults |= dict.fromkeys(DISCRETE_SWITCHES, False)
     if given.get("preset"):
         defaults |= NO_ADDITIONS
     elif plain_mlp:
         defaults["learning_rate"] = fitted_rate(task, 4e-3)
         defaults["target_update_interval"] = min(max(likely_steps(task) // 2000, 25), 500)
         if not task.observation_space.shape:
-            rate = min(defaults["learning_rate"], HIGHEST_FINITE_RATE)
-            defaults |= FINITE | {"learning_rate": rate}
+            rate = min(defaults["learning_rate"], HIGHEST_DISCRETE_RATE)
+            defaults |= DISCRETE | {"learning_rate": rate}
     else:
         if not sees_images(task):  # PyTorch takes as long for a small batch as for a larger one
             defaults |= {"learning_rate": fitted_rate(task, 2e-3), "batch_size": 64}
@@ -119,6 +123,8 @@ def check(task: Task, params: Mapping[str, Any]) -> None:
         raise Unsuitable(f"'layer_norm' is for 'network: mlp', not for '{network}'")
     if params["standardise"] and recurrent:
         raise Unsuitable("'standardise' does not work with 'network: recurrent'")
+    if params["untried_first"] and task.observation_space.shape:
+        raise Unsuitable("'untried_first' needs a Discrete observation")
     require_device(params["device"])
     require_buffer(replay_capacity(task, params["buffer_size"]), step_bytes(task), "buffer_size")
     if network in BUILT_IN:

@@ -1,4 +1,4 @@
-"""The additions that dqn turns on for finite observations."""
+"""The additions that dqn turns on for Discrete observations."""
 
 from collections import Counter
 from dataclasses import replace
@@ -9,7 +9,7 @@ from gymnasium import spaces
 from hypothesis import given
 from hypothesis import strategies as st
 
-from zoo import Transition
+from zoo import Transition, Unsuitable
 from zoo.parameters import resolve
 from zoo.parts.masks import ActionMask
 from zoo.parts.replay import Batch
@@ -18,21 +18,21 @@ from zoo_dqn import DQN
 from zoo_dqn.explorer import GREEDY, Explorer
 from zoo_dqn.targets import Targets
 
-ADDITIONS = ("recut_returns", "bound_targets", "exploration_repeats")
+ADDITIONS = ("recut_returns", "bound_targets", "untried_first", "exploration_repeats")
 REWARDS = st.sampled_from([-100.0, -1.0, 0.0, 0.25, 20.0])
 
 
-def only_at_first(longest, rng):
+def only_at_first(problem, longest, rng):
     """Starts a random action at progress 0, and none at 1."""
-    return Explorer(Schedule(start=1.0, end=0.0), longest, rng)
+    return Explorer(problem, Schedule(start=1.0, end=0.0), longest, False, rng)
 
 
 @pytest.mark.parametrize("longest", [1, 4])
-def test_a_random_action_lasts_k_steps_or_more_with_chance_one_in_k(rng, longest):
-    explorer, mask, lasted = only_at_first(longest, rng), ActionMask(5), Counter()
+def test_a_random_action_lasts_k_steps_or_more_with_chance_one_in_k(task, rng, longest):
+    explorer, mask, lasted = only_at_first(task(), longest, rng), ActionMask(5), Counter()
     for _ in range(4000):
-        first, steps = explorer.next_action(mask, 0.0), 1
-        while (action := explorer.next_action(mask, 1.0)) != GREEDY:
+        first, steps = explorer.next_action(0, mask, 0.0), 1
+        while (action := explorer.next_action(0, mask, 1.0)) != GREEDY:
             assert action == first
             steps += 1
         lasted.update(range(1, steps + 1))
@@ -40,11 +40,13 @@ def test_a_random_action_lasts_k_steps_or_more_with_chance_one_in_k(rng, longest
     assert shares == pytest.approx({k: 1 / k for k in range(1, longest + 1)}, abs=0.025)
 
 
-def test_a_repeat_ends_for_good_when_the_mask_forbids_it(rng):
-    explorer, anything, mask = only_at_first(100, rng), ActionMask(3), ActionMask(3)
+def test_a_repeat_ends_for_good_when_the_mask_forbids_it(task, rng):
+    explorer, anything, mask = only_at_first(task(), 100, rng), ActionMask(3), ActionMask(3)
     for _ in range(50):
-        mask.set(np.arange(3) != explorer.next_action(anything, 0.0))
-        assert explorer.next_action(mask, 1.0) == explorer.next_action(anything, 1.0) == GREEDY
+        mask.set(np.arange(3) != explorer.next_action(0, anything, 0.0))
+        assert (
+            explorer.next_action(0, mask, 1.0) == explorer.next_action(0, anything, 1.0) == GREEDY
+        )
 
 
 @pytest.mark.parametrize("ending", [(False, False), (True, False), (False, True)])
@@ -57,6 +59,23 @@ def test_a_repeat_ends_with_its_episode(task, rng, ending):
         agent.learn(Transition(0, agent.act(0), 0.0, 0, *ending, 1.0))
         went_on += agent.act(0) != best
     assert (went_on == 0) == any(ending)
+
+
+def test_random_actions_go_through_what_a_state_allows_before_any_comes_twice(task, rng):
+    settings = {"learning_starts": 0, "train_freq": 1000, "untried_first": True}
+    agent, taken = DQN(task(20, 5), rng, **settings), [[] for _ in range(20)]
+    agent.allow(np.arange(5) != 2)
+    for state in [*range(20)] * 8:
+        taken[state].append(agent.act(state))
+        agent.learn(Transition(state, taken[state][-1], 0.0, 0, False, False, 0.0))
+    assert all(sorted(actions[:4]) == [0, 1, 3, 4] for actions in taken)
+    for turn in (0, 4):  # at random both times
+        assert {actions[turn] for actions in taken} == {0, 1, 3, 4}
+
+
+def test_untried_actions_are_refused_where_states_cannot_be_counted(task):
+    with pytest.raises(Unsuitable, match="'untried_first' needs a Discrete observation"):
+        resolve(DQN, task(spaces.Box(-1, 1, (3,))), {"untried_first": True})
 
 
 def bounds(problem, gamma, steps, bounded=True):
@@ -124,14 +143,14 @@ def test_a_replayed_step_is_judged_again_by_the_present_values(task, rng, masked
     assert lengths() == expected != before
 
 
-def test_they_are_on_by_default_only_for_the_mlp_on_finite_observations(task):
+def test_they_are_on_by_default_only_for_the_mlp_on_discrete_observations(task):
     def chosen(problem, **given):
         params = resolve(DQN, problem, given)
         return tuple(params[name] for name in ADDITIONS)
 
-    off = (False, False, 1)
-    assert chosen(task()) == (True, True, 4)
-    assert chosen(task(), bound_targets=False, exploration_repeats=2) == (True, False, 2)
+    off = (False, False, False, 1)
+    assert chosen(task()) == (True, True, True, 4)
+    assert chosen(task(), bound_targets=False, exploration_repeats=2) == (True, False, True, 2)
     assert chosen(task(), preset="sb3") == chosen(task(), network="recurrent") == off
     assert chosen(task(spaces.Box(-1, 1, (3,)))) == off
 
