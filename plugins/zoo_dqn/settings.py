@@ -11,6 +11,7 @@ from zoo.parts.footprint import observation_bytes, patched_size, require_buffer,
 from zoo.parts.frames import sees_images
 from zoo.parts.parameters import Count, Positive
 from zoo.parts.schedules import Share
+from zoo.parts.standardiser import unscaled_columns
 from zoo_dqn.devices import require_device
 from zoo_dqn.networks import BUILT_IN, checked_name
 
@@ -25,15 +26,14 @@ CutReturns = Annotated[
 ]
 RecutReturns = Annotated[
     bool | None,
-    Field(description="Ask again, at replay, if it is greedy; by default, on Discrete."),
+    Field(description="Judge that again at replay; by default, on finite observations."),
 ]
 BoundTargets = Annotated[
     bool | None,
-    Field(description="Keep targets to what the rewards seen allow; by default, on Discrete."),
+    Field(description="Clip targets to possible returns; by default, on finite observations."),
 ]
 ExplorationRepeats = Annotated[
-    Count,
-    Field(description="The most steps that a random action lasts; by default, 4 on Discrete."),
+    Count, Field(description="The most steps that a random action lasts; 4 on finite observations.")
 ]
 UntriedFirst = Annotated[
     bool | None,
@@ -61,11 +61,10 @@ Device = Annotated[str, Field(description="Where the network runs: cpu, cuda or 
 
 SWITCHES = ("double", "dueling", "per", "cut_returns", "layer_norm", "standardise")
 NO_ADDITIONS: dict[str, Any] = dict.fromkeys(SWITCHES, False) | {"huber_delta": 1.0}
-# For the mlp on Discrete observations, where nothing tells it which states are alike, and rewards
-# are often rare. On CartPole and MountainCar, those that can work there do not help.
-DISCRETE_SWITCHES = ("recut_returns", "bound_targets", "untried_first")
-DISCRETE: dict[str, Any] = dict.fromkeys(DISCRETE_SWITCHES, True) | {"exploration_repeats": 4}
-HIGHEST_DISCRETE_RATE = 2e-3
+# For the mlp on finite observations, where little tells it which states are alike, and rewards are
+# often rare. On CartPole and MountainCar, none of these helps.
+FINITE: dict[str, Any] = {"recut_returns": True, "bound_targets": True, "exploration_repeats": 4}
+HIGHEST_FINITE_RATE = 2e-3
 # Each replayed step costs a whole sequence, and a longer return blurs the small gaps between action
 # values that memory is there to tell apart. With the mlp's schedules, some seeds fail the corridor.
 RECURRENT: dict[str, Any] = {
@@ -89,15 +88,16 @@ def fitted_defaults(task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
         del defaults["net_arch"]  # these need hidden layers of their own
     plain_mlp = network == "mlp" and not sees_images(task)
     defaults |= dict.fromkeys(("layer_norm", "standardise"), plain_mlp)
-    defaults |= dict.fromkeys(DISCRETE_SWITCHES, False)
+    defaults |= dict.fromkeys(("recut_returns", "bound_targets", "untried_first"), False)
     if given.get("preset"):
         defaults |= NO_ADDITIONS
     elif plain_mlp:
         defaults["learning_rate"] = fitted_rate(task, 4e-3)
         defaults["target_update_interval"] = min(max(likely_steps(task) // 2000, 25), 500)
-        if not task.observation_space.shape:
-            rate = min(defaults["learning_rate"], HIGHEST_DISCRETE_RATE)
-            defaults |= DISCRETE | {"learning_rate": rate}
+        defaults["untried_first"] = not task.observation_space.shape
+        if not len(unscaled_columns(task.observation_space)):  # an index, or one-hot parts
+            rate = min(defaults["learning_rate"], HIGHEST_FINITE_RATE)
+            defaults |= FINITE | {"learning_rate": rate}
     else:
         if not sees_images(task):  # PyTorch takes as long for a small batch as for a larger one
             defaults |= {"learning_rate": fitted_rate(task, 2e-3), "batch_size": 64}

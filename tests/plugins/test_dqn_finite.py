@@ -1,4 +1,4 @@
-"""The additions that dqn turns on for Discrete observations."""
+"""The additions that dqn turns on for finite observations."""
 
 from collections import Counter
 from dataclasses import replace
@@ -143,7 +143,7 @@ def test_a_replayed_step_is_judged_again_by_the_present_values(task, rng, masked
     assert lengths() == expected != before
 
 
-def test_they_are_on_by_default_only_for_the_mlp_on_discrete_observations(task):
+def test_they_are_on_by_default_only_for_the_mlp_on_finite_observations(task):
     def chosen(problem, **given):
         params = resolve(DQN, problem, given)
         return tuple(params[name] for name in ADDITIONS)
@@ -152,6 +152,7 @@ def test_they_are_on_by_default_only_for_the_mlp_on_discrete_observations(task):
     assert chosen(task()) == (True, True, True, 4)
     assert chosen(task(), bound_targets=False, exploration_repeats=2) == (True, False, True, 2)
     assert chosen(task(), preset="sb3") == chosen(task(), network="recurrent") == off
+    assert chosen(task(spaces.Box(0, 1, (3,)))) == (True, True, False, 4)  # as one-hot parts come
     assert chosen(task(spaces.Box(-1, 1, (3,)))) == off
 
 
