@@ -144,3 +144,11 @@ def test_tuning_one_matchup_keeps_the_others_and_their_grids(zoo, write, exporte
     assert "tuned already" in zoo("tune", tuned, status=2).stderr
     write(text.replace("[1, 2]", "[1, 3]"))
     assert "'a Hill-v0' has changed since" in zoo(*options, "b", status=2).stderr
+
+
+def test_a_misspelt_name_in_an_agents_own_space_is_refused(zoo, write):
+    write(PLUGIN.replace('"shift": numpy', '"shfit": numpy'), "hill.py")
+    write(FILE)
+    refusal = zoo("tune", "zoo.yaml", status=2).stderr
+    assert "Climber has 'shfit' in its search_space" in refusal
+    assert "Did you mean 'shift'?" in refusal

@@ -20,7 +20,7 @@ from zoo.config.keys import plain
 from zoo.config.manifest import Contest
 from zoo.config.result import Result
 from zoo.config.variants import Domain, Range
-from zoo.errors import BadInput, summarise
+from zoo.errors import BadInput, suggest, summarise
 from zoo.parameters import Parameter, parameters_of
 
 DIGITS = 3  # of a value that is tried, so that the file can state it exactly
@@ -49,6 +49,14 @@ def search_space(entry: Entry) -> dict[str, Domain]:
         raise BadInput(
             f"{entry.agent.name} has a faulty search_space: {summarise(error)}"
         ) from None
+    # A variant may inherit names that it does not take. Any other would silently go untuned.
+    inherited = {name for base in cls.__mro__[1:] for name in vars(base).get("search_space", ())}
+    for name in cls.search_space:
+        if name not in declared and name not in inherited:
+            raise BadInput(
+                f"{entry.agent.name} has '{name}' in its search_space, but no such parameter. "
+                + suggest(str(name), declared)
+            )
     return {name: domain for name, domain in (own | dict(entry.tune)).items() if domain}
 
 
