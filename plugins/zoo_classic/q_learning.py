@@ -22,7 +22,8 @@ class QLearning(GreedyTarget):
         defaults = super().configure(task, given)
         if defaults["features"].kind != "table":
             return defaults
-        # Exploring adds no noise to its targets, so it bears larger steps than SARSA does.
+        # A one-step target ignores exploring, so it bears larger steps than SARSA's. They gain much
+        # on a short budget, and cost a little on a long one.
         fitted = {"alpha": Schedule(start=1.0)}
         return defaults | without(fitted, variants_defaults(cls, QLearning))
 

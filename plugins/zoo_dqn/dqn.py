@@ -13,7 +13,7 @@ from zoo.parts.masks import ActionMask
 from zoo.parts.matrices import Floats
 from zoo.parts.parameters import Gamma, NSteps, variants_defaults, without
 from zoo.parts.replay import Batch, Replay, Sampler
-from zoo.parts.schedules import Schedule
+from zoo.parts.schedules import Rate, Schedule
 from zoo.parts.sequences import SequenceReplay
 from zoo.parts.standardiser import Standardiser, unscaled_columns
 from zoo_dqn import settings as s
@@ -66,13 +66,13 @@ class DQN(Agent):
         per_beta: s.PerBeta = 0.4,
         per_epsilon: s.PerEpsilon = 1e-3,
         cut_returns: s.CutReturns = True,
-        recut_returns: s.RecutReturns = None,
-        bound_targets: s.BoundTargets = None,
+        recut_returns: s.RecutReturns = False,
+        bound_targets: s.BoundTargets = False,
         exploration_repeats: s.ExplorationRepeats = 1,
-        untried_first: s.UntriedFirst = None,
+        untried_first: s.UntriedFirst = False,
         huber_delta: s.HuberDelta = 100.0,
-        layer_norm: s.LayerNorm = None,
-        standardise: s.Standardise = None,
+        layer_norm: s.LayerNorm = False,
+        standardise: s.Standardise = False,
         network: s.NetworkName = "mlp",
         network_kwargs: s.NetworkKwargs = None,
         sequence_length: s.SequenceLength = 8,
@@ -84,12 +84,13 @@ class DQN(Agent):
         self.target_update_interval, self.tau = target_update_interval, float(tau)
         self.learning_rate, self.decay = float(learning_rate), float(learning_rate_decay)
         self.cut_returns, self.strayed = cut_returns and n_steps > 1, False
-        self.recut_returns = self.cut_returns and bool(recut_returns)
+        self.recut_returns = self.cut_returns and recut_returns
         self.huber_delta = float(huber_delta)
         epsilon = Schedule(
             start=exploration_initial_eps, end=exploration_final_eps, fraction=exploration_fraction
         )
-        self.explorer = Explorer(task, epsilon, exploration_repeats, bool(untried_first), rng)
+        self.epsilon = Rate(epsilon)
+        self.explorer = Explorer(task, exploration_repeats, untried_first, rng)
         capacity = s.replay_capacity(task, buffer_size)
         design = Design(
             network=network,
@@ -97,7 +98,7 @@ class DQN(Agent):
             net_arch=net_arch,
             sequence_length=sequence_length,
             dueling=dueling,
-            layer_norm=bool(layer_norm),
+            layer_norm=layer_norm,
             device=device,
             batch_size=batch_size,
             max_grad_norm=max_grad_norm,
@@ -114,7 +115,7 @@ class DQN(Agent):
             capacity, rng, prioritised=per, exponent=per_alpha, constant=per_epsilon, beta=per_beta
         )
         self.batch = Batch(batch_size, self.network.input_rows)
-        self.targets = Targets(task, capacity, batch_size, gamma, bool(bound_targets), rng)
+        self.targets = Targets(task, capacity, batch_size, gamma, bound_targets, rng)
         self.td_errors, self.slopes, self.priorities = np.zeros((3, batch_size))
         self.single = self.network.input_rows(1)
         self.steps, self.progress = 0, 0.0
@@ -131,10 +132,9 @@ class DQN(Agent):
 
     def explore(self, observation: Any) -> int:
         """The action to take once learning has started: ε-greedy."""
-        self.epsilon_gauge.add(self.explorer.epsilon.at(self.progress))
-        action = self.explorer.next_action(
-            self.inputs.key(observation, 0), self.mask, self.progress
-        )
+        epsilon = self.epsilon.at(self.progress)
+        self.epsilon_gauge.add(epsilon)
+        action = self.explorer.next_action(self.inputs.key(observation, 0), self.mask, epsilon)
         return greedy(self.action_values(observation), self.rng) if action == GREEDY else action
 
     def learn(self, step: Transition) -> None:

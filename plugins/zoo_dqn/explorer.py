@@ -4,7 +4,6 @@ import numpy as np
 
 from zoo import Task, compiled
 from zoo.parts.masks import ActionMask
-from zoo.parts.schedules import Rate, Schedule
 
 GREEDY = -1
 
@@ -21,26 +20,21 @@ class Explorer:
     """
 
     def __init__(
-        self,
-        task: Task,
-        epsilon: Schedule,
-        longest: int,
-        untried_first: bool,
-        rng: np.random.Generator,
+        self, task: Task, longest: int, untried_first: bool, rng: np.random.Generator
     ) -> None:
-        self.epsilon, self.longest, self.rng = Rate(epsilon), longest, rng
+        self.longest, self.rng = longest, rng
         self.action = self.left = 0
         self.untried_first, self.untried = untried_first, ActionMask(task.n_actions)
         states = task.n_observations if untried_first else 0
         self.tried = np.zeros((states, task.n_actions), np.bool_)
 
-    def next_action(self, state: int, mask: ActionMask, progress: float) -> int:
+    def next_action(self, state: int, mask: ActionMask, epsilon: float) -> int:
         """An action that the mask allows, or `GREEDY`."""
         if self.left and mask.allowed[self.action]:
             self.left -= 1
             return self.action
         self.stop()
-        if self.rng.random() >= self.epsilon.at(progress):
+        if self.rng.random() >= epsilon:
             return GREEDY
         self.action = self.draw(state, mask)
         if self.longest > 1:

@@ -24,27 +24,23 @@ PerEpsilon = Annotated[Positive, Field(description="The constant added to each |
 CutReturns = Annotated[
     bool, Field(description="An n-step return stops before an action that was not greedy.")
 ]
+ON_FINITE = "for the mlp on finite observations."
 RecutReturns = Annotated[
-    bool | None,
-    Field(description="Judge that again at replay; by default, on finite observations."),
+    bool, Field(description=f"cut_returns judges an action anew at each replay. On {ON_FINITE}")
 ]
 BoundTargets = Annotated[
-    bool | None,
-    Field(description="Clip targets to possible returns; by default, on finite observations."),
+    bool, Field(description=f"Clip targets to the returns that seen rewards allow. On {ON_FINITE}")
 ]
 ExplorationRepeats = Annotated[
-    Count, Field(description="The most steps that a random action lasts; 4 on finite observations.")
+    Count, Field(description=f"The most steps that a random action lasts; 4 {ON_FINITE}")
 ]
 UntriedFirst = Annotated[
-    bool | None,
-    Field(description="A random action is one that is new to its state; by default, on Discrete."),
+    bool, Field(description="Draw actions that a state has not tried. On for the mlp on Discrete.")
 ]
 HuberDelta = Annotated[Positive, Field(description="The loss is squared up to this |TD error|.")]
-LayerNorm = Annotated[
-    bool | None, Field(description="Normalise the mlp's first hidden layer; by default, yes.")
-]
+LayerNorm = Annotated[bool, Field(description="Normalise the first hidden layer. On for the mlp.")]
 Standardise = Annotated[
-    bool | None, Field(description="Scale inputs by their mean and spread; by default, the mlp's.")
+    bool, Field(description="Scale inputs by their mean and spread. On for the mlp.")
 ]
 NetworkName = Annotated[
     str,

@@ -254,3 +254,9 @@ def test_sarsa_bootstraps_from_the_action_of_an_overridden_explore(task, rng):
     variant = type("Variant", (Sarsa,), {"explore": lambda self, observation: 1})
     agent = variant(task(), rng, initial_value=3.0)
     assert agent.bootstrap(0) == 3.0
+
+
+def test_q_learning_crosses_the_windy_grid_on_a_short_budget(train):
+    settings = {"steps": 10_000, "max_episode_steps": 200, "seeds": 10, "evaluations": 1}
+    results = train("q-learning", "zoo/WindyGridWorld-v0", **settings)
+    assert np.mean([result.final for result in results]) > -20  # the shortest way takes 15 steps

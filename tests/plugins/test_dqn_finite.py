@@ -13,7 +13,6 @@ from zoo import Transition, Unsuitable
 from zoo.parameters import resolve
 from zoo.parts.masks import ActionMask
 from zoo.parts.replay import Batch
-from zoo.parts.schedules import Schedule
 from zoo_dqn import DQN
 from zoo_dqn.explorer import GREEDY, Explorer
 from zoo_dqn.targets import Targets
@@ -22,17 +21,12 @@ ADDITIONS = ("recut_returns", "bound_targets", "untried_first", "exploration_rep
 REWARDS = st.sampled_from([-100.0, -1.0, 0.0, 0.25, 20.0])
 
 
-def only_at_first(problem, longest, rng):
-    """Starts a random action at progress 0, and none at 1."""
-    return Explorer(problem, Schedule(start=1.0, end=0.0), longest, False, rng)
-
-
 @pytest.mark.parametrize("longest", [1, 4])
 def test_a_random_action_lasts_k_steps_or_more_with_chance_one_in_k(task, rng, longest):
-    explorer, mask, lasted = only_at_first(task(), longest, rng), ActionMask(5), Counter()
+    explorer, mask, lasted = Explorer(task(), longest, False, rng), ActionMask(5), Counter()
     for _ in range(4000):
-        first, steps = explorer.next_action(0, mask, 0.0), 1
-        while (action := explorer.next_action(0, mask, 1.0)) != GREEDY:
+        first, steps = explorer.next_action(0, mask, epsilon=1), 1
+        while (action := explorer.next_action(0, mask, epsilon=0)) != GREEDY:
             assert action == first
             steps += 1
         lasted.update(range(1, steps + 1))
@@ -41,11 +35,13 @@ def test_a_random_action_lasts_k_steps_or_more_with_chance_one_in_k(task, rng, l
 
 
 def test_a_repeat_ends_for_good_when_the_mask_forbids_it(task, rng):
-    explorer, anything, mask = only_at_first(task(), 100, rng), ActionMask(3), ActionMask(3)
+    explorer, anything, mask = Explorer(task(), 100, False, rng), ActionMask(3), ActionMask(3)
     for _ in range(50):
-        mask.set(np.arange(3) != explorer.next_action(0, anything, 0.0))
+        mask.set(np.arange(3) != explorer.next_action(0, anything, epsilon=1))
         assert (
-            explorer.next_action(0, mask, 1.0) == explorer.next_action(0, anything, 1.0) == GREEDY
+            explorer.next_action(0, mask, epsilon=0)
+            == explorer.next_action(0, anything, epsilon=0)
+            == GREEDY
         )
 
 
@@ -112,6 +108,13 @@ def test_without_discounting_only_last_rewards_make_a_bound(task):
     assert bounds(task(), 1.0, steps, bounded=False) == (-1e6, 1e6)
 
 
+def test_the_agent_bounds_its_targets_by_its_own_steps(task, rng):
+    agent = DQN(task(), rng, bound_targets=True, gamma=0.75, learning_starts=10)
+    agent.learn(Transition(0, 0, -2.0, 1, False, True, 0.0))  # a truncated reward could go on
+    agent.learn(Transition(0, 0, 3.0, 1, True, False, 0.0))
+    assert (agent.targets.lowest, agent.targets.highest) == (-8, 3)
+
+
 @pytest.mark.parametrize("masked", [False, True])
 def test_a_replayed_step_is_judged_again_by_the_present_values(task, rng, masked):
     """The buffer has wrapped, and the values are no longer those that the agent acted on."""
@@ -148,6 +151,8 @@ def test_they_are_on_by_default_only_for_the_mlp_on_finite_observations(task):
         params = resolve(DQN, problem, given)
         return tuple(params[name] for name in ADDITIONS)
 
+    rates = [resolve(DQN, task(each), {})["learning_rate"] for each in (3, spaces.Box(-1, 1, (3,)))]
+    assert rates == [0.002, 0.004]
     off = (False, False, False, 1)
     assert chosen(task()) == (True, True, True, 4)
     assert chosen(task(), bound_targets=False, exploration_repeats=2) == (True, False, True, 2)
