@@ -1,6 +1,6 @@
 # The published board, docs/leaderboard.md. Our agents keep their defaults, and sb3-dqn is tuned.
 
-# No run on these had a part in any choice. On the control tasks, sb3-dqn takes the first 10.
+# No run on these had a part in any choice. On the four longest budgets, sb3-dqn takes 10.
 seeds: [100, 101, 102, 103, 104, 105, 106, 107, 108, 109, 110, 111, 112, 113, 114,
         115, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129]
 
@@ -52,8 +52,8 @@ matchups:
     steps: 50_000
     agents: *agents
     baseline:
-      sb3-dqn: {<<: *tuned, learning_rate: 0.00431, gamma: 0.9, n_steps: 1, batch_size: 128, train_freq: 2,
-        target_update_interval: 242, exploration_fraction: 0.785, exploration_final_eps: 0.101}
+      sb3-dqn: {<<: *tuned, max_seeds: 10, learning_rate: 0.00431, gamma: 0.9, n_steps: 1, batch_size: 128,
+        train_freq: 2, target_update_interval: 242, exploration_fraction: 0.785, exploration_final_eps: 0.101}
 
   blackjack:
     env: Blackjack-v1
