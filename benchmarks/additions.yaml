@@ -1,6 +1,6 @@
 # What each of dqn's further additions brings: the default, and the default less one. The last two
 # matchups had no part in choosing the defaults.
-seeds: 10
+seeds: 30
 baseline: dqn
 
 x-each: &each

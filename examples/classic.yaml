@@ -1,6 +1,6 @@
 # The published board, docs/leaderboard.md. Our agents keep their defaults, and sb3-dqn is tuned.
 
-# No run on these had a part in any choice. On the four longest budgets, sb3-dqn takes 10.
+# Neither dqn's defaults nor the baseline's settings were chosen on these.
 seeds: [100, 101, 102, 103, 104, 105, 106, 107, 108, 109, 110, 111, 112, 113, 114,
         115, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129]
 
