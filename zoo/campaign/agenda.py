@@ -94,13 +94,14 @@ class Agenda:
         )
         return sorted(jobs, key=lambda job: job.seed in failed[job.key])
 
-    def survey_of(self, contest: Contest) -> list[Job]:
+    def jobs_of(self, contest: Contest) -> list[Job]:
+        """All that its table waits for: the missing runs, and the survey of its environment."""
         key = contest.survey
-        return [Job(key, 0)] if key in self.plan.specs and not self.history.finished(key) else []
+        survey = [Job(key, 0)] if key in self.plan.specs and not self.history.finished(key) else []
+        return [*self.missing[contest.name], *survey]
 
     def jobs(self) -> list[Job]:
-        each = ([*self.missing[c.name], *self.survey_of(c)] for c in self.contests)
-        return list(dict.fromkeys(job for jobs in each for job in jobs))
+        return list(dict.fromkeys(job for each in self.contests for job in self.jobs_of(each)))
 
     def explanation(self, contest: Contest) -> Iterator[str]:
         jobs = self.missing[contest.name]

@@ -67,7 +67,7 @@ class Campaign:
     def __init__(self, agenda: Agenda, force: Workforce, show: Show | None) -> None:
         self.agenda, self.plan, self.force, self.show = agenda, agenda.plan, force, show
         self.store, self.folder, self.progress = force.store, force.folder, force.progress
-        self.awaited = [(each, set(agenda.missing[each.name])) for each in agenda.contests]
+        self.awaited = [(each, set(agenda.jobs_of(each))) for each in agenda.contests]
         self.trained = 0
 
     def record_plan(self) -> None:
@@ -92,13 +92,14 @@ class Campaign:
             self.mark_changes()
 
     def report(self, update: Update) -> None:
-        runs = [each.job for each in update.finished if not self.plan.specs[each.job.key].survey]
-        self.trained += len(runs)
-        if over := [*runs, *update.skipped]:
+        finished = [each.job for each in update.finished]
+        runs = sum(not self.plan.specs[job.key].survey for job in finished)
+        self.trained += runs
+        if over := [*finished, *update.skipped]:
             for _, awaited in self.awaited:
                 awaited.difference_update(over)
         current = next((contest.name for contest, awaited in self.awaited if awaited), "")
-        self.progress.advance(len(over), current, update.seconds_left)
+        self.progress.advance(runs + len(update.skipped), current, update.seconds_left)
 
     def show_complete(self) -> None:
         while self.awaited and not self.awaited[0][1]:
