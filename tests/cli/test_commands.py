@@ -14,7 +14,7 @@ FILE = """
     seeds: 4
     baseline: random
     matchups:
-      lake: {env: FrozenLake-v1, steps: 20_000, agents: [q-learning, value-iteration]}
+      lake: {env: FrozenLake-v1, steps: 20_000, agents: [q-learning: {alpha: 0.3}, value-iteration]}
       cliff: {env: CliffWalking-v1, steps: 500, agents: [sarsa]}
 """
 FOLDER = "results/zoo"
