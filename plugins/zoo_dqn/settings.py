@@ -84,7 +84,6 @@ def fitted_defaults(task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
         del defaults["net_arch"]  # these need hidden layers of their own
     plain_mlp = network == "mlp" and not sees_images(task)
     defaults |= dict.fromkeys(("layer_norm", "standardise"), plain_mlp)
-    defaults |= dict.fromkeys(("recut_returns", "bound_targets", "untried_first"), False)
     if given.get("preset"):
         defaults |= NO_ADDITIONS
     elif plain_mlp:
