@@ -39,6 +39,8 @@ class Task:
     recorded: int | None = None  # the steps in the file, if it learns from one
     masked: bool = False  # whether the host will call `allow`
     discount: float = 1.0  # of the values that a `Predictor` estimates
+    offers_masks: bool = False  # whether the environment has a method `action_masks`
+    shares_simulator: bool = False  # whether only one instance of the environment can run at a time
 
     @property
     def n_observations(self) -> int:
@@ -101,6 +103,11 @@ class Agent:
     learned: ClassVar[tuple[str, ...]] = ()
     #: What `zoo tune` tries, by parameter: a list, or `{"low": 0.01, "high": 1, "log": True}`.
     search_space: ClassVar[Mapping[str, Any]] = {}
+    #: Whether the deployed policy is stochastic, and can take its likeliest action instead. The
+    #: host then deploys it in the way that scores better, or that a parameter `deterministic` says.
+    has_mode: bool = False
+    #: Set by the host while it asks such a policy for its likeliest action.
+    use_mode: bool = False
 
     def __init__(self, task: Task, rng: np.random.Generator) -> None:
         pass
@@ -109,6 +116,26 @@ class Agent:
     def observation_forms_for(cls, given: Mapping[str, Any]) -> tuple[Form, ...]:
         """The accepted forms, where they depend on the parameters that the user gave."""
         return cls.observation_forms
+
+    @classmethod
+    def accepts_observations(cls, space: gymnasium.Space[Any], given: Mapping[str, Any]) -> bool:
+        """Whether to get this space's observations unchanged, instead of in one of the forms."""
+        return False
+
+    @classmethod
+    def accepts_actions(cls, space: gymnasium.Space[Any], given: Mapping[str, Any]) -> bool:
+        """Whether to give this space's actions unchanged, instead of in one of the forms."""
+        return False
+
+    @classmethod
+    def search_space_for(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        """What `zoo tune` tries, where that depends on the parameters that the user gave."""
+        return cls.search_space
+
+    @classmethod
+    def note(cls, params: Mapping[str, Any]) -> str | None:
+        """What the board should say of the agent, such as 'adds double targets to DQN'."""
+        return None
 
     @classmethod
     def configure(cls, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:

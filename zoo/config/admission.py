@@ -74,6 +74,7 @@ class Admissions:
             varied=plain({name: entry.given[name] for name in entry.grid}),
             tuned=entry.tuned.model_dump() if entry.tuned else None,
             max_seeds=entry.max_seeds,
+            note=cls.note(params),
         )
 
     def survey(self, venue: Venue, template: RunSpec) -> str:

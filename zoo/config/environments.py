@@ -14,13 +14,13 @@ import numpy as np
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 from numpy.typing import NDArray
 
-from zoo.agent import Agent, Planner, Task
+from zoo.agent import Agent, Form, Planner, Task
 from zoo.config.spec import EnvSpec, RunSpec, WrapperSpec
 from zoo.errors import BadInput
 from zoo.model import Model
 from zoo.parameters import validated
 from zoo.registry import Plugin, Registry
-from zoo.spaces import Adapter, adapt_actions, adapt_observations
+from zoo.spaces import Adapter, adapt_actions, adapt_observations, native_form
 
 Env = gymnasium.Env[Any, Any]
 
@@ -128,8 +128,11 @@ def meet(
     seen = env.observation_space
     if model and issubclass(cls, Planner):
         seen = gymnasium.spaces.Discrete(model.n_states)
-    observations = adapt_observations(seen, cls.observation_forms_for(validated(cls, spec.given)))
-    actions = adapt_actions(env.action_space, cls.action_forms)
+    given, taken = validated(cls, spec.given), env.action_space
+    raw = native_form(seen) is Form.RAW and cls.accepts_observations(seen, given)
+    observations = adapt_observations(seen, [Form.RAW] if raw else cls.observation_forms_for(given))
+    raw = native_form(taken) is Form.RAW and cls.accepts_actions(taken, given)
+    actions = adapt_actions(taken, [Form.RAW] if raw else cls.action_forms)
     limit, budget = spec.env.max_episode_steps, spec.budget
     episodes = budget.amount if budget.unit == "episodes" else None
     steps = budget.amount * (limit if episodes else 1)
@@ -142,5 +145,6 @@ def meet(
         recorded=spec.dataset.rows if spec.dataset else None,
         masked=spec.env.masked,
         discount=spec.prediction.gamma if spec.prediction else 1.0,
+        offers_masks=env.has_wrapper_attr("action_masks"),
     )
     return task, observations, actions

@@ -22,6 +22,7 @@ class Contestant:
     varied: dict[str, Any] = field(default_factory=dict)  # its values in that grid
     tuned: dict[str, Any] | None = None  # the `trials` and `seeds` that chose its parameters
     max_seeds: int | None = None  # it plays only the first so many of the matchup's
+    note: str | None = None  # what the agent has to say of itself, with these parameters
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,7 @@ def search_space(entry: Entry) -> dict[str, Domain]:
     try:
         own: dict[str, Domain | None] = {
             name: Range(**domain) if isinstance(domain, Mapping) else plain(list(domain))
-            for name, domain in cls.search_space.items()
+            for name, domain in cls.search_space_for(entry.given).items()
             if name in declared and name not in entry.given
         }
     except (AttributeError, TypeError, ValidationError) as error:
