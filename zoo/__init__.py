@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from zoo.agent import Agent, Form, Planner, Predictor, SelfTrainingAgent, Task, Transition
     from zoo.api.policy import Policy
     from zoo.api.results import Results, load, run
-    from zoo.errors import BadInput, Unsuitable
+    from zoo.errors import BadInput, BudgetTooSmall, Unsuitable
     from zoo.gauges import Gauge
     from zoo.hooks import hookimpl
     from zoo.marks import compiled, interpreted
@@ -36,6 +36,7 @@ else:
 __all__ = [
     "Agent",
     "BadInput",
+    "BudgetTooSmall",
     "Form",
     "Gauge",
     "Model",

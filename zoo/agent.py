@@ -133,6 +133,11 @@ class Agent:
         return cls.search_space
 
     @classmethod
+    def parameter_hint(cls, name: str) -> str | None:
+        """What to tell a user who gives a parameter that it lacks, in place of the nearest name."""
+        return None
+
+    @classmethod
     def note(cls, params: Mapping[str, Any]) -> str | None:
         """What the board should say of the agent, such as 'adds double targets to DQN'."""
         return None

@@ -24,6 +24,10 @@ class Unsuitable(BadInput):
     """An agent cannot work on a task. The message says why."""
 
 
+class BudgetTooSmall(Unsuitable):
+    """An agent would not learn at all within the budget, but would within a larger one."""
+
+
 def summarise(error: BaseException) -> str:
     """One line for an exception."""
     text = " ".join(str(error).split())

@@ -1,93 +1,198 @@
-"""PyTorch and Stable-Baselines3 take seconds to import, so only a run imports them."""
+"""The one agent behind `sb3`, `sb3-dqn`, `sb3-ppo` and `sb3-a2c`.
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+PyTorch and Stable-Baselines3 take seconds to import, so they are imported only where needed.
+"""
+
+import functools
+import sys
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar, cast
 
 import gymnasium
 import numpy as np
+from gymnasium import Space, spaces
 from numpy.typing import NDArray
 
-from zoo import Form, SelfTrainingAgent, Task
-from zoo.parts.exploration import softmax
-from zoo.parts.frames import sees_images
-from zoo_sb3.shortcut import Shortcut
+from zoo import Form, SelfTrainingAgent, Task, Unsuitable
+from zoo.parts.deep_parameters import declared_defaults
+from zoo.parts.parameters import variants_defaults
+from zoo_sb3 import parameters as s
+from zoo_sb3.hints import hint_for
+from zoo_sb3.keywords import Settings, parsed
+from zoo_sb3.lookup import find_algorithm, imported, is_path, map_paths
+from zoo_sb3.spaces import env_action, is_usable_for_actions, policy_kind, takes_observations
 
-
-def make_model(
-    algorithm: type, policy: Any, task: Task, seed: int | None, settings: Mapping[str, Any]
-) -> Any:
-    spaces_only: gymnasium.Env[Any, Any] = gymnasium.Env()  # `train` brings the real one
-    spaces_only.observation_space = task.observation_space
-    spaces_only.action_space = task.action_space
-    return algorithm(policy, spaces_only, seed=seed, device="cpu", **settings)
-
-
-def chances_of(distribution: Any) -> NDArray[np.float64]:
-    """The probabilities in one of Stable-Baselines3's categorical distributions, for one input."""
-    logits = distribution.distribution.logits[0].double().numpy()
-    return softmax(logits, np.empty(len(logits)))
+Arrays = dict[str, NDArray[Any]]
 
 
 class Baseline(SelfTrainingAgent):
     """One of Stable-Baselines3's algorithms, running its own loop on the host's environment."""
 
+    # For the spaces that SB3 does not take as they are.
     observation_forms = (Form.IMAGE, Form.VECTOR, Form.INDEX)
+    action_forms: ClassVar[tuple[Form, ...]] = (Form.INDEX, Form.VECTOR)
+    algorithm: str
 
-    def build(
+    def __init__(
         self,
-        algorithm: str,
         task: Task,
         rng: np.random.Generator,
-        net_arch: Sequence[int],
-        **settings: Any,
+        *,
+        policy: s.Policy = None,
+        policy_kwargs: s.PolicyKwargs = None,
+        n_envs: s.NEnvs = 1,
+        normalize: s.Normalize = False,
+        frame_stack: s.FrameStack = None,
+        deterministic: s.Deterministic = None,  # which the host reads
+        device: s.Device = "cpu",
+        **keywords: Any,
     ) -> None:
-        import stable_baselines3
-
-        policy = "CnnPolicy" if sees_images(task) else "MlpPolicy"
-        settings["policy_kwargs"] = {"net_arch": list(net_arch)}
-        self.adopt(getattr(stable_baselines3, algorithm), policy, task, rng, settings)
-        one_hot = not task.observation_space.shape
-        self.shortcut = None if sees_images(task) else Shortcut(self.layers(), one_hot)
-
-    def layers(self) -> Iterable[Any]:
-        """The modules that take a flat observation to a number for each action."""
-        raise NotImplementedError
-
-    def adopt(
-        self,
-        algorithm: type,
-        policy: Any,
-        task: Task,
-        rng: np.random.Generator,
-        settings: Mapping[str, Any],
-    ) -> None:
+        from zoo_sb3.deployed import DeployedPolicy
         from zoo_sb3.gauges import GaugeLogger
+        from zoo_sb3.model import build_model
 
-        self.steps = task.steps
-        self.model = make_model(algorithm, policy, task, int(rng.integers(2**32)), settings)
+        settings = {"algorithm": self.algorithm, "n_envs": n_envs, "device": device, **keywords}
+        settings |= {"normalize": normalize, "frame_stack": frame_stack}
+        settings["policy_kwargs"] = policy_kwargs
+        settings["policy"] = policy or self.default_policy(task, settings)
+        self.task, self.model = task, build_model(task, settings, int(rng.integers(2**32)))
         self.model.set_logger(GaugeLogger())
+        self.deployed = DeployedPolicy(self.model, task.observation_space)
+        self.has_mode = self.deployed.is_stochastic
+        # The host tells by an agent's class whether its policy can be scored exactly.
+        if self.deployed.has_memory:
+            self.__class__ = extended(cast(type, type(self)), WithMemory)
+        elif not self.deployed.is_finite:
+            self.__class__ = extended(cast(type, type(self)), Sampled)
 
     def train(self, env: gymnasium.Env[Any, Any], **options: Any) -> None:
-        if epsilon := getattr(self.model, "exploration_schedule", None):
-            # ε follows the host's budget, which may be counted in episodes.
-            self.model.exploration_schedule = lambda _: epsilon(
-                1 - env.get_wrapper_attr("progress")
-            )
-        self.model.set_env(env)
-        self.model.learn(self.steps, log_interval=None, **options)
+        from zoo_sb3.model import train_model
 
-    def evaluate(self, network: Callable[[Any], Any], observation: Any) -> Any:
-        """What `network` makes of a batch of this one observation."""
-        import torch
+        train_model(self.model, env, self.task, **options)
 
-        with torch.no_grad():
-            return network(torch.tensor(observation)[None])
+    def probabilities(self, observation: Any) -> NDArray[np.float64]:
+        return np.asarray(self.deployed.probabilities([observation], self.use_mode)[0])
 
-    def deployed(self) -> Any:
-        """The module that holds what was learned."""
+    def batch_probabilities(self, observations: NDArray[Any]) -> NDArray[np.float64]:
+        return self.deployed.probabilities(observations, self.use_mode)
+
+    # What is stored.
+
+    def learned_module(self) -> Any:
         return self.model.policy
 
-    def arrays(self) -> dict[str, NDArray[Any]]:
-        # A CNN that the actor and the critic share is listed once.
-        tensors = (*self.deployed().named_parameters(), *self.deployed().named_buffers())
-        return {name: tensor.detach().numpy() for name, tensor in tensors}
+    def tensors(self) -> dict[str, Any]:
+        module = self.learned_module()  # a CNN that the actor and the critic share is listed once
+        return dict((*module.named_parameters(), *module.named_buffers()))
+
+    def statistics(self) -> Arrays:
+        """VecNormalize's means and variances of the observations."""
+        found = getattr(self.model.get_vec_normalize_env(), "__dict__", {}).get("obs_rms", {})
+        by_key = found if isinstance(found, dict) else {"observation": found}
+        return {
+            f"normalize.{key}.{name}": getattr(running, name)
+            for key, running in by_key.items()
+            for name in ("mean", "var")
+        }
+
+    def arrays(self) -> Arrays:
+        weights = {name: tensor.detach().cpu().numpy() for name, tensor in self.tensors().items()}
+        return weights | self.statistics()
+
+    def restore(self, arrays: Mapping[str, NDArray[Any]]) -> None:
+        for name, tensor in self.tensors().items():
+            tensor.detach().copy_(tensor.new_tensor(arrays[name]).reshape(tensor.shape))
+        for name, array in self.statistics().items():
+            array[...] = arrays[name]
+
+    # What the host asks before training. A subclass describes its algorithm in the first three.
+
+    @classmethod
+    def defaults(cls, given: Settings) -> dict[str, Any]:
+        """The value of each setting that is not given."""
+        return {"algorithm": cls.algorithm, **declared_defaults(cls.shipped_class())}
+
+    @classmethod
+    def policy_aliases(cls, given: Settings) -> Iterable[str]:
+        return ("MlpPolicy", "CnnPolicy", "MultiInputPolicy")
+
+    @classmethod
+    def supports_actions(cls, space: Space[Any], given: Settings) -> bool:
+        return isinstance(space, spaces.Box | spaces.MultiDiscrete | spaces.MultiBinary)
+
+    @classmethod
+    def shipped_class(cls) -> type:
+        """This class, or the one that a user's variant extends."""
+        return next(base for base in cls.__mro__ if base.__module__.startswith(f"{__package__}."))
+
+    @classmethod
+    def chosen(cls, given: Settings) -> dict[str, Any]:
+        """The settings from the file or from a variant's signature, less the variant's own."""
+        declared = variants_defaults(cls, cls.shipped_class())
+        chosen = {**declared, **given}
+        own = declared.keys() - cls.defaults(chosen)
+        return {name: value for name, value in chosen.items() if name not in own}
+
+    @classmethod
+    def accepts_observations(cls, space: Space[Any], given: Settings) -> bool:
+        chosen = cls.chosen(given)
+        return takes_observations(space, cls.defaults(chosen) | chosen, cls.policy_aliases(chosen))
+
+    @classmethod
+    def accepts_actions(cls, space: Space[Any], given: Settings) -> bool:
+        return is_usable_for_actions(space) and cls.supports_actions(space, cls.chosen(given))
+
+    @classmethod
+    def default_policy(cls, task: Task, given: Settings) -> str:
+        kind = policy_kind(task.observation_space)
+        for alias in cls.policy_aliases(given):
+            if alias.startswith(kind):
+                return alias
+        raise Unsuitable(f"{given['algorithm']} has no {kind}Policy. Set 'policy'")
+
+    @classmethod
+    def parameter_hint(cls, name: str) -> str | None:
+        return hint_for(name)
+
+    @classmethod
+    def modules(cls, params: Settings) -> Iterable[str]:
+        paths = list(filter(is_path, (params.get("algorithm", ""), params["policy"] or "")))
+        map_paths(paths.append, parsed(params))
+        if "algorithm" in params:
+            yield find_algorithm(params["algorithm"]).__module__
+        for path in paths:
+            if defined_in := getattr(imported(path), "__module__", None):
+                yield defined_in
+            if (named := path.replace(":", ".").rpartition(".")[0]) in sys.modules:
+                yield named
+
+
+class Sampled(SelfTrainingAgent):
+    """For a policy that does not state a probability for each action."""
+
+    task: Task
+    deployed: Any
+
+    def decide(self, observation: Any, rng: np.random.Generator) -> Any:
+        (action,) = self.deployed.actions([observation], self.use_mode, rng)
+        return env_action(self.task.action_space, action)
+
+    def batch_decide(self, observations: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
+        return np.asarray(self.deployed.actions(observations, self.use_mode, rng))
+
+
+class WithMemory(Sampled):
+    """For a policy that carries frames, noise or a recurrent state from step to step."""
+
+    def reset_memory(self) -> None:
+        self.deployed.reset()
+
+
+@functools.lru_cache(64)
+def extended(cls: type, mixin: type) -> Any:
+    """The class's own methods come first."""
+    return (
+        cls
+        if issubclass(cls, mixin)
+        else type(cls.__name__, (cls, mixin), {"__doc__": cls.__doc__})
+    )

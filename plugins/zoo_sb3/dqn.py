@@ -1,59 +1,67 @@
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Mapping
+from typing import Annotated, Any
 
-import gymnasium
 import numpy as np
-from numpy.typing import NDArray
+from gymnasium import Space
+from pydantic import Field
 
-from zoo import Task
+from zoo import Form, Task, Unsuitable
 from zoo.parts import deep_parameters as p
 from zoo.parts import search_spaces
-from zoo.parts.exploration import greedy_probabilities
-from zoo.parts.footprint import observation_bytes, require_buffer, require_network
-from zoo.parts.frames import sees_images
-from zoo.parts.parameters import Gamma, NSteps, variants_defaults, without
-from zoo_sb3.baseline import Baseline
+from zoo.parts.parameters import Gamma, NSteps, without
+from zoo_sb3 import parameters as s
+from zoo_sb3.checks import uses_hindsight
+from zoo_sb3.dqn_defaults import fitted_defaults
+from zoo_sb3.fitted import FittedBaseline, sure_steps, uses_cnn
+from zoo_sb3.keywords import Settings
+
+OptimizeMemoryUsage = Annotated[bool, Field(description="Store each observation only once.")]
 
 
-class SB3DQN(Baseline):
+class SB3DQN(FittedBaseline):
     """Stable-Baselines3's DQN, with defaults that fit the budget.
 
     Its own defaults suit millions of steps; `preset: sb3` brings them back.
     """
 
+    algorithm = "DQN"
+    action_forms = (Form.INDEX,)
     search_space = search_spaces.DEEP_Q
+    sb3_defaults = p.SB3_DEFAULTS
 
     def __init__(
         self,
         task: Task,
         rng: np.random.Generator,
         *,
-        preset: p.Preset = None,
-        learning_rate: p.LearningRate = 7e-3,
+        preset: s.Preset = None,
+        learning_rate: s.LearningRate = 7e-3,
         learning_rate_decay: p.LearningRateDecay = 1.0,
         buffer_size: p.BufferSize = 100_000,
         learning_starts: p.LearningStarts = 1000,
         batch_size: p.BatchSize = 64,
         gamma: Gamma = 0.99,
         tau: p.Tau = 1.0,
-        train_freq: p.TrainFreq = 4,
+        train_freq: s.TrainFreq = 4,
         gradient_steps: p.GradientSteps = 1,
-        n_steps: NSteps = 2,
+        n_steps: NSteps = 1,
         target_update_interval: p.TargetUpdateInterval = 400,
         exploration_fraction: p.ExplorationFraction = 0.6,
         exploration_initial_eps: p.ExplorationInitialEps = 1.0,
         exploration_final_eps: p.ExplorationFinalEps = 0.05,
         max_grad_norm: p.MaxGradNorm = 10.0,
-        net_arch: p.NetArch = (64, 64),
+        replay_buffer_class: s.BufferClass = None,
+        replay_buffer_kwargs: s.BufferKwargs = None,
+        optimize_memory_usage: OptimizeMemoryUsage = False,
+        net_arch: s.NetArch = (64, 64),
+        **shared: Any,
     ) -> None:
-        self.learning_rate, self.decay = learning_rate, learning_rate_decay
-        self.build(
-            "DQN",
+        super().__init__(
             task,
             rng,
-            net_arch,
             learning_rate=learning_rate,
-            buffer_size=min(buffer_size, task.steps + 1),
+            learning_rate_decay=learning_rate_decay,
+            buffer_size=buffer_size,
             learning_starts=learning_starts,
             batch_size=batch_size,
             gamma=gamma,
@@ -66,39 +74,49 @@ class SB3DQN(Baseline):
             exploration_initial_eps=exploration_initial_eps,
             exploration_final_eps=exploration_final_eps,
             max_grad_norm=max_grad_norm,
+            replay_buffer_class=replay_buffer_class,
+            replay_buffer_kwargs=replay_buffer_kwargs,
+            optimize_memory_usage=optimize_memory_usage,
+            net_arch=net_arch,
+            **shared,
         )
 
-    def train(self, env: gymnasium.Env[Any, Any], **options: Any) -> None:
-        def schedule(_: float) -> float:  # by the host's budget, which may be counted in episodes
-            return float(self.learning_rate * (1 - self.decay * env.get_wrapper_attr("progress")))
-
-        self.model.lr_schedule = schedule
-        super().train(env, **options)
-
-    @classmethod
-    def configure(cls, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
-        given = {**variants_defaults(cls, SB3DQN), **given}
-        fitted = without(p.q_learning_defaults(task, given), given)
-        params = {**p.declared_defaults(cls), **fitted, **given}
-        step_bytes = 2 * observation_bytes(task) + 20  # the action, the reward and two flags
-        require_buffer(min(params["buffer_size"], task.steps + 1), step_bytes, "buffer_size")
-        require_network(task, params["net_arch"], cnn=sees_images(task), rows=params["batch_size"])
-        return fitted
-
-    def deployed(self) -> Any:
+    def learned_module(self) -> Any:
         return self.model.q_net
 
-    def layers(self) -> Iterable[Any]:
-        return list(self.model.q_net.q_net)
+    @classmethod
+    def supports_actions(cls, space: Space[Any], given: Settings) -> bool:
+        return False  # only Discrete ones, into which the host joins any finite space
 
-    def probabilities(self, observation: Any) -> NDArray[np.float64]:
-        if self.shortcut:
-            return greedy_probabilities(self.shortcut.outputs(observation).tolist())
-        return greedy_probabilities(self.evaluate(self.model.q_net, observation)[0].numpy())
+    @classmethod
+    def fitted(cls, task: Task, settings: Settings) -> dict[str, Any]:
+        fitted = fitted_defaults(task, uses_cnn(task, settings))
+        values, n_envs = cls.defaults(settings) | fitted, settings["n_envs"]
+        starts, sure = values["learning_starts"], sure_steps(task, settings)
+        if uses_hindsight(settings):  # which can only sample from finished episodes
+            starts = max(starts, task.max_episode_steps * n_envs)
+        fitted["learning_starts"] = min(starts, sure * n_envs // 2)
+        fitted["train_freq"] = min(values["train_freq"], max(sure // 4, 1))
+        if (
+            values["gradient_steps"] > 0
+        ):  # SB3's `train_freq` counts steps of all environments at once
+            fitted["gradient_steps"] = values["gradient_steps"] * n_envs
+        if isinstance(settings["learning_rate"], str):
+            fitted["learning_rate_decay"] = 0.0
+        return fitted
 
-    def batch_probabilities(self, observations: NDArray[Any]) -> NDArray[np.float64]:
-        if not self.shortcut:
-            return np.array(list(map(self.probabilities, observations)))
-        values = self.shortcut.outputs(observations)
-        best = values == values.max(axis=1, keepdims=True)
-        return np.asarray(best / best.sum(axis=1, keepdims=True))
+    @classmethod
+    def configure(cls, task: Task, given: Settings) -> dict[str, Any]:
+        if isinstance(given.get("learning_rate"), str) and given.get("learning_rate_decay"):
+            raise Unsuitable("a 'lin_' learning rate falls by itself. Remove 'learning_rate_decay'")
+        return super().configure(task, given)
+
+    @classmethod
+    def search_space_for(cls, given: Settings) -> Mapping[str, Any]:
+        """A preset's algorithm stays as it is."""
+        chosen = cls.chosen(given)
+        if cls.preset_of(chosen):
+            return without(cls.search_space, dict.fromkeys(("n_steps", "learning_rate_decay")))
+        if isinstance(chosen.get("learning_rate"), str):
+            return without(cls.search_space, {"learning_rate_decay": None})
+        return cls.search_space

@@ -1,136 +1,154 @@
-"""Turns what a matchup file can write into an algorithm's class and its constructor's keywords."""
+"""Turns settings, written as in RL Baselines3 Zoo, into the keywords of SB3's constructors."""
 
 import difflib
 import inspect
-import pkgutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
+from gymnasium import Space, spaces
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from zoo import Task, Unsuitable
-from zoo.parts.frames import sees_images
+from zoo_sb3.expressions import as_mapping
+from zoo_sb3.hints import hint_for
+from zoo_sb3.lookup import imported, keywords_of, map_paths
+from zoo_sb3.parameters import linear_start
 
-LIBRARIES = ("stable_baselines3", "sb3_contrib")  # where a bare name is looked for
-HOSTS = ("env", "seed", "device", "verbose", "tensorboard_log", "_init_setup_model")
-NAMING_CODE = ("_class", "_fn")  # the endings of keywords whose text is a dotted path
+Settings = Mapping[str, Any]
+
+SET_BY_ZOO = ("env", "seed", "verbose", "tensorboard_log", "_init_setup_model")
+# Settings that this plugin reads, and that are not passed to the constructor as keywords.
+OWN = (
+    *("algorithm", "preset", "policy", "deterministic", "device"),
+    *("policy_kwargs", "net_arch"),
+    *("n_envs", "normalize", "frame_stack"),
+)
+NOISE = ("noise_type", "noise_std")
+SCHEDULES = ("learning_rate", "clip_range", "clip_range_vf", "delta_std")
+MAPPINGS = ("policy_kwargs", "replay_buffer_kwargs", "rollout_buffer_kwargs")
 
 
-def imported(path: str) -> Any:
-    try:
-        return pkgutil.resolve_name(path)
-    except (Exception, SystemExit) as error:
-        raise Unsuitable(f"cannot import '{path}': {error}. Write module.Class") from None
+def parsed(settings: Settings) -> dict[str, Any]:
+    """The settings, with each mapping that was written as text read."""
+    texts = (name for name in (*MAPPINGS, "normalize") if isinstance(settings.get(name), str))
+    return {**settings, **{name: as_mapping(name, settings[name]) for name in texts}}
 
 
-def find_algorithm(name: str) -> Any:
-    from stable_baselines3.common.base_class import BaseAlgorithm
-
-    found = imported(name) if is_path(name) else from_libraries(name)
-    if not (isinstance(found, type) and issubclass(found, BaseAlgorithm)):
-        raise Unsuitable(f"'{name}' is not an algorithm. Name a subclass of SB3's BaseAlgorithm")
+def policy_kwargs_of(settings: Settings) -> dict[str, Any]:
+    """The policy's keywords, with `net_arch` among them."""
+    found = as_mapping("policy_kwargs", settings.get("policy_kwargs"))
+    if (net_arch := settings.get("net_arch")) is not None:
+        found["net_arch"] = list(net_arch) if isinstance(net_arch, tuple) else net_arch
     return found
 
 
-def is_path(name: str) -> bool:
-    return "." in name or ":" in name
+def require_known(algorithm: type, names: Iterable[str]) -> None:
+    declared = keywords_of(algorithm)
+    known = {*declared, *OWN, *(NOISE if "action_noise" in declared else ())} - {*SET_BY_ZOO}
+    problems = []
+    for name in (name for name in names if name not in known):
+        close = difflib.get_close_matches(name, known, n=1)
+        guess = f"Did you mean '{close[0]}'?" if close else f"It takes {', '.join(sorted(known))}."
+        problems.append(
+            f"{algorithm.__name__} has no parameter '{name}'. {hint_for(name) or guess}"
+        )
+    if problems:
+        raise Unsuitable(" ".join(problems).removesuffix("."))
 
 
-def from_libraries(name: str) -> Any:
-    known: list[str] = []
-    for library in LIBRARIES:
+def typed(algorithm: type, settings: Settings) -> dict[str, Any]:
+    """The settings in the types that the constructor declares, such as 2048 for 2.048e3."""
+    found = parsed(settings)
+    for name, declared in keywords_of(algorithm).items():
+        if name in found and name not in OWN and not is_text_for_object(name, found[name]):
+            found[name] = validated(declared, found[name])
+    return found
+
+
+def is_text_for_object(name: str, value: Any) -> bool:
+    """Whether a value stands for an object that a matchup file cannot hold."""
+    if name in SCHEDULES and isinstance(value, str) and value.startswith("lin_"):
         try:
-            module = pkgutil.resolve_name(library)
-        except ImportError:
-            known.append(f"or, once it is installed, one of {library}'s")
-            continue
-        for each in (each for each in module.__all__ if hasattr(getattr(module, each), "learn")):
-            if each.casefold() == name.casefold():
-                return getattr(module, each)
-            known.append(each)
-    raise Unsuitable(f"there is no algorithm '{name}'. Write module.Class, {', '.join(known)}")
+            return linear_start(value) > 0
+        except ValueError as error:
+            raise Unsuitable(f"'{name}': {error}") from None
+    if name == "action_noise":
+        return isinstance(value, int | float)
+    return map_paths(lambda path: None, value, name) is None  # a dotted path, or None itself
 
 
-def default_policy(algorithm: Any, task: Task) -> str:
-    kind = "Cnn" if sees_images(task) else "Mlp"
-    for alias in algorithm.policy_aliases:
-        if alias.startswith(kind):
-            return str(alias)
-    raise Unsuitable(f"{algorithm.__name__} has no {kind}Policy. Set 'policy'")
-
-
-def find_policy(algorithm: Any, name: str) -> Any:
-    if is_path(name):
-        return imported(name)
-    if name not in algorithm.policy_aliases:
-        choices = ", ".join(algorithm.policy_aliases)
-        raise Unsuitable(f"there is no policy '{name}'. Write module.Class, or one of {choices}")
-    return algorithm.policy_aliases[name]
-
-
-def declared_by(algorithm: type) -> dict[str, inspect.Parameter]:
-    """The constructor's keywords. One with `**kwargs` also takes its parent's."""
-    found: dict[str, inspect.Parameter] = {}
-    for constructor in filter(None, (vars(base).get("__init__") for base in algorithm.__mro__)):
-        _, *declared = inspect.signature(constructor).parameters.values()
-        named = (p for p in declared if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY))
-        found = {each.name: each for each in named} | found
-        if not any(each.kind is each.VAR_KEYWORD for each in declared):
-            break
-    return found
-
-
-def keywords_for(algorithm: type, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
-    """Raises Unsuitable for a keyword that the constructor lacks, or a value of the wrong type."""
-    declared, keywords = declared_by(algorithm), with_code(given)
-    if (net_arch := keywords.pop("net_arch", None)) is not None:
-        keywords["policy_kwargs"] = {**(keywords.get("policy_kwargs") or {}), "net_arch": net_arch}
-    if isinstance(sigma := keywords.get("action_noise"), int | float):
-        from stable_baselines3.common.noise import NormalActionNoise
-
-        zeros = np.zeros(task.action_space.shape or ())
-        keywords["action_noise"] = NormalActionNoise(zeros, zeros + sigma)
-    for name, value in keywords.items():
-        if name in HOSTS:
-            raise Unsuitable(f"'{name}' is set by zoo. Remove it")
-        if name not in declared:
-            known = sorted({*declared, "net_arch"} - {*HOSTS})
-            close = difflib.get_close_matches(name, known, n=1)
-            hint = f"Did you mean '{close[0]}'?" if close else f"It takes {', '.join(known)}"
-            raise Unsuitable(f"{algorithm.__name__} has no parameter '{name}'. {hint}")
-        keywords[name] = typed(declared[name], value)
-    size = keywords.get("buffer_size", getattr(declared.get("buffer_size"), "default", None))
-    if isinstance(size, int):
-        keywords["buffer_size"] = min(size, task.steps + 1)
-    return keywords
-
-
-def typed(declared: inspect.Parameter, value: Any) -> Any:
+def validated(declared: inspect.Parameter, value: Any) -> Any:
     annotation = declared.annotation
     if annotation is declared.empty or isinstance(annotation, str) or value is declared.default:
         return value
-    settings = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
+    config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
     try:
-        return TypeAdapter(annotation, config=settings).validate_python(value)
+        return TypeAdapter(annotation, config=config).validate_python(value)
     except ValidationError as error:
         rule = error.errors()[0]["msg"].removeprefix("Input ").partition(",")[0]
         raise Unsuitable(f"'{declared.name}' {rule}, not {value!r}. Correct it") from None
 
 
-def names_code(key: object, value: object) -> bool:
-    return isinstance(value, str) and str(key).endswith(NAMING_CODE)
+def constructor_keywords(algorithm: type, task: Task, settings: Settings) -> dict[str, Any]:
+    declared = keywords_of(algorithm)
+    keywords = {
+        name: value for name, value in typed(algorithm, settings).items() if name not in OWN
+    }
+    if policy_kwargs := policy_kwargs_of(settings):
+        keywords["policy_kwargs"] = policy_kwargs
+    keywords = dict(map_paths(imported, keywords))
+    if "learning_rate_decay" not in declared and (decay := keywords.pop("learning_rate_decay", 0)):
+        keywords["learning_rate"] = linear_schedule(keywords["learning_rate"], decay)
+    for name in (name for name in SCHEDULES if str(keywords.get(name)).startswith("lin_")):
+        keywords[name] = linear_schedule(linear_start(keywords[name]))
+    noise = {name: keywords.pop(name) for name in NOISE if name in keywords.keys() - declared}
+    if noise or isinstance(keywords.get("action_noise"), int | float):
+        keywords["action_noise"] = action_noise(task.action_space, keywords, **noise)
+    size = keywords.get("buffer_size", getattr(declared.get("buffer_size"), "default", None))
+    if isinstance(size, int):
+        keywords["buffer_size"] = buffer_size(task, size, settings["n_envs"])
+    return keywords
 
 
-def with_code(given: Mapping[str, Any]) -> dict[str, Any]:
-    """A copy, which an algorithm is free to change, with what the dotted paths name."""
-    found = {key: imported(v) if names_code(key, v) else v for key, v in given.items()}
-    return {key: with_code(v) if isinstance(v, Mapping) else v for key, v in found.items()}
+def buffer_size(task: Task, asked_for: int, n_envs: int) -> int:
+    """A buffer that never fills acts as any larger one."""
+    return min(asked_for, task.steps + n_envs)
 
 
-def paths_in(given: Mapping[str, Any]) -> Iterator[str]:
-    for key, value in given.items():
-        if isinstance(value, Mapping):
-            yield from paths_in(value)
-        elif names_code(key, value):
-            yield value
+def linear_schedule(start: float, decay: float = 1.0) -> Callable[[float], float]:
+    """A function of the share of the budget that remains. `decay` of `start` is gone by the end."""
+    return lambda remaining: start * (1 - decay + decay * remaining)
+
+
+def action_noise(
+    actions: Space[Any], keywords: Settings, noise_type: Any = None, noise_std: Any = None
+) -> Any:
+    from stable_baselines3.common import noise
+
+    kinds = {
+        "normal": noise.NormalActionNoise,
+        "ornstein-uhlenbeck": noise.OrnsteinUhlenbeckActionNoise,
+    }
+    if keywords.get("action_noise") is not None:
+        if (noise_type, noise_std) != (None, None):
+            raise Unsuitable("'action_noise' says what 'noise_type' and 'noise_std' do. Remove it")
+        noise_type, noise_std = "normal", keywords["action_noise"]
+    if (noise_type, noise_std) == (None, None):
+        return None
+    if (kind := str(noise_type).strip()) not in kinds:
+        raise Unsuitable(f"'noise_type' should be {' or '.join(kinds)}, not {noise_type!r}")
+    if not (isinstance(noise_std, int | float) and 0 <= noise_std < np.inf):
+        raise Unsuitable(f"'noise_std' should be a number from 0 up, not {noise_std!r}")
+    if not isinstance(actions, spaces.Box):
+        raise Unsuitable("action noise needs continuous actions")
+    return kinds[kind](np.zeros(actions.shape), np.full(actions.shape, float(noise_std)))
+
+
+def normalize_keywords(settings: Settings) -> dict[str, Any] | None:
+    """VecNormalize's keywords, or None for no VecNormalize. It discounts as the algorithm does."""
+    if (normalize := settings["normalize"]) is False:
+        return None
+    discount = {"gamma": float(settings["gamma"])} if "gamma" in settings else {}
+    own = {} if normalize is True else as_mapping("normalize", normalize)
+    return discount | dict(map_paths(imported, own))

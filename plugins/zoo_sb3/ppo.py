@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+import math
 from typing import Annotated, Any
 
 import numpy as np
@@ -6,50 +6,56 @@ from pydantic import Field
 
 from zoo import Task
 from zoo.parts import deep_parameters as p
-from zoo.parts.frames import sees_images
+from zoo.parts import search_spaces
 from zoo.parts.parameters import Count, Gamma, Positive
-from zoo_sb3 import on_policy as o
+from zoo_sb3 import parameters as s
+from zoo_sb3.fitted import FittedBaseline, sure_steps, uses_cnn
+from zoo_sb3.keywords import Settings
 
-LearningRate = Annotated[Positive, Field(description="Adam's step size; more on small budgets.")]
-Rollout = Annotated[Count, Field(description="Steps between updates; fewer on small budgets.")]
 Epochs = Annotated[Count, Field(description="Passes over each rollout.")]
-ClipRange = Annotated[Positive, Field(description="How far a probability ratio counts from 1.")]
-ClipRangeVf = Annotated[Positive | None, Field(description="The same for the critic's values.")]
+ClipRange = Annotated[s.Schedule, Field(description="How far a probability ratio counts from 1.")]
+ClipRangeVf = Annotated[s.Schedule | None, Field(description="The same for the critic's values.")]
 TargetKl = Annotated[Positive | None, Field(description="An update stops at 1.5 times this KL.")]
 
 
-class SB3PPO(o.OnPolicy):
+class SB3PPO(FittedBaseline):
     """Stable-Baselines3's PPO, with defaults that fit the budget.
 
     Its own would make two updates in 5,000 steps; `preset: sb3` brings them back.
     """
+
+    algorithm = "PPO"
+    search_space = search_spaces.DEEP_ON_POLICY
 
     def __init__(
         self,
         task: Task,
         rng: np.random.Generator,
         *,
-        preset: p.Preset = None,
-        learning_rate: LearningRate = 3e-4,
-        n_steps: Rollout = 2048,
+        preset: s.Preset = None,
+        learning_rate: s.LearningRate = 3e-4,
+        n_steps: s.Rollout = 2048,
         batch_size: p.BatchSize = 64,
         n_epochs: Epochs = 10,
         gamma: Gamma = 0.99,
-        gae_lambda: o.GaeLambda = 0.95,
+        gae_lambda: s.GaeLambda = 0.95,
         clip_range: ClipRange = 0.2,
         clip_range_vf: ClipRangeVf = None,
-        normalize_advantage: o.NormalizeAdvantage = True,
-        ent_coef: o.EntCoef = 0.0,
-        vf_coef: o.VfCoef = 0.5,
+        normalize_advantage: s.NormalizeAdvantage = True,
+        ent_coef: s.EntCoef = 0.0,
+        vf_coef: s.VfCoef = 0.5,
         max_grad_norm: p.MaxGradNorm = 0.5,
         target_kl: TargetKl = None,
-        net_arch: p.NetArch = (64, 64),
+        use_sde: s.UseSde = False,
+        sde_sample_freq: s.SdeSampleFreq = -1,
+        rollout_buffer_class: s.BufferClass = None,
+        rollout_buffer_kwargs: s.BufferKwargs = None,
+        net_arch: s.NetArch = (64, 64),
+        **shared: Any,
     ) -> None:
-        self.build(
-            "PPO",
+        super().__init__(
             task,
             rng,
-            net_arch,
             learning_rate=learning_rate,
             n_steps=n_steps,
             batch_size=batch_size,
@@ -63,12 +69,23 @@ class SB3PPO(o.OnPolicy):
             vf_coef=vf_coef,
             max_grad_norm=max_grad_norm,
             target_kl=target_kl,
+            use_sde=use_sde,
+            sde_sample_freq=sde_sample_freq,
+            rollout_buffer_class=rollout_buffer_class,
+            rollout_buffer_kwargs=rollout_buffer_kwargs,
+            net_arch=net_arch,
+            **shared,
         )
 
     @classmethod
-    def fitted(cls, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
+    def fitted(cls, task: Task, settings: Settings) -> dict[str, Any]:
         """About 40 rollouts, each of whole minibatches."""
-        steps, batch_size = p.likely_steps(task), given.get("batch_size", 64)
-        fitted = {"n_steps": max(min(steps // 40, 2048) // batch_size, 1) * batch_size}
-        small = steps <= 100_000 and not sees_images(task)
-        return {**fitted, "learning_rate": 1e-3} if small else fitted
+        steps, batch_size, n_envs = p.likely_steps(task), settings["batch_size"], settings["n_envs"]
+        least = batch_size // math.gcd(batch_size, n_envs)  # steps that make whole minibatches
+        n_steps = max(min(steps // 40, 2048) // n_envs // least, 1) * least
+        fitted: dict[str, Any] = {"n_steps": min(n_steps, max(sure_steps(task, settings), 2))}
+        if fitted["n_steps"] < n_steps:
+            fitted["batch_size"] = fitted["n_steps"] * n_envs
+        if steps <= 100_000 and not uses_cnn(task, settings):
+            fitted["learning_rate"] = 1e-3
+        return fitted

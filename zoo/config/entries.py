@@ -251,7 +251,7 @@ class Entries:
         declared = parameters_of(agent.cls)
         for name, value in given.items():
             if name not in declared:
-                hint = suggest(str(name), declared)
+                hint = agent.cls.parameter_hint(str(name)) or suggest(str(name), declared)
                 problem = f"{agent.name} has no parameter '{name}'. {hint}"
                 self.document.report((*place, name), problem)
                 continue

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import gymnasium
@@ -18,7 +18,7 @@ from zoo.conformance.probes import LOOKS, Probe, Process, Setting
 from zoo.engine.arena import Arenas
 from zoo.engine.run import run
 from zoo.engine.seeding import own_globals
-from zoo.errors import Unsuitable
+from zoo.errors import BudgetTooSmall, Unsuitable
 from zoo.hooks import hookimpl
 from zoo.model import Model
 from zoo.parameters import resolve
@@ -28,6 +28,7 @@ from zoo.spaces import Adapter
 PROBE, CANDIDATE = "zoo-check/Probe-v0", "zoo-check-candidate"
 DISCOUNT = 0.9  # of a predictor's values
 DRAWS = 150  # from a policy that does not state its probabilities
+LONGEST_WARM_UP = 20_000  # steps to which a run is stretched, for an agent that is slow to start
 
 
 @dataclass(frozen=True)
@@ -131,7 +132,7 @@ class Bench:
         options = {"process": process, "setting": setting, "modelled": modelled}
         env = EnvSpec(PROBE, options, process.limit)
         predicted = Prediction(policy=[process.watched] * LOOKS, gamma=DISCOUNT)
-        return RunSpec(
+        spec = RunSpec(
             CANDIDATE,
             self.given,
             env,
@@ -142,6 +143,17 @@ class Bench:
             eval_episodes=2,
             final_episodes=2,
         )
+        return self.long_enough(spec)
+
+    def long_enough(self, spec: RunSpec) -> RunSpec:
+        """The run, with a larger budget if the agent would refuse it for that alone."""
+        try:
+            self.meet(spec)
+        except BudgetTooSmall:
+            if spec.budget.amount < LONGEST_WARM_UP:
+                return self.long_enough(replace(spec, budget=Budget(2 * spec.budget.amount)))
+            raise
+        return spec
 
     def meet(self, spec: RunSpec) -> tuple[Adapter, Adapter]:
         """The adapters of observations and actions. Raises Unsuitable if the agent refuses."""

@@ -36,7 +36,8 @@ def patched_size(shape: Sequence[int]) -> int:
 
 def observation_bytes(task: Task) -> int:
     space = task.observation_space
-    return math.prod(space.shape or ()) * (space.dtype.itemsize if space.dtype else 4)
+    parts = space.values() if isinstance(space, spaces.Dict) else [space]
+    return sum(math.prod(p.shape or ()) * (p.dtype.itemsize if p.dtype else 4) for p in parts)
 
 
 def require_buffer(steps: int, step_bytes: float, setting: str) -> None:

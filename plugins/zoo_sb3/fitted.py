@@ -1,0 +1,71 @@
+"""What `sb3-dqn`, `sb3-ppo` and `sb3-a2c` share: defaults that fit the task and the budget."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from zoo import Task
+from zoo.parts.parameters import without
+from zoo_sb3 import checks
+from zoo_sb3.baseline import Baseline
+from zoo_sb3.keywords import Settings, policy_kwargs_of
+from zoo_sb3.spaces import fits_cnn, has_own_extractor, parts_of
+
+# Settings that only SB3 can check. Without them, checking a file need not import PyTorch.
+CHECKED_BY_SB3 = (
+    *("policy", "policy_kwargs", "normalize", "frame_stack", "use_sde", "optimize_memory_usage"),
+    *(
+        "replay_buffer_class",
+        "replay_buffer_kwargs",
+        "rollout_buffer_class",
+        "rollout_buffer_kwargs",
+    ),
+)
+
+
+class FittedBaseline(Baseline):
+    """A baseline that declares its algorithm's parameters."""
+
+    #: SB3's own defaults, where the constructor declares others.
+    sb3_defaults: ClassVar[Mapping[str, Any]] = {}
+
+    @classmethod
+    def fitted(cls, task: Task, settings: Settings) -> dict[str, Any]:
+        """The defaults that suit the task, with which the algorithm is sure to update."""
+        raise NotImplementedError
+
+    @classmethod
+    def preset_of(cls, given: Settings) -> str | None:
+        """Every block of RL Baselines3 Zoo has a `policy`, and was tuned over SB3's defaults."""
+        preset: str | None = given.get("preset", "sb3" if given.get("policy") else None)
+        return preset
+
+    @classmethod
+    def configure(cls, task: Task, given: Settings) -> dict[str, Any]:
+        chosen = cls.chosen(given)
+        settings, preset = cls.defaults(chosen) | chosen, cls.preset_of(chosen)
+        settings["policy"] = policy = settings["policy"] or cls.default_policy(task, settings)
+        fitted = dict(cls.sb3_defaults) if preset else cls.fitted(task, settings)
+        fitted |= {"preset": preset, "policy": policy}
+        own_layers = "net_arch" in policy_kwargs_of({**chosen, "net_arch": None})
+        if own_layers or has_own_extractor(settings):
+            fitted["net_arch"] = None
+        elif policy == "CnnPolicy":
+            fitted["net_arch"] = ()  # the CNN ends in a hidden layer of its own
+        fitted = without(fitted, chosen)
+        settings |= fitted
+        checks.require_one_discount(chosen)
+        checks.require_possible(task, settings)
+        if any(map(chosen.get, CHECKED_BY_SB3)):
+            checks.require_buildable(task, settings)
+        checks.require_updates(task, settings)
+        return fitted
+
+
+def sure_steps(task: Task, settings: Settings) -> int:
+    """The steps that each environment is sure to take: an episode may end at its first."""
+    return int((task.episodes or task.steps) // settings["n_envs"])
+
+
+def uses_cnn(task: Task, settings: Settings) -> bool:
+    has_images = any(map(fits_cnn, parts_of(task.observation_space)))
+    return has_images and (settings["policy"] != "MlpPolicy" or has_own_extractor(settings))

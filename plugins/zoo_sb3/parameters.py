@@ -1,0 +1,90 @@
+"""The declared parameters of the SB3 agents, each with its range and its help."""
+
+import math
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Discriminator, Field, Tag
+
+from zoo.parts import deep_parameters
+from zoo.parts.parameters import Count, Positive
+from zoo.parts.schedules import Share
+
+
+def linear_start(text: str) -> float:
+    """The first value of RL Baselines3 Zoo's `lin_0.001`, which falls linearly to 0."""
+    try:
+        start = float(text.removeprefix("lin_")) if text.startswith("lin_") else 0
+    except ValueError:
+        start = 0
+    if not 0 < start < math.inf:
+        raise ValueError(f"a schedule is lin_ and a number above 0, as in lin_0.001, not {text!r}")
+    return start
+
+
+def checked_schedule(text: str) -> str:
+    linear_start(text)
+    return text
+
+
+# A discriminator picks one member of a union, so that a faulty value gets one message.
+Schedule = Annotated[
+    Annotated[Positive, Tag("constant")]
+    | Annotated[str, AfterValidator(checked_schedule), Tag("linear")],
+    Discriminator(lambda value: "linear" if str(value).startswith("lin") else "constant"),
+]
+TrainFreq = Annotated[
+    Annotated[Count, Tag("steps")]
+    | Annotated[tuple[Count, Literal["step", "episode"]], Tag("pair")],
+    Discriminator(lambda value: "pair" if isinstance(value, list | tuple) else "steps"),
+    Field(description="Steps between rounds of updates, or a pair such as [1, episode]."),
+]
+Keywords = dict[str, Any] | str | None
+
+# Of every agent.
+Policy = Annotated[
+    str | None, Field(description="An alias or 'module.Class'; else the one that suits the spaces.")
+]
+PolicyKwargs = Annotated[
+    Keywords, Field(description="The policy's keywords: a mapping, or text as in RL Zoo.")
+]
+Deterministic = Annotated[
+    bool | None, Field(description="Deploy the mode, or the distribution; else the better one.")
+]
+NEnvs = Annotated[
+    int, Field(ge=1, le=4096, description="Parallel environments, which share the budget.")
+]
+Normalize = Annotated[
+    bool | dict[str, Any] | str, Field(description="Use VecNormalize: true, or its keywords.")
+]
+FrameStack = Annotated[
+    int | None, Field(ge=1, le=1024, description="Observations that VecFrameStack stacks.")
+]
+Device = Annotated[str, Field(description="Where PyTorch works: cpu, cuda, cuda:N or auto.")]
+
+# Of the agents whose defaults fit the budget.
+Preset = Annotated[
+    Literal["sb3"] | None,
+    Field(description="'sb3' starts from SB3's own defaults, as does giving a 'policy'."),
+]
+LearningRate = Annotated[
+    Schedule, Field(description="The optimiser's step size; lin_0.001 falls from 0.001 to 0.")
+]
+NetArch = Annotated[
+    deep_parameters.NetArch | None,
+    Field(
+        description="Widths of the hidden layers, after any CNN; null leaves them to the policy."
+    ),
+]
+BufferClass = Annotated[str | None, Field(description="The buffer's class, as 'module.Class'.")]
+BufferKwargs = Annotated[Keywords, Field(description="The buffer's keywords.")]
+
+# Of PPO and A2C.
+Rollout = Annotated[Count, Field(description="Steps in each environment between updates.")]
+GaeLambda = Annotated[Share, Field(description="λ of generalised advantage estimation.")]
+EntCoef = Annotated[float, Field(ge=0, description="The weight of the entropy bonus.")]
+VfCoef = Annotated[float, Field(ge=0, description="The weight of the critic's loss.")]
+NormalizeAdvantage = Annotated[bool, Field(description="Standardise each batch's advantages.")]
+UseSde = Annotated[bool, Field(description="Explore with state-dependent noise (gSDE).")]
+SdeSampleFreq = Annotated[
+    int, Field(ge=-1, description="Steps between draws of gSDE's noise; -1 means once a rollout.")
+]
