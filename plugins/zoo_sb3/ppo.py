@@ -84,8 +84,6 @@ class SB3PPO(FittedBaseline):
         least = batch_size // math.gcd(batch_size, n_envs)  # steps that make whole minibatches
         n_steps = max(min(steps // 40, 2048) // n_envs // least, 1) * least
         fitted: dict[str, Any] = {"n_steps": min(n_steps, max(sure_steps(task, settings), 2))}
-        if fitted["n_steps"] < n_steps:
-            fitted["batch_size"] = fitted["n_steps"] * n_envs
         if steps <= 100_000 and not uses_cnn(task, settings):
             fitted["learning_rate"] = 1e-3
         return fitted

@@ -104,7 +104,7 @@ def test_the_mlp_that_a_gpu_would_run_is_normalised_as_the_compiled_one_is(task,
 
 
 def test_on_images_an_update_with_the_preset_is_sb3s(task):
-    given = {"preset": "sb3", "batch_size": 4, "learning_starts": 1000}
+    given = {"preset": "sb3", "batch_size": 4, "learning_starts": 900}
     ours, theirs = make(task(IMAGES, 3), **given), make(task(IMAGES, 3), SB3DQN, **given)
     copy_weights(theirs, ours)
     buffer = theirs.model.replay_buffer
