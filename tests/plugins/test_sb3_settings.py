@@ -119,7 +119,8 @@ def test_a_block_with_a_policy_gets_sb3s_defaults(task, rng, cls):
         "buffer_size",
         "seed",
     }:
-        assert getattr(model, name, None) == getattr(plain, name, None), name
+        ours, theirs = getattr(model, name, None), getattr(plain, name, None)
+        assert ours == theirs or repr(ours) == repr(theirs), name  # a schedule has no `==`
     assert (model.lr_schedule(0), str(model.policy)) == (0.01, str(plain.policy))
     fitted = resolve(cls, problem, {"learning_rate": 0.01})
     assert resolve(cls, problem, {**block, "preset": None}) == fitted
