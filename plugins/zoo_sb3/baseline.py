@@ -71,10 +71,10 @@ class Baseline(SelfTrainingAgent):
         train_model(self.model, env, self.task, **options)
 
     def probabilities(self, observation: Any) -> NDArray[np.float64]:
-        return np.asarray(self.deployed.probabilities([observation], self.use_mode)[0])
+        return self.deployed.probabilities(observation, self.use_mode)
 
     def batch_probabilities(self, observations: NDArray[Any]) -> NDArray[np.float64]:
-        return self.deployed.probabilities(observations, self.use_mode)
+        return self.deployed.batch_probabilities(observations, self.use_mode)
 
     # What is stored.
 
@@ -104,6 +104,7 @@ class Baseline(SelfTrainingAgent):
             tensor.detach().copy_(tensor.new_tensor(arrays[name]).reshape(tensor.shape))
         for name, array in self.statistics().items():
             array[...] = arrays[name]
+        self.model.policy.set_training_mode(False)
 
     # What the host asks before training. A subclass describes its algorithm in the first three.
 

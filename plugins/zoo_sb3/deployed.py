@@ -15,6 +15,7 @@ from stable_baselines3.common.vec_env import (
     unwrap_vec_wrapper,
 )
 
+from zoo.parts.exploration import greedy_probabilities, softmax
 from zoo_sb3.lookup import LIBRARIES
 from zoo_sb3.numpy_mlp import numpy_mlp
 
@@ -26,10 +27,11 @@ SQUASHED_GAUSSIAN = ("SACPolicy", "TQCPolicy", "CrossQPolicy")
 
 
 class DeployedPolicy:
-    """Its methods take a sequence of the task's observations: just one, if it has memory."""
+    """`observations` are a sequence of the task's: just one, if the policy has memory."""
 
     def __init__(self, model: Any, observation_space: Space[Any]) -> None:
         self.policy, self.action_space = model.policy, model.action_space
+        self.device = self.policy.device
         self.inputs = Preprocessing(model, observation_space)
         self.mlp = numpy_mlp(self.policy)
         self.noise = StateDependentNoise(model) if model.use_sde else None
@@ -47,24 +49,36 @@ class DeployedPolicy:
         if self.noise:
             self.noise.step = 0
 
-    def probabilities(self, observations: Any, use_mode: bool) -> NDArray[np.float64]:
-        """For finite actions, and a policy without memory."""
-        batch = self.inputs(observations)
-        if self.mlp and not self.is_stochastic:
-            values = self.mlp(batch)
-            return normalised(values == values.max(axis=1, keepdims=True))
+    def probabilities(self, observation: Any, use_mode: bool) -> NDArray[np.float64]:
+        """For finite actions, and a policy without memory. So few numbers are quicker in a list."""
+        (preferences,) = self.preferences([observation]).tolist()
         if use_mode or not self.is_stochastic:
-            best = self.mlp(batch).argmax(axis=1) if self.mlp else self.predict(batch, True)
-            return np.asarray(best[:, None] == np.arange(self.action_space.n), np.float64)
-        logits = (self.mlp(batch) if self.mlp else self.logits(batch)).astype(np.float64)
-        return normalised(np.exp(logits - logits.max(axis=1, keepdims=True)))
+            return greedy_probabilities(preferences)
+        return softmax(preferences, np.empty(len(preferences)))
+
+    def batch_probabilities(self, observations: Any, use_mode: bool) -> NDArray[np.float64]:
+        preferences = self.preferences(observations).astype(np.float64)
+        gaps = preferences - preferences.max(axis=1, keepdims=True)
+        odds = gaps == 0 if use_mode or not self.is_stochastic else np.exp(gaps)
+        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+
+    def preferences(self, observations: Any) -> NDArray[Any]:
+        """Each action's logit or, from a greedy policy, a number that is largest for its choice."""
+        batch = self.inputs(observations)
+        if self.mlp:
+            return self.mlp(batch)
+        if not self.is_stochastic:
+            return np.equal.outer(self.predict(batch, True), range(self.action_space.n)) * 1.0
+        with self.evaluating():
+            found = self.policy.get_distribution(self.policy.obs_to_tensor(batch)[0], **self.masks)
+        return np.asarray(found.distribution.logits.cpu())
 
     def actions(self, observations: Any, use_mode: bool, rng: np.random.Generator) -> NDArray[Any]:
         batch, use_mode = self.inputs(observations), use_mode or not self.is_stochastic
         if self.mlp:
             return self.draw(self.mlp(batch), None if use_mode else rng)
         own_noise = self.noise.own() if self.noise and not use_mode else contextlib.nullcontext()
-        with seeded(self.policy.device, int(rng.integers(2**63))), own_noise:
+        with seeded(self.device, int(rng.integers(2**63))), own_noise:
             return self.predict(batch, use_mode)
 
     def draw(self, outputs: NDArray[Any], rng: np.random.Generator | None) -> NDArray[Any]:
@@ -92,11 +106,6 @@ class DeployedPolicy:
             )
         return np.asarray(actions)
 
-    def logits(self, batch: Any) -> NDArray[np.float32]:
-        with self.evaluating():
-            found = self.policy.get_distribution(self.policy.obs_to_tensor(batch)[0], **self.masks)
-        return np.asarray(found.distribution.logits.cpu())
-
     @contextlib.contextmanager
     def evaluating(self) -> Iterator[None]:
         """No gradients, dropout or updates of batch norm's statistics."""
@@ -112,10 +121,6 @@ def kind_of(policy: type) -> str | None:
     """The name of SB3's class whose way to choose actions a policy has, if it is one of SB3's."""
     chooser = next(base for base in policy.__mro__ if {"predict", "_predict"} & set(vars(base)))
     return chooser.__name__ if chooser.__module__.startswith(LIBRARIES) else None
-
-
-def normalised(weights: NDArray[Any]) -> NDArray[np.float64]:
-    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
 
 @contextlib.contextmanager
@@ -162,7 +167,8 @@ class Preprocessing:
 
 
 def as_batch(space: Any, observations: Any) -> NDArray[Any]:
-    return np.asarray(observations, space.dtype).reshape(-1, *space.shape)
+    batch = np.asarray(observations, space.dtype)
+    return batch if batch.shape[1:] == space.shape else batch.reshape(-1, *space.shape)
 
 
 class StateDependentNoise:

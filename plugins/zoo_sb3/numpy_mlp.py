@@ -20,17 +20,19 @@ Q_POLICIES = (dqn.DQNPolicy, dqn.MultiInputPolicy)
 class NumpyMlp:
     """Linear, ReLU and Tanh modules, whose weights it reads in place as they are trained."""
 
-    def __init__(self, modules: Iterable[nn.Module], observation_space: Space[Any]) -> None:
-        self.space, self.by_index = observation_space, type(observation_space) is spaces.Discrete
+    def __init__(self, modules: Iterable[nn.Module], space: Space[Any]) -> None:
+        self.space, self.by_index = space, type(space) is spaces.Discrete
+        self.is_flat = type(space) is spaces.Box and len(space.shape) == 1 and space.dtype == "f4"
         self.layers = [
-            (type(each), [weights.detach().numpy().T for weights in each.parameters()])
+            # A bias is a row, which NumPy adds to a batch of one without broadcasting.
+            (type(each), [np.atleast_2d(p.detach().numpy().T) for p in each.parameters()])
             for each in modules
         ]
 
     def __call__(self, batch: Any) -> NDArray[np.float32]:
         """Q-values, logits or means, with a row for each observation."""
         by_index = self.by_index  # a one-hot input picks a row of the first layer
-        x: Any = batch if by_index else features(self.space, batch)
+        x: Any = batch if by_index or self.is_flat else features(self.space, batch)
         for kind, parameters in self.layers:
             if kind is nn.Linear:
                 weights, bias = parameters
