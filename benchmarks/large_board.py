@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from zoo.config.manifest import Contest, Contestant
-from zoo.config.result import Point, Result, pack_map
+from zoo.records.result import Point, Result, pack_map
 from zoo.store import open_store
 
 POINTS, CELLS, BUDGET = 20, 48, 20_000

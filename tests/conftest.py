@@ -11,8 +11,8 @@ from hypothesis import HealthCheck, settings
 
 from zoo import Task
 from zoo.config.plan import load_plan
-from zoo.engine.arena import Arenas
 from zoo.engine.run import run
+from zoo.engine.stand_ins import StandInCache
 from zoo.errors import BadInput
 from zoo.registry import Registry
 
@@ -77,12 +77,12 @@ def problems(write):
 
 
 @pytest.fixture(scope="session")
-def arenas():
-    return Arenas(Registry())
+def stand_in_cache():
+    return StandInCache(Registry())
 
 
 @pytest.fixture
-def train(write, arenas):
+def train(write, stand_in_cache):
     """Runs one agent in this process, and returns a result for each seed.
 
     `agent` is an entry of a matchup file; other keywords are the matchup's.
@@ -95,9 +95,9 @@ def train(write, arenas):
         plan = load_plan(write(file))
         spec = plan.specs[plan.contests[0].contestants[0].key]
         with plan.local.importable():
-            place = arenas
+            place = stand_in_cache
             if plugin:
-                place = Arenas(Registry())
+                place = StandInCache(Registry())
                 place.registry.add_local("plugin", "plugin.py")
             return [run(place, spec, seed, engine)[0] for seed in plan.contests[0].seeds]
 

@@ -1,4 +1,4 @@
-from zoo.config.spec import Budget, RunSpec
+from zoo.records.spec import Budget, RunSpec
 from zoo.scheduler.forecast import Forecast
 from zoo.scheduler.messages import Job, Pulse
 

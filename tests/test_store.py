@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 import safetensors.numpy
 
-from zoo.config.result import Result
 from zoo.errors import BadInput
+from zoo.records.result import Result
 from zoo.report.board import board, open_results
 from zoo.report.formats import BOARD_FORMATS, records
 from zoo.store import FILE, FORMAT, open_store

@@ -9,23 +9,25 @@ import pytest
 
 from zoo.compiler import call, lower
 from zoo.config.plan import load_plan
-from zoo.config.spec import Budget, EnvSpec, RunSpec
 from zoo.engine.loop import train
 from zoo.engine.run import run
-from zoo.engine.stage import Stage
+from zoo.engine.run_envs import RunEnvs
+from zoo.records.spec import Budget, EnvSpec, RunSpec
 from zoo_classic import DoubleQLearning, QLearning
 
 FILE = Path(__file__).parents[1] / "examples" / "textbook.yaml"
 
 
 @pytest.fixture(scope="module")
-def results(arenas):
+def results(stand_in_cache):
     @functools.cache
     def of(matchup, seeds):
         plan = load_plan(FILE, only=[matchup])
         with plan.local.importable():
             return {
-                each.label: [run(arenas, plan.specs[each.key], seed)[0] for seed in range(seeds)]
+                each.label: [
+                    run(stand_in_cache, plan.specs[each.key], seed)[0] for seed in range(seeds)
+                ]
                 for each in plan.contests[0].contestants
             }
 
@@ -82,17 +84,17 @@ def test_double_q_learning_goes_left_less(results):
 @pytest.mark.parametrize(
     ("cls", "peak", "near", "end"), [(QLearning, 0.94, 20, 0.12), (DoubleQLearning, 0.51, 0, 0.065)]
 )
-def test_the_share_of_episodes_that_go_left(arenas, cls, peak, near, end):
+def test_the_share_of_episodes_that_go_left(stand_in_cache, cls, peak, near, end):
     env = EnvSpec("zoo/MaximisationBias-v0", {}, 2, masked=True)
     spec, left = RunSpec("", {}, env, env, Budget(300, "episodes")), []
     for seed in range(1000):
-        stage = Stage(arenas, cls, spec, seed, allow_twins=True)
+        stage = RunEnvs(stand_in_cache, cls, spec, seed, allow_twins=True)
         agent = lower(cls(stage.task, np.random.default_rng(seed), alpha=0.1, epsilon=0.1, gamma=1))
-        world = stage.training_world(agent)
+        world = stage.training_env(agent)
         observation, steps = world.reset(), []
         for episode in (*range(31), 280, 300):
             observation = call(train, agent, world, observation, episode)
-            steps.append(world.ledger.steps - episode)  # going left takes one more step
+            steps.append(world.counter.steps - episode)  # going left takes one more step
         left.append(np.diff(steps))
     shares = np.mean(left, axis=0)
     assert shares[:30].max() == pytest.approx(peak, abs=0.03)

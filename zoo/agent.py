@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import enum
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -248,6 +249,19 @@ def owner(cls: type[Agent], method: str) -> type:
 def overrides(cls: type[Agent], method: str) -> bool:
     """Whether a class has its own version of one of the methods above."""
     return owner(cls, method) not in (Agent, SelfTrainingAgent, Planner, Predictor)
+
+
+@contextlib.contextmanager
+def using_mode(agent: Agent, mode: bool | None) -> Iterator[None]:
+    """A block in which, if `mode`, the deployed policy takes its likeliest action."""
+    if not mode:
+        yield
+        return
+    agent.use_mode = True
+    try:
+        yield
+    finally:
+        agent.use_mode = False
 
 
 def honours_masks(cls: type[Agent], given: Mapping[str, Any]) -> bool:

@@ -27,6 +27,8 @@ ENVIRONMENT = {
     "PYTHONHASHSEED": "0",
     "PYTHONUNBUFFERED": "1",
 }
+# Seconds for importing and constructing, which `timeout` and `patience` leave out.
+SET_UP_ALLOWANCE = 120
 TICK = 0.25  # seconds between looks at a child
 SCARCE, GREEDY = 0.03, 0.1  # shares of the machine's memory: left free, and held by one child
 

@@ -16,6 +16,7 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
+from zoo import patches
 from zoo.installed import host_packages, in_site_packages
 from zoo.parcels import Parcel
 from zoo.surroundings import absolute_search_path, undoing_registrations, working_in
@@ -67,6 +68,15 @@ class LocalCode(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # ty
     def share(self, folder: Path) -> None:
         if folder not in self.folders:
             self.folders.append(folder)
+
+    def absorb(self, other: "LocalCode") -> None:
+        """Take over what a copy in another process has found and read."""
+        for folder in other.folders:
+            self.share(folder)
+        self.files |= other.files
+        self.packages |= other.packages
+        self.beside |= other.beside
+        self.contents = other.contents | self.contents
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "originals": {}}
@@ -193,6 +203,7 @@ class LocalCode(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # ty
             module = builtins.__import__(meant, globals, locals, fromlist, level)
         finally:
             self.search_path = list(sys.path)  # what a library has added is its own affair
+        patches.watch(self.owns)  # before the importer can patch what it got
         if meant != name and fromlist == []:  # C code, which will look in `sys.modules`
             importlib.import_module(name)
         return module if fromlist or meant == name else sys.modules[".".join(meant.split(".")[:2])]

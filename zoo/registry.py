@@ -5,12 +5,12 @@ import importlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from types import ModuleType
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import gymnasium
 import pluggy
 
-from zoo import hooks, installed
+from zoo import hooks, installed, patches
 from zoo.agent import Agent
 from zoo.contract import check_agent, find_problem
 from zoo.errors import BadInput, suggest, summarise
@@ -26,6 +26,10 @@ class Plugin:
     package: str  # its distribution, or its file
     title: str | None = None  # what a pattern's match is called, and so its agents
 
+    @property
+    def is_built_in(self) -> bool:
+        return self.package == installed.DISTRIBUTION
+
     def __str__(self) -> str:
         return self.package if self.package.endswith(".py") else f"{self.module} ({self.package})"
 
@@ -34,6 +38,12 @@ class Plugin:
 class Provided:
     name: str
     cls: type[Agent]
+    plugin: Plugin
+
+
+class Hook(NamedTuple):
+    name: str
+    implementation: pluggy.HookImpl
     plugin: Plugin
 
 
@@ -51,18 +61,23 @@ class Registry:
 
     def __init__(self) -> None:
         self.plugins: dict[object, Plugin] = {}
-        self.hooks: list[tuple[str, Callable[..., Any], Plugin]] = []
+        self.hooks: list[Hook] = []
         self.agents: dict[str, list[Provided]] = {}  # by name in lower case; two is a clash
         self.aliases: dict[str, list[Provided]] = {}  # the own names of those named by their path
         self.environments: dict[str, Plugin] = {}
         self.registrars: dict[str, list[Plugin]] = {}  # by id; two is a clash
         self.warnings: list[str] = []
         self.broken: list[str] = []  # the warnings about plugins that did not load
-        for plugin, load in entry_points():
+        for plugin, load in sorted(entry_points(), key=lambda each: not each[0].is_built_in):
+            if not plugin.is_built_in:
+                patches.watch_as_constant()  # before anyone else's code can patch them
             try:
                 self.add(plugin, load)
             except BadInput as error:
                 self.broken.append(f"the plugin {plugin} {error}")
+        patches.watch_as_constant()
+        patches.watch()
+        self.hooks.sort(key=lambda hook: hook.plugin.module)
         self.warnings += self.broken
         self.warnings += [clash(found) for found in self.agents.values() if len(found) > 1]
 
@@ -99,11 +114,12 @@ class Registry:
                 return
             implemented = hooks_of(loaded)
             if local:  # `from zoo_classic import *` brings that plugin's hooks along
-                implemented = {hook: f for hook, f in implemented.items() if not is_installed(f)}
-            agents: Mapping[str, Any] = implemented.get("zoo_agents", dict)() or {}
+                implemented = {k: v for k, v in implemented.items() if not is_installed(v.function)}
+            functions: dict[str, Any] = {k: v.function for k, v in implemented.items()}
+            agents: Mapping[str, Any] = functions.get("zoo_agents", dict)() or {}
             if local and "zoo_agents" not in implemented:
                 agents = agents_in(loaded, only_leaves=bool(plugin.title))
-            environments = list(implemented.get("zoo_environments", list)() or ())
+            environments = list(functions.get("zoo_environments", list)() or ())
             for name, cls in agents.items():
                 check_agent(name, cls)
             names = {name: name.casefold() for name in agents}
@@ -113,7 +129,7 @@ class Registry:
             gymnasium.registry.update(before)
             raise BadInput(f"did not load: {summarise(error)}") from error
         self.plugins[loaded] = plugin
-        self.hooks += [(hook, function, plugin) for hook, function in implemented.items()]
+        self.hooks += [Hook(name, each, plugin) for name, each in implemented.items()]
         self.environments.update(dict.fromkeys(environments, plugin))
         self.note_registrations(plugin, before)
         for name, cls in agents.items():
@@ -166,8 +182,9 @@ class Registry:
 
     def ask(self, hook: str, env: gymnasium.Env[Any, Any]) -> tuple[Any, Plugin | None]:
         """The first answer about an unwrapped environment, and who gave it."""
-        for name, function, plugin in self.hooks:
-            if name == hook and (answer := function(env)) is not None:
+        asked = [(each, plugin) for name, each, plugin in self.hooks if name == hook]
+        for each, plugin in sorted(asked, key=lambda pair: pair[0].trylast - pair[0].tryfirst):
+            if (answer := each.function(env)) is not None:
                 return answer, plugin
         return None, None
 
@@ -184,15 +201,13 @@ def clash(found: list[Provided], name: str | None = None) -> str:
     return f"the name '{name or first.name}' is used by {plugins}. {fix}"
 
 
-def hooks_of(loaded: object) -> dict[str, Callable[..., Any]]:
+def hooks_of(loaded: object) -> dict[str, pluggy.HookImpl]:
     """Each plugin gets a manager to itself: pluggy's results do not say whose they are."""
     manager = pluggy.PluginManager(hooks.PROJECT)
     manager.add_hookspecs(hooks)
     manager.register(loaded)
-    found: dict[str, Callable[..., Any]] = {
-        caller.name: caller.get_hookimpls()[0].function
-        for caller in manager.get_hookcallers(loaded) or ()
-    }
+    callers = manager.get_hookcallers(loaded) or ()
+    found = {caller.name: caller.get_hookimpls()[0] for caller in callers}
     if misspelt := sorted(found.keys() - HOOKS):
         raise BadInput(f"there is no hook '{misspelt[0]}'. {suggest(misspelt[0], HOOKS)}")
     if unmarked := [name for name in HOOKS if hasattr(loaded, name) and name not in found]:

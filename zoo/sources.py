@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
-from zoo.installed import library_versions, version_of
+from zoo.installed import library_versions, own_packages, version_of
 from zoo.local import LocalCode
 
 Stamp = tuple[int, ...]
@@ -79,6 +79,14 @@ class Sources:
         for title, digest in sorted((self.title(name), each) for name, each in covered.items()):
             digests[title] = digests.get(title, "") + digest  # two lambdas have one title
         return Fingerprint(dict(sorted(versions.items())), digests, frozenset(covered))
+
+    def is_unpublished(self, module: str) -> bool:
+        """Whether it is installed, and neither zoo's nor a published library's."""
+        top = module.partition(".")[0]
+        if self.local.owns(top) or top in ("__main__", *sys.stdlib_module_names, *own_packages()):
+            return False
+        package = self.locate(top)
+        return package is not None and not library_versions(top, package.origin)
 
     def title(self, module: str) -> str:
         if module in self.local.parcels:

@@ -1,5 +1,6 @@
 """Adapters between an environment's spaces and the forms that an agent accepts."""
 
+import copy
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
@@ -51,7 +52,7 @@ def adapt_observations(space: Space, forms: Sequence[Form]) -> Adapter:
         )
     if form is Form.IMAGE:
         return adapt_image(space)
-    return Adapter(form, space, unchanged, True)
+    return Adapter(form, space, copied, True)
 
 
 def adapt_actions(space: Space, forms: Sequence[Form]) -> Adapter:
@@ -61,7 +62,7 @@ def adapt_actions(space: Space, forms: Sequence[Form]) -> Adapter:
         return Adapter(form, spaces.Discrete(n), unindexer(space, n), native_form(space) is form)
     if form is Form.VECTOR:
         return Adapter(form, flat_box(space), partial(from_vector, space), False)
-    return Adapter(form, space, unchanged, True)
+    return Adapter(form, space, copied, True)
 
 
 def choose(space: Space, forms: Sequence[Form], role: str, can_be_vector: bool) -> Form:
@@ -97,8 +98,9 @@ def native_form(space: Space) -> Form:
     return Form.RAW
 
 
-def unchanged(value: Any) -> Any:
-    return value
+def copied(value: Any) -> Any:
+    """Environments reuse their buffers, and some change the action that they are given."""
+    return value.copy() if type(value) is np.ndarray else copy.deepcopy(value)
 
 
 def parts_of(space: Space) -> list[Space] | None:
@@ -164,7 +166,7 @@ def adapt_image(space: Any) -> Adapter:
         if (found := np.shape(observation)) != space.shape:
             raise ValueError(f"an observation has shape {found}, but its space has {space.shape}")
         image = np.array(np.transpose(observation, axes), np.uint8, order="C").reshape(shape)
-        return image if gain == 1 else image * np.uint8(gain)
+        return image if gain == 1 else np.minimum(image, 255 // gain) * np.uint8(gain)
 
     return Adapter(Form.IMAGE, spaces.Box(0, 255, shape, np.uint8), to_image, False)
 

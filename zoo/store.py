@@ -12,11 +12,11 @@ from pydantic_core import from_json  # twice as fast as json's
 
 from zoo.config.keys import Origin
 from zoo.config.manifest import Contest, Contestant
-from zoo.config.result import Result
 from zoo.errors import BadInput, NoSpace
+from zoo.records.result import Result
 
 FILE = "runs.sqlite"
-FORMAT = 1
+FORMAT = 2
 SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS runs (

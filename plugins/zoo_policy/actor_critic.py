@@ -6,7 +6,14 @@ from pydantic import Field
 
 from zoo import Task, compiled
 from zoo.parts import value_parameters as p
-from zoo.parts.policy_gradient import Alpha, CriticAlpha, NetArch, Normalise, PolicyGradient
+from zoo.parts.policy_gradient import (
+    Alpha,
+    CriticAlpha,
+    Deterministic,
+    NetArch,
+    Normalise,
+    PolicyGradient,
+)
 
 NSteps = Annotated[p.NSteps, Field(description="Steps between updates; 1 is the one-step method.")]
 Lambda = Annotated[p.TraceDecay, Field(description="λ, for the returns within those steps.")]
@@ -37,6 +44,7 @@ class ActorCritic(PolicyGradient):
         normalise: Normalise = True,
         features: p.Features = None,
         net_arch: NetArch = None,
+        deterministic: Deterministic = None,
     ) -> None:
         super().__init__(
             task,

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from zoo import Task, compiled
 from zoo.parts import value_parameters as p
-from zoo.parts.policy_gradient import Alpha, CriticAlpha, NetArch, PolicyGradient
+from zoo.parts.policy_gradient import Alpha, CriticAlpha, Deterministic, NetArch, PolicyGradient
 
 BaselineAlpha = Annotated[
     CriticAlpha, Field(description="The baseline's step size; at 0 it learns nothing.")
@@ -26,7 +26,7 @@ class Reinforce(PolicyGradient):
     θ ← θ + α γᵗ δ ∇ ln π(a | s)
     V(s) ← V(s) + α' δ
 
-    It deploys the distribution that it learned, so it can be right where only chance is.
+    It can deploy the distribution that it learned, and so be right where only chance is.
     Williams (1992); Sutton and Barto (2018), section 13.4.
     """
 
@@ -43,6 +43,7 @@ class Reinforce(PolicyGradient):
         normalise: Shrink = True,
         features: p.Features = None,
         net_arch: NetArch = None,
+        deterministic: Deterministic = None,
     ) -> None:
         super().__init__(
             task,

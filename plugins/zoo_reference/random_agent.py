@@ -6,13 +6,16 @@ from numpy.typing import NDArray
 
 from zoo import Agent, Form, Task, compiled
 from zoo.parts.exploration import uniform
-from zoo.parts.masks import ActionMask
+from zoo.parts.masks import ActionMask, draw_allowed
 
 
 @compiled
 class AnyVector:
     def __init__(self, space: spaces.Box) -> None:
         self.low, self.high = space.low.astype(np.float64), space.high.astype(np.float64)
+
+    def set(self, mask: NDArray[np.bool_]) -> None:
+        """Continuous actions have no mask."""
 
     def draw(self, rng: np.random.Generator) -> Any:
         action = np.empty(len(self.low), np.float32)
@@ -24,8 +27,14 @@ class AnyVector:
 class AnySample:
     def __init__(self, space: spaces.Space[Any]) -> None:
         self.space = space
+        self.mask: NDArray[np.bool_] | None = None
+
+    def set(self, mask: NDArray[np.bool_]) -> None:
+        self.mask = mask.copy()
 
     def draw(self, rng: np.random.Generator) -> Any:
+        if self.mask is not None:
+            return draw_allowed(self.space, self.mask, rng)
         self.space.seed(uniform(2**32, rng))
         return self.space.sample()
 
@@ -47,7 +56,7 @@ class RandomAgent(Agent):
             self.actions = AnyVector(space)
 
     def allow(self, mask: NDArray[np.bool_]) -> None:
-        self.mask.set(mask)
+        self.actions.set(mask)
 
     def act(self, observation: Any) -> Any:
         return self.actions.draw(self.rng)

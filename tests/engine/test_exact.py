@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from zoo import Model
 from zoo.compiler import lower
-from zoo.config.spec import EnvSpec
 from zoo.engine import exact
+from zoo.records.spec import EnvSpec
 
 RETURNS = [  # the episode limit, the optimum, and uniform random
     ("FrozenLake-v1", 100, 0.744190, 0.013940),
@@ -32,8 +32,8 @@ def test_exact_returns(train, env, limit, optimum, random):
         assert result.optimum == pytest.approx(optimum, abs=1e-6)
 
 
-def test_the_corridors_policies(arenas):
-    model = arenas.of(EnvSpec("zoo/AliasedCorridor-v0", {}, 50)).model
+def test_the_corridors_policies(stand_in_cache):
+    model = stand_in_cache.of(EnvSpec("zoo/AliasedCorridor-v0", {}, 50)).model
     _, up_right_down_left = np.unique(model.observations[:5], axis=0, return_inverse=True)
     looks = [*up_right_down_left, *[0] * 5]  # the lower row is never acted in
 
@@ -88,11 +88,11 @@ def test_a_faulty_model_is_refused(change, message):
 
 
 @pytest.mark.parametrize("slip", [0, 0.2])
-def test_a_grids_bands_agree_with_its_chain(arenas, rng, slip):
+def test_a_grids_bands_agree_with_its_chain(stand_in_cache, rng, slip):
     cells = rng.choice(list(".#P"), (40, 40), p=[0.88, 0.1, 0.02])
     cells[20, 20:22], cells[30, 30] = "S", "G"
     options = {"map": list(map("".join, cells)), "slip": slip}
-    evaluator = arenas.of(EnvSpec("zoo/GridWorld-v0", options, 10)).evaluator
+    evaluator = stand_in_cache.of(EnvSpec("zoo/GridWorld-v0", options, 10)).evaluator
     for policy in (rng.dirichlet([1] * 4, 1600), np.eye(4)[rng.integers(4, size=1600)]):
         for horizon in (1, 7, 300):
             expected = evaluator.chain.propagate(lower(exact.Stationary(policy)), horizon)

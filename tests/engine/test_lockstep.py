@@ -5,7 +5,7 @@ import pytest
 PLUGIN = """
     import numpy as np
     import zoo
-    from zoo.engine.stage import steps_taken
+    from zoo.engine.run_envs import steps_taken
 
     class Single(zoo.Agent):
         '''Pushes the way the pole leans, which drops it after 25 to 70 steps.'''

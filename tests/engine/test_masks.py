@@ -3,8 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from zoo.config.spec import EnvSpec
 from zoo.parts.masks import ActionMask
+from zoo.records.spec import EnvSpec
 
 PLUGIN = """
     import gymnasium
@@ -102,8 +102,8 @@ def test_random_is_scored_exactly_under_taxis_masks_on_both_engines(train):
     assert -200 < auto.final == pytest.approx(auto.online, abs=10)  # unmasked, it gets -771
 
 
-def test_a_planner_keeps_to_the_masks(arenas):
-    model = arenas.of(EnvSpec("Taxi-v4", {}, 200, masked=True)).model
+def test_a_planner_keeps_to_the_masks(stand_in_cache):
+    model = stand_in_cache.of(EnvSpec("Taxi-v4", {}, 200, masked=True)).model
     values = np.arange(500.0)[::-1] * 1000  # which make staying put attractive
     assert all(model.masks[s, model.best_action(s, values, 1.0)[0]] for s in range(500))
 

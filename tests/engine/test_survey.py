@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from zoo import Model
-from zoo.config.result import unpack_map
-from zoo.config.spec import Budget, EnvSpec, RunSpec, Score
 from zoo.engine import survey as surveying
 from zoo.engine.run import run
+from zoo.records.result import unpack_map
+from zoo.records.spec import Budget, EnvSpec, RunSpec, Score
 
 
 class Dial(gymnasium.Env):
@@ -38,10 +38,12 @@ gymnasium.register("SurveyedDial-v0", Dial)
 
 
 @pytest.fixture
-def survey(arenas):
+def survey(stand_in_cache):
     def measure(env, limit, masked=False, score=None, **kwargs):
         spec = EnvSpec(env, kwargs, limit, masked)
-        return run(arenas, RunSpec("", {}, spec, spec, Budget(1), score=score, survey=True), 0)[0]
+        return run(
+            stand_in_cache, RunSpec("", {}, spec, spec, Budget(1), score=score, survey=True), 0
+        )[0]
 
     return measure
 
@@ -63,9 +65,9 @@ def test_standing_still_beats_random_on_the_cliff(survey):
         ("zoo/RandomWalk-v0", {}),
     ],
 )
-def test_a_grids_moves_are_the_environments(survey, arenas, env, kwargs):
+def test_a_grids_moves_are_the_environments(survey, stand_in_cache, env, kwargs):
     grid = survey(env, 20, **kwargs).survey["grid"]
-    following = arenas.of(EnvSpec(env, kwargs, 20)).model.next_state[:, :, 0]
+    following = stand_in_cache.of(EnvSpec(env, kwargs, 20)).model.next_state[:, :, 0]
     width, cells = len(grid["cells"][0]), "".join(grid["cells"])
     for action, (down, right) in enumerate(grid["moves"]):
         moved = [s for s in grid["live"] if following[s, action] not in (s, cells.index("S"))]

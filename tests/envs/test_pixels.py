@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from zoo.config.spec import EnvSpec
+from zoo.records.spec import EnvSpec
 from zoo_envs import drawing, maps
 from zoo_envs.gridworld import GridWorld
 from zoo_envs.pixels import PixelGridWorld
@@ -46,8 +46,8 @@ def test_the_picture_shows_the_gridworlds_map_and_agent(rng, layout):
         assert (image == drawing.COLOURS[drawing.AGENT]).all(axis=2).sum() >= 9
 
 
-def test_its_model_passes_the_audit(arenas):
-    assert arenas.of(EnvSpec(PIXELS, {}, 100)).optimum == pytest.approx(1 - 4 * 0.01)
+def test_its_model_passes_the_audit(stand_in_cache):
+    assert stand_in_cache.of(EnvSpec(PIXELS, {}, 100)).optimum == pytest.approx(1 - 4 * 0.01)
 
 
 def test_a_model_draws_no_picture_until_asked():

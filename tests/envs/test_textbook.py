@@ -9,9 +9,9 @@ from gymnasium.utils.env_checker import check_env
 from scipy.stats import kstest
 
 import zoo_twins
-from zoo.config.spec import EnvSpec
 from zoo.engine import exact
 from zoo.engine.twins import TableTwin
+from zoo.records.spec import EnvSpec
 from zoo_envs import plugin
 from zoo_envs.maximisation_bias import LEFT_END, RIGHT_END, A, B
 
@@ -69,8 +69,8 @@ def test_the_random_walks_values_lie_on_a_line(states, left, right):
     ("env_id", "kwargs", "optimum"),
     [(WINDY, {}, -15), (WINDY, {"kings_moves": True}, -7), (WALK, {}, 1), (BIAS, {}, 0)],
 )
-def test_the_optimum_is_the_books(arenas, env_id, kwargs, optimum):
-    assert arenas.of(EnvSpec(env_id, kwargs, 200)).optimum == optimum
+def test_the_optimum_is_the_books(stand_in_cache, env_id, kwargs, optimum):
+    assert stand_in_cache.of(EnvSpec(env_id, kwargs, 200)).optimum == optimum
 
 
 @pytest.mark.parametrize(("cell", "landings"), [(38, [37, 27, 17]), (39, [38]), (16, [5])])
@@ -84,8 +84,8 @@ def test_stochastic_wind_varies_by_a_cell_where_there_is_wind(cell, landings):
     assert counts == pytest.approx(dict.fromkeys(landings, 1500 / len(landings)), abs=60)
 
 
-def test_going_left_is_a_bet_on_a_nearly_normal_reward(arenas):
-    model = arenas.of(EnvSpec(BIAS, {}, 10)).model
+def test_going_left_is_a_bet_on_a_nearly_normal_reward(stand_in_cache):
+    model = stand_in_cache.of(EnvSpec(BIAS, {}, 10)).model
     rewards = model.reward[B, 7]
     assert (rewards.mean(), rewards.var()) == pytest.approx((-0.1, 1), abs=1e-12)
     assert kstest(rewards, "norm", (-0.1, 1)).statistic < 1 / 32

@@ -7,11 +7,11 @@ from gymnasium.spaces import Discrete
 
 from zoo import Form
 from zoo.compiler import is_lowered, lower
-from zoo.config.spec import Budget, EnvSpec
-from zoo.engine.arena import Arena
-from zoo.engine.gates import sight_for
-from zoo.engine.loop import Ledger
-from zoo.engine.twins import TwinWorld
+from zoo.engine.checks import observation_check
+from zoo.engine.stand_ins import StandIns
+from zoo.engine.twins import TwinEnv
+from zoo.environments.counting import EpisodeCounter
+from zoo.records.spec import Budget, EnvSpec
 from zoo.spaces import adapt_actions, adapt_observations
 
 
@@ -39,11 +39,11 @@ def twin_of(arena):
         ("zoo/AliasedCorridor-v0", {"length": 7}),
     ],
 )
-def test_a_twin_matches_gymnasium_step_for_step(arenas, rng, env_id, kwargs):
+def test_a_twin_matches_gymnasium_step_for_step(stand_in_cache, rng, env_id, kwargs):
     env = gymnasium.make(env_id, max_episode_steps=40, **kwargs)
-    parts, seen = twin_of(arenas.of(EnvSpec(env_id, kwargs, 40)))
+    parts, seen = twin_of(stand_in_cache.of(EnvSpec(env_id, kwargs, 40)))
     n = int(env.action_space.n)
-    world = lower(TwinWorld(*parts, 40, Ledger(Budget(10**6)), seed=11))
+    world = lower(TwinEnv(*parts, 40, EpisodeCounter(Budget(10**6)), seed=11))
     assert is_lowered(world)
     assert np.array_equal(world.reset(), seen.convert(env.reset(seed=11)[0]))
     for action in rng.integers(n, size=10_000).tolist():
@@ -71,24 +71,24 @@ def semi_implicit():
         (lambda: gymnasium.wrappers.TimeLimit(FrozenLakeEnv(), 3), {}),
     ],
 )
-def test_in_doubt_there_is_no_model_and_no_twin(arenas, monkeypatch, entry_point, kwargs):
+def test_in_doubt_there_is_no_model_and_no_twin(stand_in_cache, monkeypatch, entry_point, kwargs):
     """Each is registered over a familiar id, which therefore proves nothing."""
     spec = gymnasium.envs.registration.EnvSpec("FrozenLake-v1", entry_point)
     monkeypatch.setitem(gymnasium.registry, spec.id, spec)
-    arena = Arena(arenas.registry, EnvSpec(spec.id, kwargs, 100))
+    arena = StandIns(stand_in_cache.registry, EnvSpec(spec.id, kwargs, 100))
     assert (arena.model, twin_of(arena)[0]) == (None, None)
 
 
 @pytest.mark.parametrize(
     ("cls", "env_id"), [(FrozenLakeEnv, "FrozenLake-v1"), (CartPoleEnv, "CartPole-v1")]
 )
-def test_a_patched_class_is_caught(arenas, monkeypatch, cls, env_id):
+def test_a_patched_class_is_caught(stand_in_cache, monkeypatch, cls, env_id):
     def richer(self, action, step=cls.step):
         observation, reward, *rest = step(self, action)
         return observation, reward + 1, *rest
 
     def trusted():
-        arena = Arena(arenas.registry, EnvSpec(env_id, {}, 100))
+        arena = StandIns(stand_in_cache.registry, EnvSpec(env_id, {}, 100))
         return arena.model, twin_of(arena)[0]
 
     monkeypatch.setattr(cls, "step", richer)
@@ -96,20 +96,22 @@ def test_a_patched_class_is_caught(arenas, monkeypatch, cls, env_id):
         assert trusted() == (None, None)
 
 
-def test_a_model_that_is_no_twin_is_checked_too(arenas, monkeypatch):
+def test_a_model_that_is_no_twin_is_checked_too(stand_in_cache, monkeypatch):
     def richer(self, action, step=BlackjackEnv.step):
         observation, reward, *rest = step(self, action)
         return observation, 2 * reward, *rest
 
     spec = EnvSpec("Blackjack-v1", {}, 100)
-    assert Arena(arenas.registry, spec).model is not None
+    assert StandIns(stand_in_cache.registry, spec).model is not None
     monkeypatch.setattr(BlackjackEnv, "step", richer)
     with pytest.warns(UserWarning, match="differs from its model"):
-        assert Arena(arenas.registry, spec).model is None
+        assert StandIns(stand_in_cache.registry, spec).model is None
 
 
-def test_a_twin_that_leaves_its_space_is_stopped(arenas):
-    (twin, gate, _), _ = twin_of(arenas.of(EnvSpec("CliffWalking-v1", {}, 40)))
-    world = lower(TwinWorld(twin, gate, sight_for(Discrete(36)), 40, Ledger(Budget(9)), seed=0))
+def test_a_twin_that_leaves_its_space_is_stopped(stand_in_cache):
+    (twin, gate, _), _ = twin_of(stand_in_cache.of(EnvSpec("CliffWalking-v1", {}, 40)))
+    world = lower(
+        TwinEnv(twin, gate, observation_check(Discrete(36)), 40, EpisodeCounter(Budget(9)), seed=0)
+    )
     with pytest.raises(ValueError, match="outside its space"):
         world.reset()  # to cell 36

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from zoo import Form, Transition
 from zoo.config.plan import load_plan
 from zoo.config.prediction import find_truth
-from zoo.config.spec import EnvSpec, Prediction
 from zoo.parts.feature_settings import Features
+from zoo.records.spec import EnvSpec, Prediction
 from zoo.spaces import adapt_observations
 from zoo_classic import TDPrediction
 
@@ -18,9 +18,9 @@ WALK = "zoo/RandomWalk-v0"
 
 
 @pytest.fixture
-def truth(arenas):
+def truth(stand_in_cache):
     def find(env, **settings):
-        arena = arenas.of(EnvSpec(env, {}, 100))
+        arena = stand_in_cache.of(EnvSpec(env, {}, 100))
         index = adapt_observations(arena.env.observation_space, [Form.INDEX])
         return find_truth(Prediction(**settings), arena.model, index)
 

@@ -177,14 +177,14 @@ def test_a_recurrent_policy_remembers_until_it_is_reset(task, rng):
     assert agent.decide(1, rng) == first != second
 
 
-def test_maskable_ppo_alone_honours_masks(write, arenas):
+def test_maskable_ppo_alone_honours_masks(write, stand_in_cache):
     given = named("MaskablePPO", n_steps=32, n_epochs=1, **SMALL)
     assert (honours_masks(SB3, given["sb3"]), honours_masks(SB3, {})) == (True, False)
     matchup = {**LAKE, "env": "Taxi-v4", "evaluations": 1, "agents": [given]}
     specs = load_plan(write({"matchups": {"m": matchup}})).specs.values()
     (spec,) = (each for each in specs if not each.survey)
     masked = replace(spec.env, masked=True)
-    result, _ = run(arenas, replace(spec, env=masked, eval_env=masked), 0)
+    result, _ = run(stand_in_cache, replace(spec, env=masked, eval_env=masked), 0)
     assert result.final >= -200  # an illegal pickup costs 10, and any other step 1
 
 

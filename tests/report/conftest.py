@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from zoo.config.manifest import Contest, Contestant
-from zoo.config.result import Point, Result, pack_map
+from zoo.records.result import Point, Result, pack_map
 from zoo.report.board import board, open_results
 from zoo.store import open_store
 

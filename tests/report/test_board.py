@@ -8,8 +8,8 @@ import pytest
 import scipy.stats
 from rich.console import Console
 
-from zoo.config.result import Result
 from zoo.errors import BadInput
+from zoo.records.result import Result
 from zoo.report import formats, runs, terminal
 from zoo.report.publish import write_board
 from zoo.store import open_store

@@ -1,7 +1,7 @@
 import pytest
 
 from zoo.config.manifest import Contest, Contestant
-from zoo.config.result import Result
+from zoo.records.result import Result
 from zoo.scheduler.cutoff import Cutoff
 from zoo.scheduler.messages import Finished, Job
 

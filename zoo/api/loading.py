@@ -31,6 +31,7 @@ def load_policy(
             raise BadInput(f"'{agent}' has no good run{which} in '{matchup}'.")
         seed = seeds[0] if seed is None else seed
         packed, origins = store.policy(stored.key, seed), store.origins(key=stored.key)
+        result = store.results(stored.key, [seed])[seed]
         source = source or stored_source(store, folder)
     plan = (
         source if isinstance(source, Plan) else load_plan(source, only=[matchup], keep_going=True)
@@ -44,7 +45,8 @@ def load_policy(
         ):
             raise BadInput(f"the settings of '{agent}' in '{matchup}' have changed since it ran.")
         warnings.warn(f"the code behind '{agent}' has changed since it was trained", stacklevel=2)
-    return Policy(plan, key, seed, safetensors.numpy.load(packed) if packed else {}, stored.params)
+    arrays = safetensors.numpy.load(packed) if packed else {}
+    return Policy(plan, key, seed, result, arrays, stored.params)
 
 
 def stored_source(store: Store, folder: Path) -> Path:

@@ -13,19 +13,25 @@ from pydantic import BaseModel, ValidationError
 
 from zoo.agent import Agent, Form, Planner, Predictor, SelfTrainingAgent, overrides
 from zoo.compiler import lower
-from zoo.config.environments import Env, mask_of, wrap
 from zoo.config.keys import plain
 from zoo.config.objects import unpack
 from zoo.config.plan import Plan
-from zoo.engine.arena import Arenas
-from zoo.engine.seeding import Stream, derive, own_globals
-from zoo.engine.stage import Stage
-from zoo.engine.wrapper_state import PREFIX, restore_state
+from zoo.engine.run import with_plugins
+from zoo.engine.run_envs import RunEnvs
+from zoo.engine.stand_ins import StandInCache
+from zoo.environments.bounds import Observer
+from zoo.environments.instance import Instance, WholeEpisodes
+from zoo.environments.making import Env, Step, Wrapper, constructing, wrap
+from zoo.environments.masks import by_index, mask_of
+from zoo.environments.wrapper_state import PREFIX, restore_arrays
 from zoo.errors import BadInput, summarise
 from zoo.model import Model
 from zoo.parameters import REQUIRED, parameters_of, resolve
+from zoo.records.result import Result
+from zoo.records.spec import RunSpec
 from zoo.registry import Registry
-from zoo.spaces import adapt_observations
+from zoo.seeding import Stream, derive, own_globals
+from zoo.spaces import Space, adapt_observations
 
 
 class Policy:
@@ -39,40 +45,55 @@ class Policy:
         plan: Plan,
         key: str,
         seed: int,
+        result: Result,
         arrays: Mapping[str, NDArray[Any]],
         params: Mapping[str, Any],
     ) -> None:
-        self._local, self._arrays, self._params = plan.local, arrays, params
+        self._local, self._seed, self._arrays, self._params = plan.local, seed, arrays, params
         self._modules: dict[str, ModuleType] = {}
         with self._scope(), own_globals(derive(seed, Stream.GLOBAL)):
-            spec = self._spec = unpack(plan.packed[key])
-            registry = Registry().extended(self._local, spec.plugins)
+            spec: RunSpec = unpack(plan.packed[key])
+            spec = self._spec = replace(spec, always_converts=result.observation_form is None)
+            registry = with_plugins(Registry(), self._local, spec, seed)
             cls = registry.agent(spec.agent).cls
             self._registration = gymnasium.registry[spec.env.id.rpartition(":")[2]]
-            self._stage = Stage(Arenas(registry), cls, spec, seed, allow_twins=False)
-            self._relay = Relay(self._stage.make(spec.eval_env))
-            self._wrapped = self._wrap(self._relay)
-            self.agent = self._trained(cls)
+            with (
+                contextlib.closing(StandInCache(registry)) as cache,
+                RunEnvs(cache, cls, spec, seed, allow_twins=False) as self._envs,
+            ):
+                self.agent = self._trained(cls)
+            with self._made(replace(spec, wrappers=())).counted.env as env:
+                self._relay = Relay(env)
+                with constructing(derive(seed, Stream.CONSTRUCTION, 1)):
+                    self._wrapped = wrap(self._relay, spec.wrappers)
+                restore_arrays(self._wrapped, self._relay, arrays)
+        if self.agent.has_mode:  # format 1 kept the choice among the parameters
+            self.agent.use_mode = bool(result.deterministic or params.get("deterministic"))
+        self._observer = Observer(self._envs.interface.observation_space, self._envs.observations)
         self.reset(seed)
 
     def _scope(self) -> contextlib.AbstractContextManager[None]:
         return self._local.importable(keeping=self._modules)
 
-    def _wrap(self, env: "Relay") -> Env:
-        wrapped = wrap(env, self._spec.wrappers)
-        restore_state(wrapped, Relay, self._arrays)
-        return wrapped
+    def _made(self, spec: RunSpec, render_mode: str | None = None) -> Instance:
+        gymnasium.registry[self._registration.id] = self._registration
+        shown = {"render_mode": render_mode} if render_mode else {}
+        env = replace(spec.eval_env, kwargs={**spec.eval_env.kwargs, **shown})
+        instance = Instance(replace(spec, score=None), env, self._seed)
+        restore_arrays(instance.env, instance.counted, self._arrays)
+        return instance
 
     def _trained(self, cls: type[Agent]) -> Agent:
-        stage, spec = self._stage, self._spec
+        envs, spec = self._envs, self._spec
         if issubclass(cls, Predictor):
             raise BadInput(f"{spec.agent} estimates values, and has no policy.")
-        rng = np.random.default_rng(derive(stage.seed, Stream.AGENT))
-        params = resolve(cls, stage.task, spec.given)
-        agent = lower(cls(stage.task, rng, **as_trained(cls, params, self._params)))
+        rng = np.random.default_rng(derive(self._seed, Stream.AGENT))
+        params = resolve(cls, envs.task, spec.given)
+        agent = lower(cls(envs.task, rng, **as_trained(cls, params, self._params)))
         if isinstance(agent, Planner):
-            stage.observations = adapt_observations(self._relay.observation_space, [Form.RAW])
-            return Scheduled(agent, stage.eval_arena.require_model(), stage)
+            seen, model = envs.interface.observation_space, envs.require_stand_ins().require_model()
+            envs.observations = adapt_observations(seen, [Form.RAW])
+            return Scheduled(agent, model, seen, spec.env.max_episode_steps)
         own = {name: array for name, array in self._arrays.items() if not name.startswith(PREFIX)}
         if not own and (overrides(cls, "learn") or issubclass(cls, SelfTrainingAgent)):
             fix = "Name its arrays in `learned`, or give it `arrays` and `restore`."
@@ -114,34 +135,35 @@ class Policy:
         raise BadInput("one of its wrappers did not pass the action on. Play it with `episode`.")
 
     def _decide(self, observation: Any, mask: ArrayLike | None) -> Any:
+        actions = self._envs.actions
         if self._spec.env.masked:
-            self.agent.allow(np.array(mask, np.bool_))
-        action = self.agent.decide(self._stage.observations.convert(observation), self._rng)
-        return self._stage.actions.convert(action)
+            allowed, space = np.array(mask, np.bool_), self._envs.interface.action_space
+            self.agent.allow(by_index(space, allowed) if actions.form is Form.INDEX else allowed)
+        return actions.convert(self.agent.decide(self._observer.to_agent(observation), self._rng))
 
     def make_env(self, render_mode: str | None = None) -> Env:
-        """A new environment like the one that scored the policy, without wrappers."""
-        spec, shown = self._spec.eval_env, {"render_mode": render_mode} if render_mode else {}
+        """A new environment like the one that scored the policy, without the matchup's wrappers."""
         with self._scope():
-            gymnasium.registry[self._registration.id] = self._registration
-            return self._stage.make(replace(spec, kwargs={**spec.kwargs, **shown}))
+            return self._made(replace(self._spec, wrappers=()), render_mode).counted.env
 
     def episode(
         self, seed: int = 0, render_mode: str | None = None
     ) -> Iterator[tuple[Env, Any, float]]:
         """Play one. Yields the environment, the action and the reward, from the reset on."""
-        with self.make_env(render_mode) as env:
+        with self._scope():
+            instance = self._made(self._spec, render_mode)
+        counted, counter = instance.counted, instance.counted.counter
+        with WholeEpisodes(instance, counter, None) as env:
             with self._scope():
                 self.reset(derive(seed, Stream.POLICY))
-                wrapped = self._wrap(relay := Relay(env))
-                observation, info = wrapped.reset(seed=seed)
-            yield env, None, 0.0
-            while not relay.over:
+                observation, info = env.reset(seed=seed)
+            yield counted.env, None, 0.0
+            while not counter.episodes:
                 with self._scope():
-                    mask = mask_of(wrapped, info) if self._spec.env.masked else None
-                    action, before = self._decide(observation, mask), relay.total
-                    observation, *_, info = wrapped.step(action)
-                yield env, action, relay.total - before
+                    mask = mask_of(env, info) if self._spec.env.masked else None
+                    action, before = self._decide(observation, mask), counted.score
+                    observation, *_, info = env.step(action)
+                yield counted.env, action, counter.total + counted.score - before
 
 
 def as_trained(
@@ -167,22 +189,19 @@ class Asked(BaseException):
     """Carries the action that the wrappers hand down, whose outcome only the caller can tell."""
 
 
-class Relay(gymnasium.Wrapper[Any, Any, Any, Any]):
+class Relay(Wrapper):
     """Lies beneath the wrappers. Once `pending` is a list, it shows that and takes no real step."""
 
     def __init__(self, env: Env) -> None:
         super().__init__(env)
         self.pending: list[Any] | None = None
-        self.total, self.over = 0.0, False
 
     def reset(self, **arguments: Any) -> tuple[Any, dict[str, Any]]:
         return self.env.reset(**arguments) if self.pending is None else (self.pending.pop(), {})
 
-    def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> Step:
         if self.pending is None:
-            _, reward, terminated, truncated, _ = step = self.env.step(action)
-            self.total, self.over = self.total + float(reward), self.over or terminated or truncated
-            return step
+            return self.env.step(action)
         if not self.pending:
             raise Asked(action)
         return self.pending.pop(), 0.0, False, False, {}
@@ -191,13 +210,13 @@ class Relay(gymnasium.Wrapper[Any, Any, Any, Any]):
 class Scheduled(Agent):
     """A planner's plan, for an environment whose observations tell its states apart."""
 
-    def __init__(self, planner: Planner, model: Model, stage: Stage) -> None:
-        self.index = adapt_observations(stage.observations.space, [Form.INDEX]).convert
+    def __init__(self, planner: Planner, model: Model, space: Space, limit: int) -> None:
+        self.index = adapt_observations(space, [Form.INDEX]).convert
         live = model.live_states().tolist()
         self.states = {self.index(model.observations[state]): state for state in live}
         if len(self.states) < len(live):
             raise BadInput("a planner sees the true state, which this environment does not show.")
-        self.actions = np.zeros((stage.spec.env.max_episode_steps, model.n_states), np.int32)
+        self.actions = np.zeros((limit, model.n_states), np.int32)
         planner.plan(model, self.actions)
 
     def reset_memory(self) -> None:

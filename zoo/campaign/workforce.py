@@ -9,7 +9,7 @@ from zoo.campaign.folder import writing_to
 from zoo.campaign.progress import Progress
 from zoo.config.manifest import Contest
 from zoo.config.plan import Plan
-from zoo.config.result import Result
+from zoo.records.result import Result
 from zoo.scheduler.backlog import Backlog, Update
 from zoo.scheduler.cluster import cluster_crew, connected
 from zoo.scheduler.crew import local_crew

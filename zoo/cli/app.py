@@ -1,5 +1,6 @@
 """The program. Each command imports its own work, so that `--help` is quick."""
 
+import faulthandler
 import signal
 import sys
 
@@ -21,6 +22,7 @@ for module in (training, reading, authoring):
 
 def main() -> None:
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    faulthandler.enable()  # should a plugin's file crash as it is imported, this says where
     for stop in (signal.SIGINT, signal.SIGTERM):  # a script's background job ignores the first
         signal.signal(stop, signal.default_int_handler)
     try:

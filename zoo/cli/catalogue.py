@@ -14,13 +14,13 @@ from rich.text import Text
 
 from zoo.agent import Agent, Form, Planner, Predictor, overrides
 from zoo.config import manifest
-from zoo.config.environments import ask_about, make
 from zoo.config.keys import plain
 from zoo.config.lookup import look_up
-from zoo.config.spec import EnvSpec
-from zoo.config.venue import NO_LIMIT, creator_of
+from zoo.environments.making import NO_LIMIT, ask_about, make
+from zoo.environments.registrations import creator_of
 from zoo.errors import BadInput, summarise
 from zoo.parameters import REQUIRED, parameters_of
+from zoo.records.spec import EnvSpec
 from zoo.registry import Provided, Registry
 
 OBSERVATIONS = {Form.INDEX: "finite", Form.VECTOR: "vectors", Form.IMAGE: "images", Form.RAW: "any"}

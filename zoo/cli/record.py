@@ -2,15 +2,16 @@
 
 import contextlib
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from zoo.compiler import explain_failure
 from zoo.config import recordings
 from zoo.config.manifest import find_contestant
 from zoo.config.plan import load_plan
-from zoo.engine.arena import Arenas
-from zoo.engine.offline import Recorder
-from zoo.engine.run import run
+from zoo.engine.offline import Recorder, columns_of
+from zoo.engine.run import run, with_plugins
+from zoo.engine.stand_ins import StandInCache
 from zoo.errors import BadInput, summarise
 from zoo.registry import Registry
 
@@ -35,15 +36,17 @@ def record(file: Path, matchup: str, agent: str, out: Path, seed: int) -> bool:
             raise BadInput(
                 f"'{agent}' takes no steps in '{matchup}', so there is nothing to record."
             )
+        if not spec.prediction:  # a run that finds fault with a model would be made again
+            spec = replace(spec, handling=replace(spec.handling, has_stand_ins=False))
         try:
             with plan.local.importable():
-                registry = Registry().extended(plan.local, spec.plugins)
-                run(Arenas(registry), spec, seed, "python", tap=tap)
-            recordings.write(out, recorders[0].columns())
+                registry = with_plugins(Registry(), plan.local, spec, seed)
+                run(StandInCache(registry), spec, seed, "python", tap=tap)
+            recordings.write(out, columns_of(recorders))
         except BadInput:
             raise
         except Exception as error:
             print(f"Nothing was recorded: {explain_failure(error) or summarise(error)}")
             return False
-    print(f"Wrote {len(recorders[0].steps):,} steps to {out}", file=sys.stderr)
+    print(f"Wrote {sum(len(each.steps) for each in recorders):,} steps to {out}", file=sys.stderr)
     return True

@@ -7,13 +7,13 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from zoo.agent import Form
-from zoo.config.environments import Env
 from zoo.config.recordings import Columns, require, width
+from zoo.environments.task import Interface
 from zoo.errors import BadInput
 from zoo.spaces import Adapter, adapt_observations, digit_ranges, from_digits, parts_of
 
 
-def check_columns(columns: Columns, env: Env) -> None:
+def check_columns(columns: Columns, env: Interface) -> None:
     seen = env.observation_space
     of = {"observation": seen, "next_observation": seen, "action": env.action_space}
     for name, column in columns.items():
@@ -52,7 +52,7 @@ def converted(column: NDArray[Any], space: spaces.Space[Any], adapter: Adapter) 
     return values if adapter.form is Form.RAW else np.array(list(map(adapter.convert, values)))
 
 
-def in_forms(columns: Columns, env: Env, observations: Adapter, action_form: Form) -> Columns:
+def in_forms(columns: Columns, env: Interface, observations: Adapter, action_form: Form) -> Columns:
     """Steps as an agent takes them. Where one does not lead to the next, it counts as truncated."""
     columns = {name: column.reshape(len(column), -1) for name, column in columns.items()}
     actions = adapt_observations(env.action_space, [action_form])  # from the environment's side

@@ -72,11 +72,20 @@ class Entries:
         self.plugins, self.objects, self.definitions = plugins, objects, labels
         self.folded = {label.casefold(): label for label in labels}
         self.labels: dict[str, Entry] = {}
+        self.in_matchup: dict[str, tuple[Place, Any]] = {}  # its own labels, in lower case
         self.lenient = False
 
     def define_labels(self) -> None:
         for label in self.definitions:
             self.named(label, ("agents", label))
+
+    def enter_matchup(self, items: Mapping[Place, Any]) -> None:
+        """Note the labels that a matchup's own items define, for `use` to name."""
+        self.in_matchup = {}
+        for place, item in items.items():
+            name, settings = parts_of(item) or (None, None)
+            if isinstance(name, str) and isinstance(settings, dict) and "use" in settings:
+                self.in_matchup.setdefault(name.casefold(), ((*place, name), settings))
 
     def named(self, name: Any, place: Place, chain: tuple[str, ...] = ()) -> Entry:
         if callable(name):
@@ -93,7 +102,10 @@ class Entries:
                 self.labels[label] = self.configured(label, at, settings, (*chain, label))
             return replace(self.labels[label], place=place)
         if not self.registry.candidates(name):
-            return self.missing(name, place, is_label=label is not None)
+            own = self.in_matchup.get(name.casefold())
+            if own and place[-1] == "use" and name.casefold() not in chain:
+                return replace(self.configured(name, *own, (*chain, name.casefold())), place=place)
+            return self.missing(name, place, is_label=label is not None or name.casefold() in chain)
         try:
             agent = self.registry.agent(name)
         except BadInput as error:
@@ -133,7 +145,11 @@ class Entries:
             fix = "Give it 'use:' with the name of an agent."
             self.document.report(place, f"the label '{name}' leads to no agent. {fix}")
         else:
-            known = [*self.definitions, *(each.name for each in self.registry.all_agents())]
+            known = [
+                *self.definitions,
+                *self.in_matchup,
+                *(each.name for each in self.registry.all_agents()),
+            ]
             self.document.report(place, unknown("agent", name, known))
         return Entry(name, place)
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from zoo.config.spec import RunSpec
+from zoo.records.spec import RunSpec
 from zoo.sources import Fingerprint
 
 ENGINE = "zoo.engine.run"

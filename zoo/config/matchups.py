@@ -1,24 +1,22 @@
 """Reads a file's matchups, one by one, into contests."""
 
-import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 
 from zoo.config import schema
-from zoo.config.admission import Admissions
 from zoo.config.bounds import MAX_RUNS
+from zoo.config.compatibility import Compatibility
 from zoo.config.document import Document, Place
 from zoo.config.entries import Entries, Entry, check_label, read_files
-from zoo.config.keys import hashed, plain
+from zoo.config.env_check import CheckedEnv, EnvChecker
+from zoo.config.inspector import Crashed, Inspector
+from zoo.config.keys import hashed
 from zoo.config.manifest import Contest, Contestant
 from zoo.config.modes import check_modes
-from zoo.config.objects import Objects
 from zoo.config.plugins import Failure, Plugins
-from zoo.config.probing import check_wrappers
-from zoo.config.spec import Budget, RunSpec
-from zoo.config.venue import Venue, check_venue
-from zoo.config.wrappers import read_wrappers
+from zoo.config.wrappers import Placed, read_wrappers
 from zoo.errors import summarise
+from zoo.records.spec import Budget, RunSpec
 
 SHARED = ("score", "evaluations", "eval_episodes", "final_episodes", "timeout", "patience")
 
@@ -46,11 +44,14 @@ def limit_runs(document: Document, place: Place, runs: int) -> None:
 
 
 class Planning:
-    def __init__(self, file: schema.File, plugins: Plugins, objects: Objects, engine: str) -> None:
+    def __init__(
+        self, file: schema.File, plugins: Plugins, inspector: Inspector, engine: str
+    ) -> None:
+        objects, self.checker = inspector.objects, EnvChecker(plugins, inspector)
         self.file, self.document, self.registry = file, plugins.document, plugins.registry
         self.objects = objects
         self.entries = Entries(plugins, objects, file.agents)
-        self.admissions = Admissions(plugins, objects, engine)
+        self.compatibility = Compatibility(plugins, objects, engine)
         self.files = read_files(self.document, ("files",), file.files)
         self.failures: dict[str, Failure] = {}
         self.listed: dict[str, list[Entry]] = {}
@@ -98,71 +99,70 @@ class Planning:
         if matchup.predict:
             policies = {key: self.objects.path_of(value) for key, value in matchup.predict}
             matchup.predict = matchup.predict.model_copy(update=policies)
-        venue = check_venue(document, self.registry, place, matchup)
-        if venue is None:
-            return None
-        with contextlib.closing(venue.env):
-            venue = check_modes(document, place, matchup, venue)
-            if venue is None or wrappers is None:
+        entries = [replace(each, wrappers=(*(wrappers or ()), *each.wrappers)) for each in entries]
+        contest = outline(name, matchup, seeds, baseline)
+        try:
+            checked = self.checker.check(place, matchup)
+            checked = checked and check_modes(self.checker, matchup, checked)
+            if checked is None or wrappers is None:
                 return None
-            entries = [replace(each, wrappers=(*wrappers, *each.wrappers)) for each in entries]
-            template = replace(
-                self.template(place, matchup, venue), wrappers=tuple(each for each, _ in wrappers)
-            )
-            return self.contest(name, matchup, venue, template, entries, baseline)
+            return self.completed(contest, matchup, checked, wrappers, entries)
+        except Crashed as crash:
+            failure = crash_failure(matchup.env, crash)
+            return replace(contest, contestants=[self.failed(each, failure) for each in entries])
 
-    def template(self, place: Place, matchup: schema.Matchup, venue: Venue) -> RunSpec:
-        steps = Budget(matchup.steps or (venue.dataset.rows if venue.dataset else 1))
-        budget = Budget(matchup.episodes, "episodes") if matchup.episodes else steps
-        files = (*self.files, *read_files(self.document, (*place, "files"), matchup.files))
-        settings = {key: getattr(matchup, key) for key in SHARED}
-        settings.update(prediction=matchup.predict, dataset=venue.dataset, files=files)
-        return RunSpec("", {}, venue.spec, venue.eval_spec, budget, **settings)
-
-    def contest(
+    def completed(
         self,
-        name: str,
+        contest: Contest,
         matchup: schema.Matchup,
-        venue: Venue,
-        template: RunSpec,
+        checked: CheckedEnv,
+        wrappers: Sequence[Placed],
         entries: list[Entry],
-        baseline: str | None,
-    ) -> Contest:
-        contestants = [self.contestant(entry, name, venue, template) for entry in entries]
-        score = matchup.score
-        return Contest(
-            name=name,
-            env=venue.spec.id,
-            budget=template.budget.amount,
-            unit="recorded steps" if venue.dataset else template.budget.unit,
-            max_episode_steps=venue.spec.max_episode_steps,
-            limit_imposed=venue.limit_imposed and not matchup.predict,
-            metric=matchup.metric,
-            score="RMS error" if matchup.predict else score.info if score else "return",
-            goal="min" if matchup.predict else score.goal if score else "max",
-            baseline=baseline,
-            seeds=matchup.seeds or self.file.seeds,
-            contestants=list(filter(None, contestants)),
-            held_out=plain(venue.spec) != plain(venue.eval_spec),
-            reference=matchup.reference,
-            survey=self.admissions.survey(venue, template),
-            identity=self.admissions.identity(venue, template),
+    ) -> Contest | None:
+        if (wrapped := self.checker.wrapped(checked, wrappers, matchup.score)) is None:
+            return None
+        template = replace(
+            self.template(matchup, checked),
+            wrappers=tuple(each for each, _ in wrappers),
+            handling=wrapped[1],
         )
+        contestants = [self.contestant(entry, contest.name, checked, template) for entry in entries]
+        return replace(
+            contest,
+            env=checked.spec.id,
+            budget=template.budget.amount,
+            max_episode_steps=checked.spec.max_episode_steps,
+            limit_imposed=checked.limit_imposed and not matchup.predict,
+            contestants=list(filter(None, contestants)),
+            held_out=checked.held_out,
+            survey=self.compatibility.survey(checked, wrapped[0], template),
+            identity=self.compatibility.identity(checked, template),
+        )
+
+    def template(self, matchup: schema.Matchup, checked: CheckedEnv) -> RunSpec:
+        steps = Budget(matchup.steps or (checked.dataset.rows if checked.dataset else 1))
+        budget = Budget(matchup.episodes, "episodes") if matchup.episodes else steps
+        files = (*self.files, *read_files(self.document, (*checked.place, "files"), matchup.files))
+        settings = {key: getattr(matchup, key) for key in SHARED}
+        settings.update(prediction=matchup.predict, dataset=checked.dataset, files=files)
+        envs = checked.spec, checked.eval_spec
+        return RunSpec("", {}, *envs, budget, held_out=checked.held_out, **settings)
 
     def read_entries(self, place: Place, matchup: schema.Matchup) -> tuple[str | None, list[Entry]]:
         """The baseline's label, and the matchup's agents with the baseline among them."""
         own = "baseline" in matchup.model_fields_set
         item, at = (matchup.baseline, place) if own else (self.file.baseline, ())
+        items = {(*place, "agents", i): each for i, each in enumerate(matchup.agents)}
+        self.entries.enter_matchup({(*at, "baseline"): item, **items})
         baseline = None if item is None else self.entries.read(item, (*at, "baseline"))
         entries: dict[str, Entry] = {}
         named: set[str] = set()  # outright, which takes precedence over a pattern
-        for i, item in enumerate(matchup.agents):
-            at = (*place, "agents", i)
-            items = self.entries.expand(item, at)
-            listed = [item] if items is None else items
+        for at, item in items.items():
+            matched = self.entries.expand(item, at)
+            listed = [item] if matched is None else matched
             read = (self.entries.read(each, at, baseline) for each in listed)
             for entry in (point for each in read for point in each.points()):
-                if items is not None:
+                if matched is not None:
                     entries.setdefault(entry.label, entry)
                     continue
                 if entry.sound and entry.label in named:
@@ -179,28 +179,61 @@ class Planning:
         return baseline.label if baseline else None, list(entries.values())
 
     def contestant(
-        self, entry: Entry, name: str, venue: Venue, template: RunSpec
+        self, entry: Entry, name: str, checked: CheckedEnv, template: RunSpec
     ) -> Contestant | None:
-        with self.document.holding() as problems:
-            admitted = self.admit(entry, name, venue, template)
-        if (failure := self.entries.excused(entry, problems).failure) is None:
-            return admitted
+        try:
+            with self.document.holding() as problems:
+                admitted = self.admit(entry, name, checked, template)
+        except Crashed as crash:
+            return self.failed(entry, crash_failure(checked.spec.id, crash))
+        failure = self.entries.excused(entry, problems).failure
+        return self.failed(entry, failure) if failure else admitted
+
+    def failed(self, entry: Entry, failure: Failure) -> Contestant:
         key = hashed([entry.label, failure.error])
         self.failures[key] = failure
         return Contestant(entry.label, entry.label, {}, {}, reference=False, key=key)
 
-    def admit(self, entry: Entry, name: str, venue: Venue, template: RunSpec) -> Contestant | None:
+    def admit(
+        self, entry: Entry, name: str, checked: CheckedEnv, template: RunSpec
+    ) -> Contestant | None:
         if not self.entries.is_complete(entry):
             return None
-        env = check_wrappers(self.document, venue.env, entry.wrappers)
-        if env is None:
+        if (wrapped := self.checker.wrapped(checked, entry.wrappers, template.score)) is None:
             return None
+        stack, template = wrapped[0], replace(template, handling=wrapped[1])
         try:
-            return self.admissions.admit(entry, venue, env, template)
+            return self.compatibility.admit(entry, checked, stack, template)
         except (Exception, SystemExit) as error:
             fix = "" if ". " in summarise(error) else " Remove it from this matchup."
             if "baseline" in entry.place[:3]:
                 fix = " Give this matchup another 'baseline', or 'baseline: null'."
-            problem = f"'{entry.label}' cannot play {venue.spec.id} in '{name}': {summarise(error)}"
+            problem = (
+                f"'{entry.label}' cannot play {checked.spec.id} in '{name}': {summarise(error)}"
+            )
             self.document.report(entry.place, f"{problem.rstrip('.')}.{fix}")
             return None
+
+
+def outline(name: str, matchup: schema.Matchup, seeds: list[int], baseline: str | None) -> Contest:
+    """What the file itself says of a matchup, before its environment has been looked at."""
+    score = matchup.score
+    return Contest(
+        name=name,
+        env=matchup.env,
+        budget=matchup.episodes or matchup.steps or 1,
+        unit="recorded steps" if matchup.dataset else "episodes" if matchup.episodes else "steps",
+        max_episode_steps=matchup.max_episode_steps or 0,
+        limit_imposed=False,
+        metric=matchup.metric,
+        score="RMS error" if matchup.predict else score.info if score else "return",
+        goal="min" if matchup.predict else score.goal if score else "max",
+        baseline=baseline,
+        seeds=seeds,
+        contestants=[],
+        reference=matchup.reference,
+    )
+
+
+def crash_failure(env_id: str, crash: Crashed) -> Failure:
+    return Failure(error := f"{env_id} failed as it was checked: {crash}", f"{crash.log}\n{error}")

@@ -11,7 +11,6 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from zoo.config.document import Document, Place
-from zoo.config.spec import RunSpec
 from zoo.errors import summarise
 from zoo.local import LocalCode
 from zoo.parcels import pack
@@ -87,9 +86,8 @@ class Unpacker(pickle.Unpickler):
         return import_module(module).value
 
 
-def unpack(packed: bytes) -> RunSpec:
-    spec: RunSpec = Unpacker(io.BytesIO(packed)).load()
-    return spec
+def unpack(packed: bytes) -> Any:
+    return Unpacker(io.BytesIO(packed)).load()
 
 
 def registration_of(env: Any) -> EnvSpec | None:

@@ -8,15 +8,16 @@ from typing import Any
 from zoo.config import schema
 from zoo.config.document import Document, Source
 from zoo.config.entries import Entry
+from zoo.config.inspector import Inspector
 from zoo.config.keys import Origin
 from zoo.config.manifest import Contest
 from zoo.config.matchups import Planning, read_top
 from zoo.config.objects import Objects
 from zoo.config.plugins import Failure, Plugins, find_files
-from zoo.config.spec import RunSpec
 from zoo.config.variants import expand_environments
 from zoo.errors import BadInput
 from zoo.local import LocalCode
+from zoo.records.spec import RunSpec
 from zoo.registry import Registry
 from zoo.sources import Sources
 
@@ -34,6 +35,7 @@ class Plan:
     failures: dict[str, Failure]  # of the rows that cannot run at all
     sources: Sources
     warnings: list[str]
+    answers: dict[bytes, Any]  # about the environments, which another plan need not ask again
 
     @property
     def local(self) -> LocalCode:
@@ -61,13 +63,14 @@ def load_plan(
         document.add_labels(agents)
         objects.adopt(document)
         document.check()
-    return draw_up(document, sources, objects, engine, only, keep_going=keep_going)
+    return draw_up(document, sources, objects, engine, only, {}, keep_going=keep_going)
 
 
 def replan(plan: Plan, data: Mapping[str, Any]) -> Plan:
     """Other matchups on the same frozen code. An entry that cannot work is a failed row."""
     document = plan.document.with_data(data)
-    return draw_up(document, plan.sources, Objects(plan.local), plan.engine, (), lenient=True)
+    objects = Objects(plan.local)
+    return draw_up(document, plan.sources, objects, plan.engine, (), plan.answers, lenient=True)
 
 
 def draw_up(
@@ -76,6 +79,7 @@ def draw_up(
     objects: Objects,
     engine: str,
     only: Sequence[str],
+    answers: dict[bytes, Any],
     *,
     keep_going: bool = False,
     lenient: bool = False,
@@ -83,10 +87,11 @@ def draw_up(
     file, faulty = read_top(document)
     local, files = sources.local, find_files(document, file.plugins)
     plugins = Plugins(document, Registry(), sources, keep_going)
-    planning = Planning(file, plugins, objects, engine)
+    inspector = Inspector(plugins.registry, objects, answers)
+    planning = Planning(file, plugins, inspector, engine)
     planning.entries.lenient = lenient
     folders = {document.folder, *(each.path.parent for each in files)}
-    with local.setting_aside(folders), local.importable():
+    with local.setting_aside(folders), local.importable(), inspector:
         plugins.load(files)
         objects.register(plugins.registry)
         contests = planning.read_file(only, faulty)
@@ -95,7 +100,7 @@ def draw_up(
         document.check()
     except BadInput as error:
         raise BadInput("\n".join([*warnings, str(error)])) from None
-    runs = planning.admissions
+    runs = planning.compatibility
     return Plan(
         document,
         document.path and document.path.absolute(),
@@ -108,4 +113,5 @@ def draw_up(
         planning.failures,
         sources,
         list(dict.fromkeys([*warnings, *document.warnings])),
+        answers,
     )

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.config.spec import Policy, Prediction
 from zoo.errors import BadInput, summarise
 from zoo.model import Model
+from zoo.records.spec import Policy, Prediction
 from zoo.spaces import Adapter
 
 Doubles = NDArray[np.float64]

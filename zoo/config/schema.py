@@ -17,9 +17,9 @@ from pydantic_core import ErrorDetails
 
 from zoo.config.document import Document, Place
 from zoo.config.reader import comma_problem
-from zoo.config.spec import PATIENCE, Prediction, Score
 from zoo.errors import nearest, suggest
 from zoo.parts.parameters import Count
+from zoo.records.spec import PATIENCE, Prediction, Score
 
 MAX_SEEDS = 100_000
 MAX_EPISODE_STEPS = 1_000_000  # a policy that loops is scored over all of them

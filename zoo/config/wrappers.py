@@ -10,8 +10,8 @@ import gymnasium.wrappers
 from zoo.config.document import Document, Place
 from zoo.config.objects import Objects, name_of
 from zoo.config.schema import listed, shown
-from zoo.config.spec import WrapperSpec
 from zoo.errors import suggest, summarise
+from zoo.records.spec import WrapperSpec
 
 Placed = tuple[WrapperSpec, Place]
 
@@ -43,19 +43,18 @@ def read_wrapper(document: Document, objects: Objects, place: Place, item: Any) 
         fix = suggest(nearest, known) if "gym" in path or "." not in path else "Write module.Class."
         document.report(place, f"cannot import the wrapper '{path}': {summarise(error)}. {fix}")
         return None
-    if not check_keywords(document, (*place, name), name, wrapper, kwargs or {}):
-        return None
-    return WrapperSpec(path, kwargs or {}), place
+    problems = keyword_problems(name, wrapper, kwargs or {})
+    for key, problem in problems.items():
+        document.report((*place, name, key), problem)
+    return None if problems else (WrapperSpec(path, kwargs or {}), place)
 
 
-def check_keywords(
-    document: Document, place: Place, name: str, function: Any, keywords: Mapping[str, Any]
-) -> bool:
-    """Report keywords that `function` does not take, and switches set to something else."""
+def keyword_problems(name: str, function: Any, keywords: Mapping[str, Any]) -> dict[str, str]:
+    """By keyword: those that `function` does not take, and switches set to something else."""
     try:
         declared = inspect.signature(function).parameters
     except (TypeError, ValueError):
-        return True  # calling it will tell
+        return {}  # calling it will tell
     open_ended = any(each.kind is each.VAR_KEYWORD for each in declared.values())
     known: Iterable[str] = [key for key in declared if key != "env"]
     problems = {}
@@ -66,6 +65,4 @@ def check_keywords(
             problems[key] = f"{name} has no option '{key}'. {suggest(str(key), known)}"
         elif key in declared and type(declared[key].default) is bool and isinstance(value, str):
             problems[key] = f"'{key}' should be true or false, not {shown(value)}."
-    for key, problem in problems.items():
-        document.report((*place, key), problem)
-    return not problems
+    return problems

@@ -11,18 +11,18 @@ from numpy.typing import NDArray
 
 from zoo.agent import Agent, Planner, Predictor, Task, states_probabilities
 from zoo.compiler import lower
-from zoo.config.environments import meet
-from zoo.config.result import Result
-from zoo.config.spec import Budget, EnvSpec, Prediction, RunSpec
 from zoo.conformance.probes import LOOKS, Probe, Process, Setting
-from zoo.engine.arena import Arenas
 from zoo.engine.run import run
-from zoo.engine.seeding import own_globals
+from zoo.engine.stand_ins import StandInCache
+from zoo.environments.task import Interface, task_for
 from zoo.errors import Unsuitable
 from zoo.hooks import hookimpl
 from zoo.model import Model
 from zoo.parameters import resolve
+from zoo.records.result import Result
+from zoo.records.spec import Budget, EnvSpec, Prediction, RunSpec
 from zoo.registry import Plugin, Registry
+from zoo.seeding import own_globals
 from zoo.spaces import Adapter
 
 PROBE, CANDIDATE = "zoo-check/Probe-v0", "zoo-check-candidate"
@@ -149,7 +149,9 @@ class Bench:
         model = self.zoo_model(probe)
         if issubclass(self.cls, Planner | Predictor) and model is None:
             raise Unsuitable("it needs a finite model")
-        task, observations, actions = meet(self.cls, probe, spec, model)
+        task, observations, actions = task_for(
+            self.cls, Interface.of(probe), spec, model.n_states if model else None
+        )
         resolve(self.cls, task, self.given)
         return observations, actions
 
@@ -157,8 +159,8 @@ class Bench:
         self, process: Process, setting: Setting, steps: int, points: int = 1, modelled: bool = True
     ) -> Trained:
         spec = self.spec(process, setting, steps, points, modelled)
-        with registered(), contextlib.closing(Arenas(self.registry)) as arenas:
-            result, arrays = run(arenas, spec, 0, "python")
+        with registered(), contextlib.closing(StandInCache(self.registry)) as stand_in_cache:
+            result, arrays = run(stand_in_cache, spec, 0, "python")
         copies = {name: np.array(array) for name, array in arrays.items()}
         return Trained(*self.made, process, setting, self.meet(spec)[0], result, copies)
 

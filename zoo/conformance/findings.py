@@ -11,8 +11,8 @@ from typing import Literal
 
 import zoo
 from zoo.compiler import explain_failure
-from zoo.engine.seeding import own_globals
 from zoo.errors import summarise
+from zoo.seeding import own_globals
 
 HOST = str(Path(zoo.__file__).parent)
 

@@ -9,15 +9,15 @@ from pydantic import ValidationError
 
 from zoo.agent import Agent
 from zoo.config.lookup import loaded, look_up
-from zoo.config.spec import EnvSpec
-from zoo.config.venue import creator_of
 from zoo.conformance.agents import AgentChecks
 from zoo.conformance.bench import Bench
 from zoo.conformance.environments import EnvironmentChecks
 from zoo.conformance.findings import Finding, attempt
 from zoo.contract import check_agent
+from zoo.environments.registrations import creator_of
 from zoo.errors import BadInput, suggest
 from zoo.parameters import REQUIRED, parameters_of
+from zoo.records.spec import EnvSpec
 from zoo.registry import Provided, Registry
 
 MOST_STEPS = 30_000

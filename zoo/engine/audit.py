@@ -1,115 +1,149 @@
-"""Checks a twin or a model against the real environment before it is used.
+"""Checks a twin or a model against the real environment.
 
-A plugin vouches for the class and its options. The audit catches what it cannot know, such as a
-patched class, a new Gymnasium, or a platform whose cosine rounds differently.
+Each function plays the environment, or takes such a play, and returns the first disagreement.
 """
 
-import warnings
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from zoo.agent import Form
-from zoo.config.environments import Env, has_mask, mask_of
+from zoo.engine.guides import Guide, curious, near_optimal
 from zoo.engine.twins import TableTwin
+from zoo.environments.likelihood import Follower
+from zoo.environments.making import Env
+from zoo.environments.masks import by_index
+from zoo.environments.rollouts import Chooser, Event, rollout
 from zoo.model import Model, Twin
-from zoo.spaces import Adapter, adapt_actions, parts_of
+from zoo.spaces import adapt_actions, adapt_observations, indexer, size
 
 TWIN_FORMS = (Form.INDEX, Form.VECTOR)
-STEPS = 300
 STEPS_IF_INEXACT = 20  # after which chaos may have made much of a rounding error
+GUIDED_STEPS = 2500
+
+Play = tuple[int, list[Event]]  # with the seed of its first reset
 
 
-def model_holds(env: Env, model: Model, masked: bool) -> bool:
-    space, actions = env.observation_space, adapt_actions(env.action_space, TWIN_FORMS)
+class Audit:
+    def __init__(self, env: Env, limit: int, masked: bool) -> None:
+        self.env, self.limit, self.masked = env, limit, masked
 
-    def flat(observation: Any) -> Any:
-        return observation if parts_of(space) is None else spaces.flatten(space, observation)
+    def play(self, seed: int, length: int, choose: Chooser = lambda event: None) -> Play:
+        return seed, list(rollout(self.env, seed, length, choose, self.masked))
 
-    def compare(observation: Any, info: Any, state: int) -> tuple[Any, Any]:
-        real, shown = flat(observation), flat(model.observations[state])
-        if masked and has_mask(env, info):
-            return np.append(real, mask_of(env, info)), np.append(shown, model.allowed[state])
-        return real, shown
+    def guided_plays(self, model: Model) -> Iterator[Play]:
+        """Random steps never reach a distant goal, so the model itself shows the way."""
+        if size(self.env.action_space) != model.n_actions:
+            return
+        length = max(GUIDED_STEPS, self.limit + 1)
+        for seed, guide in enumerate((near_optimal(model, self.limit), curious(model)), 100):
+            yield self.play(seed, length, self.following(model, guide))
 
-    def shows(observation: Any, state: int) -> bool:
-        shown = model.observations[state]
-        if type(observation) is type(shown) is tuple and not any(map(np.ndim, observation)):
-            return bool(observation == shown)  # far quicker than flattening every candidate
-        return np.array_equal(flat(observation), flat(shown))
+    def following(self, model: Model, guide: Guide) -> Chooser:
+        """Does what `guide` says of the likeliest state."""
+        follower, space = Follower(model, self.env.observation_space), self.env.action_space
+        to_env = adapt_actions(space, [Form.INDEX]).convert
 
-    if actions.space != spaces.Discrete(model.n_actions):
-        return False
-    if not model.steps_alike:
-        return is_possible(env, actions, model, shows, masked)
-    return agrees(env, actions, TableTwin(model, np.arange(model.n_states)), compare, masked)
+        def choose(event: Event) -> Any:
+            explained = follower.follow(event, self.index(event.action))
+            if not explained or event.terminated or event.truncated:
+                return None
+            action = guide(max(follower.belief, key=lambda each: each[1])[0])
+            legal = event.mask is None or by_index(space, event.mask)[action]
+            return to_env(action) if legal else None
 
+        return choose
 
-def random_action(env: Env, actions: Adapter, info: Any, masked: bool) -> Any:
-    if actions.form is not Form.INDEX:
-        return actions.space.sample()
-    return int(actions.space.sample(mask_of(env, info).astype(np.int8) if masked else None))
+    @functools.cached_property
+    def to_index(self) -> Callable[[Any], int]:
+        return indexer(self.env.action_space)
 
+    def index(self, action: Any) -> int | None:
+        return None if action is None else self.to_index(action)
 
-def agrees(
-    env: Env,
-    actions: Adapter,
-    twin: Twin,
-    compare: Callable[[Any, Any, Any], tuple[Any, Any]],
-    masked: bool = False,
-) -> bool:
-    """`compare` takes the real observation and info and the twin's, and gives a pair to match."""
-
-    def same(first: Any, second: Any) -> bool:
-        if twin.bit_exact:
-            return np.array_equal(first, second)
-        return np.allclose(first, second, rtol=1e-4, atol=1e-4)
-
-    twin.rng = np.random.default_rng(1)
-    actions.space.seed(0)
-    (observation, info), seen, over = env.reset(seed=1), twin.reset(), False
-    outcomes: tuple[Any, Any] = ((), ())
-    for _ in range(STEPS if twin.bit_exact else STEPS_IF_INEXACT):
-        if not (same(*compare(observation, info, seen)) and same(*outcomes)):
-            warnings.warn(f"{env} differs from its twin, which is not used", stacklevel=1)
-            return False
-        if over:
-            (observation, info), seen, over = env.reset(), twin.reset(), False
-            continue
-        action = random_action(env, actions, info, masked)
-        observation, reward, terminated, truncated, info = env.step(actions.convert(action))
-        seen, *outcome = twin.step(action)
-        outcomes, over = ((float(reward), terminated), outcome), terminated or truncated
-    return True
-
-
-def is_possible(
-    env: Env, actions: Adapter, model: Model, shows: Callable[[Any, int], bool], masked: bool
-) -> bool:
-    """Whether some path through a model explains each of the environment's random steps.
-
-    `shows(observation, state)` says whether the model gives that state that observation.
-    """
-    actions.space.seed(0)
-    over = True
-    states: list[int] = []
-    for t in range(STEPS):
-        if over:
-            (observation, info), over = env.reset(seed=None if t else 1), False
-            candidates = np.flatnonzero(model.start)
-        else:
-            action = random_action(env, actions, info, masked)
-            observation, reward, terminated, truncated, info = env.step(actions.convert(action))
-            at, over = (states, action), terminated or truncated
-            fits = np.isclose(model.reward[at], float(reward)) & (
-                model.terminated[at] == terminated
+    def model_fault(self, model: Model, plays: Sequence[Play]) -> str | None:
+        """Whether the model allows all that happened, and about as often."""
+        if (n := size(self.env.action_space)) != model.n_actions:
+            return f"has {model.n_actions} actions, and the environment has {n}"
+        follower = Follower(model, self.env.observation_space)
+        for _, events in plays:
+            for event in events:
+                where = "" if event.action is None else f" {follower.where(follower.belief)}"
+                if not follower.follow(event, self.index(event.action)):
+                    return f"rules out what happened{where}: {event}"
+                if not any(self.masks_agree(model, state, event) for state, _ in follower.belief):
+                    return f"has another action mask after {event}"
+            if fault := self.early_truncation(events):
+                return fault
+        if tally := follower.misjudged():
+            return (
+                f"expects outcomes such as {tally.example} {tally.expected:,.0f} times "
+                f"in {tally.trials:,}, but they came {tally.seen:,} times"
             )
-            candidates = np.unique(model.next_state[at][fits & (model.probability[at] > 0)])
-        # A model may merge its terminal states, whose observations no agent acts on.
-        states = [s for s in candidates.tolist() if over or shows(observation, s)]
-        if not states:
-            warnings.warn(f"{env} differs from its model, which is not used", stacklevel=1)
-            return False
-    return True
+        return None
+
+    def masks_agree(self, model: Model, state: int, event: Event) -> bool:
+        space = self.env.action_space
+        return event.mask is None or np.array_equal(
+            by_index(space, event.mask), model.allowed[state]
+        )
+
+    def early_truncation(self, events: Iterable[Event]) -> str | None:
+        length = 0
+        for event in events:
+            length = 0 if event.action is None else length + 1
+            if event.truncated and not event.terminated and length < self.limit:
+                return f"knows nothing of the environment's own time limit, after {length} steps"
+        return None
+
+    def draws_fault(self, model: Model, plays: Sequence[Play]) -> str | None:
+        """Whether a model that `steps_alike` gives each seed the environment's own episodes."""
+        if size(self.env.action_space) != model.n_actions:
+            return self.model_fault(model, plays)
+        twin, space = TableTwin(model, np.arange(model.n_states)), self.env.observation_space
+        simple = isinstance(space, spaces.Discrete | spaces.Box)
+        for seed, events in plays:
+            twin.rng = np.random.default_rng(seed)
+            for event in events:
+                action = self.index(event.action)
+                state, *outcome = (
+                    (twin.reset(), 0.0, False) if action is None else twin.step(action)
+                )
+                pair: Any = event.observation, model.observations[state]
+                pair = pair if simple else [spaces.flatten(space, each) for each in pair]
+                alike = np.array_equal(*pair) and outcome == [event.reward, event.terminated]
+                if not (alike and self.masks_agree(model, state, event)):
+                    what = "episodes or masks" if self.masked else "episodes"
+                    return f"claims `steps_alike`, but one seed gives the two different {what}"
+            if fault := self.early_truncation(events):
+                return fault
+        return None
+
+    def twin_fault(self, twin: Twin, plays: Sequence[Play]) -> str | None:
+        """Give the twin the actions that the environment got."""
+        see, take = (
+            adapt_observations(space, TWIN_FORMS).convert
+            for space in (self.env.observation_space, self.env.action_space)
+        )
+        for seed, events in plays:
+            twin.rng = np.random.default_rng(seed)
+            for t, event in enumerate(events if twin.bit_exact else events[:STEPS_IF_INEXACT]):
+                if event.action is None:
+                    copy = Event(None, twin.reset())
+                else:
+                    copy = Event(event.action, *twin.step(take(event.action)))
+                real = event._replace(observation=see(event.observation))
+                wanted, given = (np.append(each.observation, each[2:4]) for each in (real, copy))
+                close = not twin.bit_exact and len(wanted) == len(given)
+                if not (
+                    np.allclose(wanted, given, 1e-4, 1e-4)
+                    if close
+                    else np.array_equal(wanted, given)
+                ):
+                    return f"differs at step {t} of seed {seed}: its {copy}, but the real {real}"
+            if fault := self.early_truncation(events):
+                return fault
+        return None

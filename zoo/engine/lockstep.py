@@ -1,6 +1,6 @@
 """Plays a point's episodes side by side, so that a network is asked once for all their steps.
 
-To `play`, lanes are one world, whose observations and actions are stacks.
+To `play`, lanes are one env, whose observations and actions are stacks.
 """
 
 from collections.abc import Sequence
@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.config.spec import Budget
-from zoo.engine.loop import Ledger
+from zoo.environments.counting import EpisodeCounter
 from zoo.marks import compiled, interpreted
+from zoo.records.spec import Budget
 from zoo.spaces import Space
 
 MOST_LANES = 50
@@ -22,27 +22,27 @@ class Lanes:
     """Worlds that each play a number of whole episodes that is fixed beforehand.
 
     Keeping the first to finish would favour short episodes. All lanes draw from one generator, the
-    one that a single world would have had, so agents that play alone meet the same stream.
+    one that a single env would have had, so agents that play alone meet the same stream.
     """
 
-    def __init__(self, worlds: Sequence[Any], space: Space) -> None:
-        self.worlds, self.masked = worlds, False
-        self.ledger = Ledger(Budget(0, "episodes"))
-        self.observations = np.zeros((len(worlds), *(space.shape or ())), space.dtype)
-        self.playing = np.zeros(len(worlds), np.int64)  # the lane of each row of a stack
+    def __init__(self, envs: Sequence[Any], space: Space) -> None:
+        self.envs, self.masked = envs, False
+        self.counter = EpisodeCounter(Budget(0, "episodes"))
+        self.observations = np.zeros((len(envs), *(space.shape or ())), space.dtype)
+        self.playing = np.zeros(len(envs), np.int64)  # the lane of each row of a stack
         self.rows = 0
 
     @interpreted
     def open(self, episodes: int, seed: int) -> None:
-        rng, self.rows = np.random.default_rng(seed), min(episodes, len(self.worlds))
-        self.ledger.open(episodes)
-        for lane, world in enumerate(self.worlds[: self.rows]):
-            world.draw_from(rng)
-            world.ledger.open(len(range(lane, episodes, self.rows)))
+        rng, self.rows = np.random.default_rng(seed), min(episodes, len(self.envs))
+        self.counter.open(episodes)
+        for lane, env in enumerate(self.envs[: self.rows]):
+            env.draw_from(rng)
+            env.counter.open(len(range(lane, episodes, self.rows)))
 
     def reset(self) -> Any:
         for lane in range(self.rows):
-            self.show(lane, lane, self.worlds[lane].reset())
+            self.show(lane, lane, self.envs[lane].reset())
         return self.observations[: self.rows].copy()
 
     def mask(self) -> NDArray[np.bool_]:
@@ -50,18 +50,18 @@ class Lanes:
 
     def step(self, actions: Any) -> tuple[Any, float, bool, bool]:
         """A lane starts its next episode by itself, and leaves the stack after its last."""
-        rows, total = 0, self.ledger
+        rows, total = 0, self.counter
         for row in range(self.rows):
             lane = self.playing[row]
-            world = self.worlds[lane]
-            observation, _, terminated, truncated = world.step(actions[row])
+            env = self.envs[lane]
+            observation, _, terminated, truncated = env.step(actions[row])
             if terminated or truncated:
-                if world.ledger.spent == world.ledger.budget:
-                    total.spent += world.ledger.spent
-                    total.total += world.ledger.total
-                    total.cut += world.ledger.cut
+                if env.counter.spent == env.counter.budget:
+                    total.spent += env.counter.spent
+                    total.total += env.counter.total
+                    total.cut += env.counter.cut
                     continue
-                observation = world.reset()
+                observation = env.reset()
             self.show(rows, lane, observation)
             rows += 1
         total.steps += self.rows

@@ -4,64 +4,20 @@ Around a compiled agent and a compiled twin they are compiled too. Otherwise Pyt
 calls into whichever side is compiled.
 """
 
-from math import isfinite
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from zoo.agent import Agent, Transition
-from zoo.config.spec import Budget
+from zoo.environments.counting import EpisodeCounter
 from zoo.marks import compiled
 
-BAD_REWARD = "the environment gave a reward that is NaN or infinite"
 
+class AgentEnv(Protocol):
+    """An environment in the agent's forms, which keeps a counter."""
 
-@compiled
-class Ledger:
-    """Counts an environment's steps and episodes against a budget, and adds up their scores."""
-
-    def __init__(self, budget: Budget) -> None:
-        self.by_episodes = budget.unit == "episodes"
-        self.open(budget.amount)
-
-    def open(self, budget: int) -> None:
-        self.budget = budget
-        self.steps = self.episodes = 0
-        self.spent = 0  # steps or episodes, whichever the budget counts
-        self.abandoned = 0  # episodes that were left before their end, and have no score
-        self.cut = 0  # episodes that were truncated
-        self.total = 0.0  # of the scores of finished episodes
-        self.length, self.score = 0, 0.0  # of the episode under way
-
-    def record(self, reward: float, terminated: bool, truncated: bool) -> None:
-        if not isfinite(reward):
-            raise ValueError(BAD_REWARD)
-        self.steps += 1
-        self.length += 1
-        self.score += reward
-        if terminated or truncated:
-            self.end_episode(terminated)
-        if not self.by_episodes:
-            self.spent = self.steps
-
-    def abandon_episode(self) -> None:
-        self.abandoned += 1
-        self.end_episode(False)
-
-    def end_episode(self, terminated: bool) -> None:
-        self.episodes += 1
-        self.cut += not terminated
-        self.total += self.score
-        self.length, self.score = 0, 0.0
-        if self.by_episodes:
-            self.spent = self.episodes
-
-
-class World(Protocol):
-    """An environment in the agent's forms, which keeps a ledger."""
-
-    ledger: Ledger
+    counter: EpisodeCounter
     masked: bool
 
     def reset(self) -> Any: ...
@@ -72,25 +28,25 @@ class World(Protocol):
 
 
 @compiled
-def train(agent: Agent, world: World, observation: Any, until: int) -> Any:
+def train(agent: Agent, env: AgentEnv, observation: Any, until: int) -> Any:
     """Train until that much of the budget is spent, and return the observation to go on from."""
-    ledger = world.ledger
-    budget, spent, masked = ledger.budget, ledger.spent, world.masked
+    counter = env.counter
+    budget, spent, masked = counter.budget, counter.spent, env.masked
     while spent < until:
         if masked:
-            agent.allow(world.mask())
+            agent.allow(env.mask())
         action = agent.act(observation)
-        following, reward, terminated, truncated = world.step(action)
-        spent = ledger.spent
+        following, reward, terminated, truncated = env.step(action)
+        spent = counter.spent
         if masked:
-            agent.allow(world.mask())
+            agent.allow(env.mask())
         progress = spent / budget
         agent.learn(
             Transition(observation, action, reward, following, terminated, truncated, progress, 1.0)
         )
         if terminated or truncated:
-            observation = world.reset()
-            spent = ledger.spent
+            observation = env.reset()
+            spent = counter.spent
         else:
             observation = following
     return observation
@@ -122,15 +78,15 @@ class Deployed:
 
 
 @compiled
-def play(policy: Policy, world: World) -> None:
-    """Spend the world's budget without learning."""
-    observation = world.reset()
+def play(policy: Policy, env: AgentEnv) -> None:
+    """Spend the env's budget without learning."""
+    observation = env.reset()
     policy.begin()
-    ledger = world.ledger
-    while ledger.spent < ledger.budget:
-        if world.masked:
-            policy.allow(world.mask())
-        observation, _, terminated, truncated = world.step(policy.act(observation))
+    counter = env.counter
+    while counter.spent < counter.budget:
+        if env.masked:
+            policy.allow(env.mask())
+        observation, _, terminated, truncated = env.step(policy.act(observation))
         if terminated or truncated:
-            observation = world.reset()
+            observation = env.reset()
             policy.begin()

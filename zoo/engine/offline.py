@@ -1,15 +1,15 @@
 """Recording an agent's steps, and learning from recorded ones."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import gymnasium
 import numpy as np
 
 from zoo.agent import Agent, Transition
-from zoo.config.environments import Env
 from zoo.config.recordings import NAMES, Columns
-from zoo.engine.loop import Ledger
-from zoo.engine.real import Step
+from zoo.environments.counting import EpisodeCounter
+from zoo.environments.making import Env, Step
 from zoo.marks import compiled
 from zoo.spaces import to_digits
 
@@ -25,14 +25,17 @@ class Recorder(gymnasium.Wrapper[Any, Any, Any, Any]):
         return observation, info
 
     def step(self, action: Any) -> Step:
+        taken = numbers(self.action_space, action)  # which the environment may change in place
         observation, reward, terminated, truncated, _ = step = self.env.step(action)
         before, self.last = self.last, numbers(self.observation_space, observation)
-        taken = numbers(self.action_space, action)
         self.steps.append((before, taken, float(reward), self.last, terminated, truncated))
         return step
 
-    def columns(self) -> Columns:
-        return dict(zip(NAMES, map(np.array, zip(*self.steps, strict=True)), strict=True))
+
+def columns_of(recorders: Iterable[Recorder]) -> Columns:
+    """Parallel environments' steps come one environment after another."""
+    steps = (step for each in recorders for step in each.steps)
+    return dict(zip(NAMES, map(np.array, zip(*steps, strict=True)), strict=True))
 
 
 def numbers(space: gymnasium.Space[Any], value: Any) -> Any:
@@ -65,8 +68,8 @@ class Dataset:
 
 
 @compiled
-def study(agent: Agent, dataset: Dataset, ledger: Ledger, until: int) -> None:
+def study(agent: Agent, dataset: Dataset, counter: EpisodeCounter, until: int) -> None:
     """Show the steps in order, again and again, until that much of the budget is spent."""
-    for spent in range(ledger.spent, until):
-        agent.learn(dataset.step(spent % len(dataset.rewards), (spent + 1) / ledger.budget))
-    ledger.steps = ledger.spent = until
+    for spent in range(counter.spent, until):
+        agent.learn(dataset.step(spent % len(dataset.rewards), (spent + 1) / counter.budget))
+    counter.steps = counter.spent = until

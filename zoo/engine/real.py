@@ -1,9 +1,7 @@
-"""The Python side of environments: worlds that step the real Gymnasium environment."""
+"""The Python side of environments: the real Gymnasium environment, in an agent's forms."""
 
-import math
 from collections.abc import Callable
-from statistics import fmean
-from typing import Any, SupportsFloat
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -11,93 +9,31 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from zoo.agent import Form, Task
-from zoo.config.environments import Env, mask_of
-from zoo.config.spec import Score
-from zoo.engine.loop import BAD_REWARD, Ledger
-from zoo.engine.membership import Convert, actor, has_true_bounds, observer
-from zoo.spaces import Adapter, native_form, unchanged
-
-Step = tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]
-
-REDUCTIONS: dict[str, Callable[[list[float]], float]] = {
-    "last": lambda values: values[-1],
-    "sum": sum,
-    "mean": fmean,
-    "max": max,
-    "min": min,
-}
+from zoo.environments.bounds import Observer, actor
+from zoo.environments.counting import BudgetSpent, CountSteps, EpisodeCounter, finite
+from zoo.environments.making import Env, Step, layers
+from zoo.environments.masks import allows, by_index, mask_of
+from zoo.spaces import Adapter, native_form
 
 
-class BudgetSpent(BaseException):
-    """Raised by the first step past the budget. An agent's `except Exception` lets it through."""
-
-
-def finite(reward: SupportsFloat) -> float:
-    if not math.isfinite(reward):
-        raise ValueError(BAD_REWARD)
-    return float(reward)
-
-
-class Metered(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """Keeps the ledger beneath the user's wrappers, where steps and rewards are the real ones."""
-
-    def __init__(self, env: Env, ledger: Ledger, score: Score | None) -> None:
-        super().__init__(env)
-        self.ledger, self.score = ledger, score
-        self.values: list[float] = []
-        self.judge: Convert = unchanged  # of observations, before any wrapper has had them
-
-    def reset(self, **arguments: Any) -> tuple[Any, dict[str, Any]]:
-        if self.ledger.length:  # a wrapper or the agent ended the episode itself
-            self.ledger.abandon_episode()
-            self.values = []
-        observation, info = self.env.reset(**arguments)
-        return self.judge(observation), info
-
-    def step(self, action: Any) -> Step:
-        ledger = self.ledger
-        if ledger.spent >= ledger.budget:
-            raise BudgetSpent
-        observation, reward, terminated, truncated, info = step = self.env.step(action)
-        self.judge(observation)
-        if self.score:
-            finite(reward)
-            reward = 0.0
-            if self.score.info in info:
-                self.values.append(float(info[self.score.info]))
-            if terminated or truncated:
-                self.settle_score()
-        ledger.record(float(reward), bool(terminated), bool(truncated))
-        return step
-
-    def settle_score(self) -> None:
-        if self.score:
-            if not self.values:
-                raise ValueError(f"an episode ended with no '{self.score.info}' in any step's info")
-            self.ledger.score = REDUCTIONS[self.score.reduce](self.values)
-            self.values = []
-
-
-class RealWorld:
-    """`env`, which keeps `ledger` somewhere beneath, in the agent's forms."""
+class RealEnv:
+    """`env`, which has `counter` somewhere beneath."""
 
     def __init__(
         self,
         env: Env,
-        ledger: Ledger,
-        observations: Adapter,
+        counter: EpisodeCounter,
+        observer: Observer,
         actions: Adapter,
         seed: int,
         masked: bool,
-        bounded: bool = True,
     ) -> None:
-        self.env, self.ledger = env, ledger
-        self.to_agent = observer(env.observation_space, observations, bounded)
-        self.to_env = actor(env.action_space, actions)
+        self.env, self.counter, self.action_space = env, counter, env.action_space
+        self.to_agent, self.to_env = observer.to_agent, actor(env.action_space, actions)
         self.seed: int | None = seed
         self.masked, self.allowed = masked, np.ones(0, np.bool_)
+        self.by_index = actions.form is Form.INDEX
         self.info: dict[str, Any] = {}
-        self.fault: Exception | None = None  # which an agent that owns its loop may have caught
 
     def draw_from(self, rng: np.random.Generator) -> None:
         """In place of a seed, for an environment whose every draw is from `np_random`."""
@@ -118,11 +54,11 @@ class RealWorld:
         return self.to_agent(observation)
 
     def mask(self) -> NDArray[np.bool_]:
-        return self.allowed
+        return by_index(self.action_space, self.allowed) if self.by_index else self.allowed
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool]:
         real = self.to_env(action)
-        if self.masked and not self.allowed[action]:
+        if self.masked and not allows(self.action_space, self.allowed, real):
             raise ValueError("the agent chose an action that the mask forbids")
         observation, reward, terminated, truncated, self.info = self.env.step(real)
         return (
@@ -133,28 +69,54 @@ class RealWorld:
         )
 
 
-class BareWorld(RealWorld):
+class TrainingEnv(RealEnv):
+    """Calls `between_episodes` before each reset that follows a whole episode."""
+
+    def __init__(
+        self, *arguments: Any, limit: int, between_episodes: Callable[[], None] | None
+    ) -> None:
+        super().__init__(*arguments)
+        self.limit, self.between_episodes = limit, between_episodes
+        self.counted = next(each for each in layers(self.env) if isinstance(each, CountSteps))
+
+    def reset(self) -> Any:
+        if self.between_episodes and self.counted.over:
+            self.between_episodes()
+        return super().reset()
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool]:
+        step = super().step(action)
+        # Or a wrapper that hides every ending would never spend a budget in episodes.
+        if self.counted.steps_past_end > self.limit and self.counter.by_episodes:
+            return (*step[:3], True)
+        return step
+
+
+class BareEnv(RealEnv):
     """An environment with nothing over it but its time limit, and with no masks.
 
     A cheap environment's step costs less than its way through the usual layers, so this goes
-    straight to it, and keeps the time and the ledger itself.
+    straight to it, and keeps the time and counts the steps itself.
     """
 
     def __init__(
         self,
         env: Env,
         limit: int,
-        ledger: Ledger,
-        observations: Adapter,
+        counter: EpisodeCounter,
+        observer: Observer,
         actions: Adapter,
         seed: int,
     ) -> None:
-        super().__init__(env, ledger, observations, actions, seed, False, has_true_bounds(env))
+        super().__init__(env, counter, observer, actions, seed, False)
         self.last_step = limit - 1
         # Plain integers below these need no converting.
         self.n_observations, self.n_actions = (
-            spaces.flatdim(each.space) if each.form is native_form(real) is Form.INDEX else 0
-            for each, real in ((observations, env.observation_space), (actions, env.action_space))
+            spaces.flatdim(real) if by_index and native_form(real) is Form.INDEX else 0
+            for by_index, real in (
+                (observer.by_index, env.observation_space),
+                (self.by_index, env.action_space),
+            )
         )
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool]:
@@ -163,69 +125,87 @@ class BareWorld(RealWorld):
         observation, reward, terminated, truncated, self.info = self.env.step(action)
         if not (type(observation) is int and 0 <= observation < self.n_observations):
             observation = self.to_agent(observation)
-        reward, ledger = float(reward), self.ledger
-        if ledger.length >= self.last_step:
+        if type(reward) is not float:
+            reward = finite(reward)
+        counter = self.counter
+        if counter.length >= self.last_step:
             truncated = True
         if terminated is not False or truncated is not False:
             terminated, truncated = bool(terminated), bool(truncated)
-        ledger.record(reward, terminated, truncated)
+        counter.record(reward, terminated, truncated)
         return observation, reward, terminated, truncated
 
 
-class WholeEpisodes(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """For scoring: an episode is over when the ledger says so, not when a wrapper gives up."""
-
-    def __init__(self, env: Env, ledger: Ledger) -> None:
-        super().__init__(env)
-        self.ledger = ledger
-
-    def step(self, action: Any) -> Step:
-        before = self.ledger.episodes
-        observation, reward, _, _, info = self.env.step(action)
-        return observation, reward, self.ledger.episodes > before, False, info
-
-
-class LentEnv(gymnasium.Env[Any, Any]):
-    """The Gymnasium environment of an agent that owns its loop.
+class Lender:
+    """Lends environments to an agent that owns its loop.
 
     `before_step` is when the host scores: by then the agent has learned from the previous step.
     """
 
-    def __init__(self, world: RealWorld, task: Task, before_step: Callable[[], None]) -> None:
+    def __init__(
+        self, make: Callable[[int], RealEnv], task: Task, before_step: Callable[[], None]
+    ) -> None:
+        self.make, self.task, self.before_step = make, task, before_step
+        self.lent: list[LentEnv] = []
+        self.fault: Exception | None = None  # which the agent may have caught
+
+    def envs(self, count: int) -> list["LentEnv"]:
+        while len(self.lent) < count:
+            self.lent.append(LentEnv(self.watched(self.make, len(self.lent)), self))
+        return self.lent[:count]
+
+    def watched(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """A fault ends the run even if the agent catches it: the next call stops the agent."""
+        if self.fault:
+            raise BudgetSpent
+        try:
+            return function(*arguments)
+        except Exception as error:
+            self.fault = error
+            raise
+
+
+class LentEnv(gymnasium.Env[Any, Any]):
+    """The Gymnasium environment of an agent that owns its loop."""
+
+    def __init__(self, real: RealEnv, lender: Lender) -> None:
+        task = lender.task
         self.observation_space, self.action_space = task.observation_space, task.action_space
         self.np_random = self.action_space.np_random
-        self._world, self._before_step = world, before_step
+        self._real, self._lender = real, lender
         self._over = True
 
     @property
     def progress(self) -> float:
         """The share of the budget spent."""
-        return self._world.ledger.spent / self._world.ledger.budget
+        return self._real.counter.spent / self._real.counter.budget
+
+    def parallel(self, count: int) -> list["LentEnv"]:
+        """So many environments, of which this is the first. The budget counts the steps of all."""
+        return self._lender.envs(count)
 
     def action_masks(self) -> NDArray[np.bool_]:
         """The legal actions, in a matchup with masks."""
-        return self._world.mask()
+        return self._real.mask()
+
+    def has_wrapper_attr(self, name: str) -> bool:
+        return hasattr(self, name) or self._real.env.has_wrapper_attr(name)
+
+    def get_wrapper_attr(self, name: str) -> Any:
+        """Also those of the real environment, such as a goal environment's `compute_reward`."""
+        return getattr(self, name) if hasattr(self, name) else self._real.env.get_wrapper_attr(name)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         self._over = False
-        return self._watched(self._world.reset), self._world.info
+        return self._lender.watched(self._real.reset), self._real.info
 
     def step(self, action: Any) -> Step:
-        self._watched(self._before_step)
+        watched = self._lender.watched
+        watched(self._lender.before_step)
         if self._over:
             raise gymnasium.error.ResetNeeded("call reset() before each episode's first step()")
-        observation, reward, terminated, truncated = self._watched(self._world.step, action)
+        observation, reward, terminated, truncated = watched(self._real.step, action)
         self._over = terminated or truncated
-        return observation, reward, terminated, truncated, self._world.info
-
-    def _watched(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        """A fault ends the run even if the agent catches it: the next call stops the agent."""
-        if self._world.fault:
-            raise BudgetSpent
-        try:
-            return function(*arguments)
-        except Exception as error:
-            self._world.fault = error
-            raise
+        return observation, reward, terminated, truncated, self._real.info

@@ -1,7 +1,8 @@
 """Measures an environment itself: what can be scored there without looking or learning."""
 
-import time
+import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,18 +10,19 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from zoo.agent import Agent, Form
-from zoo.config.result import Result, Survey
-from zoo.config.spec import RunSpec
 from zoo.engine import exact, policy_maps
-from zoo.engine.arena import Arenas
-from zoo.engine.loop import Deployed, play
-from zoo.engine.seeding import Stream, derive, seed_run
-from zoo.engine.stage import Stage
+from zoo.engine.run_envs import RunEnvs
+from zoo.engine.scoring_envs import ScoringEnvs
+from zoo.engine.stand_ins import StandInCache
 from zoo.model import Model
+from zoo.parts.masks import draw_allowed
+from zoo.records.result import Result, Survey
+from zoo.records.spec import RunSpec
+from zoo.seeding import Stream, derive, seed_run
 
 MOST_COMPUTED, MOST_SAMPLED = 256, 18  # constant actions; more are tried at even spacing
 # What one sampled score may cost, past its first episode. Trials of constant actions share it.
-STEPS, SECONDS = 10_000, 10.0
+STEPS = 10_000
 
 
 class Blind(Agent):
@@ -39,19 +41,24 @@ class Blind(Agent):
     def decide(self, observation: Any, rng: np.random.Generator) -> Any:
         if self.action is not None and (self.mask is None or self.mask[self.action]):
             return self.action
-        return self.space.sample() if self.mask is None else rng.choice(np.flatnonzero(self.mask))
+        return (
+            self.space.sample() if self.mask is None else draw_allowed(self.space, self.mask, rng)
+        )
 
 
-def survey(arenas: Arenas, spec: RunSpec, seed: int) -> Result:
+def survey(cache: StandInCache, spec: RunSpec, seed: int) -> Result:
     if spec.prediction:
         return Result()  # an error of estimation has neither a random level nor a map
     seed_run(spec, seed, Stream.CONSTRUCTION)
-    with Stage(arenas, Blind, spec, seed, allow_twins=False) as stage:
+    # With no training, one instance is enough.
+    handling = replace(spec.handling, one_instance=True)
+    spec = replace(spec, env=spec.eval_env, held_out=False, handling=handling)
+    with RunEnvs(cache, Blind, spec, seed, allow_twins=False) as envs:
         seed_run(spec, seed, Stream.GLOBAL)
-        if stage.model is None:
-            return Result(survey=sampled(stage))
-        found = computed(stage.model, spec.eval_env.max_episode_steps)
-        return Result(survey=found, exact=True, optimum=stage.eval_arena.optimum)
+        if envs.model is None:
+            return Result(survey=sampled(ScoringEnvs(envs, held_out=False)))
+        found = computed(envs.model, spec.env.max_episode_steps)
+        return Result(survey=found, exact=True, optimum=envs.require_stand_ins().optimum)
 
 
 def spread(count: int, most: int) -> list[int]:
@@ -84,27 +91,30 @@ def constant_actions(space: spaces.Space[Any]) -> Sequence[Any]:
     return []
 
 
-def sampled(stage: Stage) -> Survey:
-    space = stage.task.action_space
+def sampled(envs: ScoringEnvs) -> Survey:
+    spec, seed, space = envs.run.spec, envs.run.seed, envs.run.task.action_space
 
     def score(action: Any, point: int, share: float = 1.0) -> float:
-        agent, deadline = Blind(space, action), time.monotonic() + share * SECONDS
-        policy = Deployed(agent, np.random.default_rng(derive(stage.seed, Stream.POLICY, point)))
-        world = stage.scoring_world(agent, 0, point)
-        ledger = world.ledger
-        while ledger.episodes < stage.spec.final_episodes:
-            ledger.budget += 1
-            play(policy, world)
-            if ledger.steps >= share * STEPS or time.monotonic() > deadline:
-                break
-        if not np.isfinite(ledger.total):
-            raise ValueError(f"the episodes' scores add up to {ledger.total}")
-        return ledger.total / ledger.episodes
+        agent, rng = Blind(space, action), np.random.default_rng(derive(seed, Stream.POLICY, point))
+        with envs.opened(agent, sys.maxsize, derive(seed, Stream.EVALUATION, point)) as env:
+            counter = env.counter
+            while counter.episodes < spec.final_episodes and counter.steps < share * STEPS:
+                observation, over, so_far = env.reset(), False, 0.0
+                while not over:
+                    if env.masked:
+                        agent.allow(env.mask())
+                    observation, reward, *ends = env.step(agent.decide(observation, rng))
+                    over, so_far = any(ends), so_far + reward
+                    if share < 1 and counter.steps >= STEPS and not counter.episodes:
+                        return so_far  # a trial needs only a rank, and this episode may never end
+        if not np.isfinite(counter.total):
+            raise ValueError(f"the episodes' scores add up to {counter.total}")
+        return counter.total / counter.episodes
 
     actions = constant_actions(space)
     tried = sorted(actions, key=lambda action: score(action, 1, 1 / len(actions)))
     # The winner of a trial was partly lucky, so it plays again. A `score` may want the lowest.
-    winners = tried[:1] + tried[-1:] if stage.spec.score else tried[-1:]
+    winners = tried[:1] + tried[-1:] if spec.score else tried[-1:]
     return Survey(
         random=score(None, 0), constants=[score(action, 0) for action in winners], grid=None
     )

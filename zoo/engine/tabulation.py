@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.agent import Agent
+from zoo.agent import Agent, Form
 from zoo.compiler import call, is_lowered
 from zoo.engine.batching import batch_probabilities, batches
 from zoo.engine.exact import Doubles, Stationary
-from zoo.engine.stage import Stage
+from zoo.engine.stand_ins import StandIns
 from zoo.marks import compiled
 from zoo.model import Model
+from zoo.spaces import Adapter
 
 BATCH = 256  # observations
 
@@ -23,9 +24,8 @@ class Diverged(Exception):
 class Converted:
     """A model's observations in an agent's form, made as they are asked for."""
 
-    def __init__(self, stage: Stage) -> None:
-        assert stage.model is not None
-        self.observations, self.convert = stage.model.observations, stage.observations.convert
+    def __init__(self, model: Model, adapter: Adapter) -> None:
+        self.observations, self.convert = model.observations, adapter.convert
 
     def __getitem__(self, state: int) -> Any:
         return self.convert(self.observations[state])
@@ -72,12 +72,13 @@ def adopt(model: Model, states: NDArray[np.int64], stated: Doubles, policy: Doub
 class Tabulation:
     """Keeps an agent's deployed policy as a table, `policy`."""
 
-    def __init__(self, stage: Stage, agent: Agent) -> None:
-        arena = stage.eval_arena
-        self.agent, self.model, self.states = agent, arena.require_model(), arena.live_states
-        self.masked, self.converted = stage.spec.env.masked, Converted(stage)
-        self.table = arena.observation_table(stage.observations) if is_lowered(agent) else None
-        self.in_batches = not self.masked and batches(agent, "probabilities")
+    def __init__(self, stand_ins: StandIns, observations: Adapter, agent: Agent) -> None:
+        self.agent, self.model = agent, stand_ins.require_model()
+        self.states, self.masked = stand_ins.live_states, stand_ins.spec.masked
+        self.converted = Converted(self.model, observations)
+        self.table = stand_ins.observation_table(observations) if is_lowered(agent) else None
+        stacks = observations.form is not Form.RAW or observations.space.shape is not None
+        self.in_batches = stacks and not self.masked and batches(agent, "probabilities")
         self.stated = np.zeros((self.model.n_states, self.model.n_actions))
         self.policy = Stationary(np.zeros_like(self.stated))
 

@@ -1,12 +1,12 @@
-"""The compiled side of environments: twins, and the worlds made of them."""
+"""The compiled side of environments: twins, with their episode limits and counters."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.engine.gates import Gate, MaskGate, Sight
-from zoo.engine.loop import Ledger
+from zoo.engine.checks import ActionCheck, MaskActions, ObservationCheck
+from zoo.environments.counting import EpisodeCounter
 from zoo.marks import compiled, interpreted
 from zoo.model import Model, Twin
 
@@ -59,14 +59,20 @@ class TableTwin:
 
 
 @compiled
-class TwinWorld:
-    """A twin with an episode limit and a ledger."""
+class TwinEnv:
+    """A twin with an episode limit and a counter."""
 
     def __init__(
-        self, twin: Twin, gate: Gate, sight: Sight, limit: int, ledger: Ledger, seed: int
+        self,
+        twin: Twin,
+        actions: ActionCheck,
+        observations: ObservationCheck,
+        limit: int,
+        counter: EpisodeCounter,
+        seed: int,
     ) -> None:
-        self.twin, self.gate, self.limit, self.ledger = twin, gate, limit, ledger
-        self.sight, self.masked = sight, isinstance(gate, MaskGate)
+        self.twin, self.actions, self.limit, self.counter = twin, actions, limit, counter
+        self.observations, self.masked = observations, isinstance(actions, MaskActions)
         self.reseed(seed)
 
     @interpreted
@@ -78,25 +84,25 @@ class TwinWorld:
         self.twin.rng = rng
 
     def reset(self) -> Any:
-        return self.sight.admit(self.twin.reset())
+        return self.observations.check(self.twin.reset())
 
     def mask(self) -> NDArray[np.bool_]:
-        return self.gate.mask()
+        return self.actions.mask()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool]:
-        observation, reward, terminated = self.twin.step(self.gate.admit(action))
-        truncated = self.ledger.length + 1 >= self.limit
-        self.ledger.record(reward, terminated, truncated)
-        return self.sight.admit(observation), reward, terminated, truncated
+        observation, reward, terminated = self.twin.step(self.actions.check(action))
+        truncated = self.counter.length + 1 >= self.limit
+        self.counter.record(reward, terminated, truncated)
+        return self.observations.check(observation), reward, terminated, truncated
 
 
-class GuardedWorld:
-    """A twin's world for a plain Python agent."""
+class GuardedEnv:
+    """A `TwinEnv` for a plain Python agent."""
 
-    def __init__(self, world: TwinWorld) -> None:
-        self.world = world
-        self.ledger, self.masked, self.typed = world.ledger, world.masked, world.gate.typed
-        self.reset, self.mask, self.advance = world.reset, world.mask, world.step
+    def __init__(self, env: TwinEnv) -> None:
+        self.env = env
+        self.counter, self.masked, self.typed = env.counter, env.masked, env.actions.typed
+        self.reset, self.mask, self.advance = env.reset, env.mask, env.step
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool]:
         return self.advance(self.typed(action))

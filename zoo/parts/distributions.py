@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from zoo.agent import Task
 from zoo.marks import compiled
-from zoo.parts.exploration import sample, softmax
+from zoo.parts.exploration import greedy_probabilities, sample, softmax
 from zoo.parts.masks import ActionMask
 from zoo.parts.scaling import UNBOUNDED
 
@@ -37,8 +37,13 @@ class Softmax:
     def probabilities(self, outputs: Doubles) -> Doubles:
         return softmax(self.mask.apply(outputs), self.out)
 
-    def draw(self, outputs: Doubles, rng: np.random.Generator) -> Any:
-        return sample(self.probabilities(outputs), rng)
+    def deployed(self, outputs: Doubles, mode: bool) -> Doubles:
+        """The probabilities or, for the mode, equal ones for the likeliest actions."""
+        chances = self.probabilities(outputs)
+        return greedy_probabilities(chances) if mode else chances.copy()
+
+    def draw(self, outputs: Doubles, rng: np.random.Generator, mode: bool = False) -> Any:
+        return sample(self.deployed(outputs, mode) if mode else self.probabilities(outputs), rng)
 
     def remember(self, t: int, action: Any) -> None:
         self.actions[t] = action
@@ -68,17 +73,19 @@ class Gaussian:
     def allow(self, mask: NDArray[np.bool_]) -> None:
         pass
 
-    def probabilities(self, outputs: Doubles) -> Doubles:
+    def deployed(self, outputs: Doubles, mode: bool) -> Doubles:
         raise ValueError("continuous actions have densities, not probabilities")
 
     def sigma(self, log_sigma: float) -> float:
         return math.exp(min(max(log_sigma, LOG_SIGMA_MIN), LOG_SIGMA_MAX))
 
-    def draw(self, outputs: Doubles, rng: np.random.Generator) -> Any:
+    def draw(self, outputs: Doubles, rng: np.random.Generator, mode: bool = False) -> Any:
         d = len(self.centre)
         action = np.empty(d, np.float32)
         for j in range(d):
-            unit = outputs[j] + self.sigma(outputs[d + j]) * rng.standard_normal()
+            unit = outputs[j]
+            if not mode:
+                unit += self.sigma(outputs[d + j]) * rng.standard_normal()
             action[j] = self.centre[j] + self.half[j] * unit
         return action
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 from numpy.typing import NDArray
 
 from zoo.marks import compiled
@@ -38,3 +39,19 @@ class ActionMask:
                 if action <= chosen and not self.allowed[action]:
                     chosen += 1
         return chosen
+
+
+def split_mask(space: spaces.Space[Any], mask: NDArray[np.bool_]) -> list[NDArray[np.bool_]]:
+    """The mask of each part of a MultiDiscrete or MultiBinary action. A Discrete has one part."""
+    if isinstance(space, spaces.MultiDiscrete):
+        return np.split(mask, np.cumsum(space.nvec)[:-1])
+    return list(mask.reshape(-1, 2)) if isinstance(space, spaces.MultiBinary) else [mask]
+
+
+def draw_allowed(
+    space: spaces.Space[Any], mask: NDArray[np.bool_], rng: np.random.Generator
+) -> Any:
+    """An allowed action of such a space, uniformly."""
+    drawn = [rng.choice(np.flatnonzero(part)) for part in split_mask(space, mask)]
+    action = np.reshape(drawn, space.shape or ()) + getattr(space, "start", 0)
+    return action.astype(space.dtype) if space.shape else int(action)

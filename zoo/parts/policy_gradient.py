@@ -32,6 +32,12 @@ NetArch = Annotated[
 Normalise = Annotated[
     bool, Field(description="Divide advantages by their recent root mean square.")
 ]
+Deterministic = Annotated[
+    bool | None,
+    Field(
+        description="Deploy the likeliest action, or else draw one; null takes what does better."
+    ),
+]
 
 RECENT = 1000  # advantages that the normalisation remembers
 
@@ -45,6 +51,7 @@ class PolicyGradient(Agent):
     observation_forms = (Form.INDEX, Form.VECTOR)
     action_forms = (Form.INDEX, Form.VECTOR)
     search_space = search_spaces.POLICY_GRADIENTS
+    has_mode = True
     smallest_scale = 1e-8  # that advantages are divided by
 
     def __init__(
@@ -137,10 +144,10 @@ class PolicyGradient(Agent):
         return 1.0
 
     def decide(self, observation: Any, rng: np.random.Generator) -> Any:
-        return self.policy.draw(self.actor.outputs(observation), rng)
+        return self.policy.draw(self.actor.outputs(observation), rng, self.use_mode)
 
     def probabilities(self, observation: Any) -> NDArray[np.float64]:
-        return self.policy.probabilities(self.actor.outputs(observation)).copy()
+        return self.policy.deployed(self.actor.outputs(observation), self.use_mode)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         parts = {"actor": self.actor, "critic": self.critic}

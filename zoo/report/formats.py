@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from zoo.config.manifest import Contest, Contestant
-from zoo.config.result import Point, Result
+from zoo.records.result import Point, Result
 from zoo.report import tables
 from zoo.report.board import Board
 from zoo.report.merging import seeds_of

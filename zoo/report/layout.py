@@ -1,6 +1,6 @@
 """Standings as words and cells, the same in every format."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -97,6 +97,7 @@ def cells(row: Row, table: Standings, digits: int) -> dict[str, Cell]:
 
 def warnings(table: Standings) -> list[str]:
     found = [f"{row.agent}: {error}" for row in table.rows for error in row.errors]
+    found += environment_notes(table)
     stale: dict[str, list[str]] = defaultdict(list)
     for row in table.rows:
         if row.stale:
@@ -135,6 +136,7 @@ def remarks(table: Standings) -> list[str]:
         found.append(
             f"cut: episodes ended by the default limit of {limit} steps (max_episode_steps)."
         )
+    found += deployment(table)
     found += tuning(table)
     ranked = [row for row in table.rows if row.rank]
     if any(
@@ -162,6 +164,33 @@ def remarks(table: Standings) -> list[str]:
             f"{unseen_share(n):.0%} of all seeds could still score otherwise."
         )
     return found
+
+
+def environment_notes(table: Standings) -> list[str]:
+    """One for each kind, in the words that most runs have for it."""
+    found, rows = [], table.runs.items()
+    if reasons := sum((runs.set_aside for _, runs in rows), Counter[str]()):
+        who = [label for label, runs in rows if runs.set_aside]
+        found.append(
+            f"The real environment was stepped for {listing(who)}: {reasons.most_common(1)[0][0]}."
+        )
+    if passed := sum((runs.out_of_bounds for _, runs in rows), Counter[str]()):
+        found.append(f"The environment left its observation space: {passed.most_common(1)[0][0]}.")
+    return found
+
+
+def deployment(table: Standings) -> list[str]:
+    """How the stochastic policies were scored."""
+    ways: dict[str, list[str]] = defaultdict(list)
+    for label, runs in table.runs.items():
+        chosen = runs.numbers["deterministic"]
+        modes, draws = int((chosen == 1).sum()), int((chosen == 0).sum())
+        if modes and draws:
+            ways["by their mode"].append(f"{label} ({modes} of {modes + draws} runs)")
+        elif modes or draws:
+            ways["by their mode" if modes else "as distributions"].append(label)
+    said = "; ".join(f"{way}: {listing(labels)}" for way, labels in ways.items())
+    return [f"Stochastic policies were deployed {said}."] if ways else []
 
 
 def tuning(table: Standings) -> list[str]:

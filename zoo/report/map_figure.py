@@ -8,7 +8,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgba
 from matplotlib.figure import Figure
 
-from zoo.config.result import Grid, PolicyMap, unpack_map
+from zoo.records.result import Grid, PolicyMap, unpack_map
 from zoo.report import styles
 from zoo.report.standings import Standings
 from zoo.report.wording import clipped, decimals, number

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from zoo.config.manifest import Contest, Contestant
-from zoo.config.result import Result
+from zoo.records.result import Result
 from zoo.report.runs import Source
 from zoo.store import Store
 

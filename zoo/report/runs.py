@@ -9,7 +9,7 @@ from typing import Protocol
 import numpy as np
 
 from zoo.config.manifest import Contest, Contestant
-from zoo.config.result import Point, PolicyMap, Result
+from zoo.records.result import Point, PolicyMap, Result
 from zoo.stats.intervals import Doubles, Estimate, estimate
 
 AT_ONCE = 1_000  # runs held as objects, which take ten times the memory of their numbers
@@ -17,7 +17,7 @@ FEWEST_POINTS, MOST_POINTS = 10, 200  # that a long curve is thinned to
 POINTS_HELD = 2_000_000  # of one agent's runs together
 NUMBERS = (
     *("final", "auc", "online", "steps", "episodes", "train_seconds"),
-    *("exact", "training_cut", "final_cut", "optimum"),
+    *("exact", "training_cut", "final_cut", "optimum", "deterministic"),
 )
 AXES = ("steps", "episodes", "seconds")
 
@@ -57,6 +57,8 @@ class Runs:
     seeds: list[int] = field(default_factory=list)  # of the runs that succeeded
     numbers: dict[str, Doubles] = field(default_factory=dict)  # theirs, with NaN for None
     failures: list[Failure] = field(default_factory=list)
+    set_aside: Counter[str] = field(default_factory=Counter)  # how many runs said each
+    out_of_bounds: Counter[str] = field(default_factory=Counter)
     curves: Curves | None = None
     maps: dict[str, tuple[int, PolicyMap]] = field(default_factory=dict)  # by the seed's place
 
@@ -83,6 +85,8 @@ def read_runs(
             runs.seeds += good
             rows = [[getattr(result, name) for name in NUMBERS] for result in good.values()]
             numbers.append(np.array(rows, np.float64))
+            runs.set_aside.update(filter(None, (each.set_aside for each in good.values())))
+            runs.out_of_bounds.update(filter(None, (each.out_of_bounds for each in good.values())))
             tracks.add(list(good.values()))
     runs.numbers = dict(zip(NUMBERS, np.concatenate(numbers).T, strict=True))
     runs.numbers |= {name: without_noise(runs.numbers[name]) for name in ("final", "auc", "online")}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from zoo.config.manifest import Contest
-from zoo.config.result import Grid, Result
+from zoo.records.result import Grid, Result
 from zoo.report.runs import Runs, Source, contest_sign
 from zoo.stats.intervals import Doubles
 
@@ -42,6 +42,8 @@ def read_scale(source: Source, contest: Contest, runs: Mapping[str, Runs]) -> Sc
         if not (each.unmasked or each.stale):  # or it may have played in another environment
             optima += [x for x in runs[each.label].numbers["optimum"][:1] if not np.isnan(x)]
     optimum, floor = float(optima[0]) if optima else None, None
+    if any(each.set_aside and np.isnan(each.numbers["optimum"]).any() for each in runs.values()):
+        optimum = None  # a model that one run has found wrong says nothing of it
     if survey:
         floor = (max if contest.goal == "max" else min)([survey["random"], *survey["constants"]])
     if contest.held_out and contest.metric == "online":

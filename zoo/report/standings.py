@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from zoo.config.manifest import Contest, Contestant
-from zoo.config.result import Grid
+from zoo.records.result import Grid
 from zoo.report.merging import seeds_of
 from zoo.report.runs import Runs, Source, contest_sign, read_runs
 from zoo.report.scale import Scale, read_scale

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zoo.config.result import unpack_map
+from zoo.records.result import unpack_map
 from zoo.report.standings import Standings
 
 # Okabe and Ito's palette, which stays distinct with colour blindness, with a darker yellow and a

@@ -4,8 +4,8 @@ import contextlib
 from datetime import datetime
 from pathlib import Path
 
-from zoo.config.result import Point, Result
 from zoo.errors import BadInput
+from zoo.records.result import Point, Result
 from zoo.report.merging import seeds_of
 from zoo.report.publish import drafting, file_names
 from zoo.report.runs import Source, stream

@@ -42,7 +42,8 @@ class Backlog:
         with self.changed:
             specs = plan.specs
             self.orders = {
-                k: Order(plan.packed[k], s.timeout, s.patience) for k, s in specs.items()
+                k: Order(plan.packed[k], s.timeout, s.patience, s.handling.shares_simulator)
+                for k, s in specs.items()
             }
             self.waiting, self.cutoff, self.forecast = deque(jobs), cutoff, Forecast(jobs, specs)
             if not self.over.is_set():
@@ -65,16 +66,29 @@ class Backlog:
 
     def take(self) -> Batch | None:
         with self.changed:
-            self.changed.wait_for(lambda: self.waiting or self.over.is_set())
+            self.changed.wait_for(lambda: self.bring_forward() or self.over.is_set())
             jobs: list[Job] = []
             seconds = 0.0
             while self.waiting and not self.over.is_set():
                 seconds += self.costs.get(self.waiting[0].key, BATCH_SECONDS)
-                if jobs and seconds > BATCH_SECONDS:
+                if jobs and (seconds > BATCH_SECONDS or self.orders[self.waiting[0].key].exclusive):
                     break
                 jobs.append(self.waiting.popleft())
             self.out.update(dict.fromkeys(jobs))
             return Batch(jobs, {job.key: self.orders[job.key] for job in jobs}) if jobs else None
+
+    def bring_forward(self) -> bool:
+        """Put a job that can start now in front, if there is one.
+
+        A simulator that instances share may lie outside the process, so its runs take turns.
+        """
+        busy = any(self.orders[job.key].exclusive for job in self.out)
+        ready = (job for job in self.waiting if not (busy and self.orders[job.key].exclusive))
+        if (job := next(ready, None)) is None:
+            return False
+        self.waiting.remove(job)
+        self.waiting.appendleft(job)
+        return True
 
     def give_back(self, batch: Batch) -> None:
         with self.changed:

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from typing import Any
 
-from zoo.config.result import Result
 from zoo.errors import BadInput, summarise
+from zoo.records.result import Result
 from zoo.scheduler import shift
 from zoo.scheduler.backlog import Backlog
 from zoo.scheduler.hand import Listener

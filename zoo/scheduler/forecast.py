@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from statistics import fmean
 
-from zoo.config.spec import RunSpec
+from zoo.records.spec import RunSpec
 from zoo.scheduler.messages import Job, Pulse
 
 

@@ -5,10 +5,9 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 
-from zoo.children import Child, Gone
-from zoo.config.result import Result
+from zoo.children import SET_UP_ALLOWANCE, Child, Gone
+from zoo.records.result import Result
 from zoo.scheduler.messages import (
-    SET_UP_ALLOWANCE,
     Batch,
     Finished,
     Job,
@@ -61,6 +60,10 @@ class Hand:
                 if isinstance(last, Finished):
                     left.popleft()
                 tell(last)
+                if isinstance(last, Finished) and last.is_last:
+                    child.kill()
+                    child.process.wait()
+                    return
         except Gone as death:
             if left and not self.dismissed:
                 tell(self.obituary(left[0], batch.orders[left[0].key], str(death)))

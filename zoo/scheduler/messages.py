@@ -4,12 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from zoo.config.result import Result
 from zoo.local import LocalCode
+from zoo.records.result import Result
 from zoo.sources import Installed
-
-# Seconds for importing and constructing, which `timeout` and `patience` leave out.
-SET_UP_ALLOWANCE = 120
 
 
 class Job(NamedTuple):
@@ -36,6 +33,7 @@ class Order(NamedTuple):
     spec: bytes
     timeout: float | None
     patience: float
+    exclusive: bool = False  # no other such run may go on at the same time
 
 
 @dataclass(frozen=True)
@@ -60,6 +58,7 @@ class Finished:
     policy: bytes | None = None  # as safetensors
     seconds: float = 0.0
     inputs: dict[str, str] = field(default_factory=dict)  # the data that it read, with digests
+    is_last: bool = False  # its worker must be replaced
 
 
 class Refused(Exception):

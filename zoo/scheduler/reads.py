@@ -16,10 +16,10 @@ from typing import Any
 
 import platformdirs
 
-from zoo.config.spec import RunSpec
 from zoo.datafiles import DECLARED, current_digest
 from zoo.installed import host_packages, in_site_packages
 from zoo.local import LocalCode
+from zoo.records.spec import RunSpec
 from zoo.sources import read_source
 
 LISTINGS = {"os.listdir", "os.scandir"}

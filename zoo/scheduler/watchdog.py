@@ -6,9 +6,10 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 
+from zoo.children import SET_UP_ALLOWANCE
 from zoo.engine.clock import Stopwatch
-from zoo.engine.stage import steps_taken
-from zoo.scheduler.messages import SET_UP_ALLOWANCE, Job, Pulse
+from zoo.engine.run_envs import steps_taken
+from zoo.scheduler.messages import Job, Pulse
 
 BEAT = 0.2  # seconds
 

@@ -13,18 +13,15 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
+from zoo import patches
 from zoo.children import connect
 from zoo.compiler import explain_failure, on_compile
-from zoo.config.environments import Env
 from zoo.config.objects import unpack
-from zoo.config.result import Result
-from zoo.engine.arena import Arenas
-from zoo.engine.real import Metered
-from zoo.engine.run import run
-from zoo.engine.seeding import Stream, seed_run
-from zoo.engine.wrapper_state import state_of
+from zoo.engine.run import run, with_plugins
+from zoo.engine.stand_ins import StandInCache
 from zoo.errors import summarise
 from zoo.parcels import forget_classes
+from zoo.records.result import Result
 from zoo.registry import Registry
 from zoo.scheduler.messages import Batch, Finished, Job, Order, Refused, Setting
 from zoo.scheduler.reads import Reads
@@ -38,10 +35,12 @@ class Worker:
     def __init__(self, setting: Setting, send: Callable[[Any], None]) -> None:
         self.setting, self.local, self.send = setting, setting.local, send
         self.reads = Reads(self.local)
-        self.arenas = Arenas(Registry())
+        self.stand_ins = StandInCache(Registry())
         self.watchdog = Watchdog(send)
         self.unimported = set(setting.installed.modules)
         self.modules_seen = 0
+        self.keys_seen: set[str] = set()
+        self.is_patched = False  # a run has changed a library, so no other may follow it here
 
     def check_code(self, *, starting: bool = False) -> None:
         """Installed code is read from disk as it is imported, and may have been edited by then."""
@@ -62,8 +61,11 @@ class Worker:
         for job in batch.jobs:
             finished = self.work(job, batch.orders[job.key])
             self.check_code()
-            self.send(finished)
-            if time.monotonic() > began + BATCH_SECONDS:
+            if job.key not in self.keys_seen:
+                self.keys_seen.add(job.key)
+                self.is_patched |= bool(patches.found(patches.constant))
+            self.send(replace(finished, is_last=self.is_patched))
+            if self.is_patched or time.monotonic() > began + BATCH_SECONDS:
                 break
 
     def work(self, job: Job, order: Order) -> Finished:
@@ -87,26 +89,18 @@ class Worker:
             stack.enter_context(self.reads.listening())
             # Local modules are imported anew for each run, so that nothing in them outlives it.
             stack.enter_context(self.local.importable())
-            spec, arenas = unpack(order.spec), self.arenas
+            spec, cache = unpack(order.spec), self.stand_ins
             self.reads.declare(spec)
-            agents = arenas.registry
+            agents = cache.registry
+            patches.accept_changes()
             if spec.plugins or not spec.modules.isdisjoint(self.local.files):
-                seed_run(spec, job.seed, Stream.IMPORT)
-                agents = agents.extended(self.local, spec.plugins)
-            if spec.local_env:
-                arenas = stack.enter_context(contextlib.closing(Arenas(agents)))
-            wrapped: list[Env] = []
-
-            def tap(env: Env) -> Env:
-                wrapped.append(env)
-                return env
-
+                agents = with_plugins(agents, self.local, spec, job.seed)
+                self.is_patched = bool(patches.found())
+            if spec.env_modules or self.is_patched:
+                verdicts = cache.verdicts if not self.is_patched else None
+                cache = stack.enter_context(contextlib.closing(StandInCache(agents, verdicts)))
             engine, report = self.setting.engine, watchdog.report
-            result, arrays = run(
-                arenas, spec, job.seed, engine, agents=agents, report=report, tap=tap
-            )
-            if wrapped and spec.wrappers:
-                arrays = {**arrays, **state_of(wrapped[0], Metered)}
+            result, arrays = run(cache, spec, job.seed, engine, agents=agents, report=report)
             inputs = self.reads.inputs(spec)
         packed = {name: np.array(array, order="C") for name, array in arrays.items()}
         policy = safetensors.numpy.save(packed) if packed else None

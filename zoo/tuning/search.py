@@ -18,10 +18,10 @@ from pydantic import ValidationError
 from zoo.config.entries import Entry
 from zoo.config.keys import plain
 from zoo.config.manifest import Contest
-from zoo.config.result import Result
 from zoo.config.variants import Domain, Range
 from zoo.errors import BadInput, suggest, summarise
 from zoo.parameters import Parameter, parameters_of
+from zoo.records.result import Result
 
 DIGITS = 3  # of a value that is tried, so that the file can state it exactly
 TIE_BREAK = 1e-9  # the weight of `auc`, where many settings reach the same score

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from zoo.conformance.rollouts import Event, brief
+from zoo.environments.rollouts import Event, brief
 from zoo.model import Model
 
 Belief = tuple[tuple[int, float], ...]  # states and their probabilities
 FALSE_ALARM = 1e-6  # the most that the chance of rejecting a true model can be
 
 
-class Sight(NamedTuple):
+class Seen(NamedTuple):
     """What can be seen of an outcome. A model may merge its terminal states, so not those."""
 
     look: Hashable
@@ -47,7 +47,7 @@ class Follower:
     def __init__(self, model: Model, space: spaces.Space[Any]) -> None:
         self.model, self.space = model, space
         self.belief: Belief = ()
-        self.counts: defaultdict[tuple[Belief, int | None], Counter[Sight]] = defaultdict(Counter)
+        self.counts: defaultdict[tuple[Belief, int | None], Counter[Seen]] = defaultdict(Counter)
         self.forecast = functools.cache(self._forecast)
         self.look_of = functools.cache(lambda state: self.look(model.observations[state]))
 
@@ -56,11 +56,12 @@ class Follower:
             return int(observation)
         return np.asarray(spaces.flatten(self.space, observation)).tobytes()
 
-    def _forecast(self, belief: Belief, action: int | None) -> dict[Sight, dict[int, float]]:
+    def _forecast(self, belief: Belief, action: int | None) -> dict[Seen, dict[int, float]]:
         """What may be seen next, and the probability of each state together with that."""
         model = self.model
-        outcomes = [(p, s, 0.0, False) for s, p in enumerate(model.start.tolist())]
-        if action is not None:
+        if action is None:
+            outcomes = [(model.start[s], s, 0.0, False) for s in model.start.nonzero()[0].tolist()]
+        else:
             outcomes = [
                 (weight * p, *rest)
                 for state, weight in belief
@@ -68,11 +69,11 @@ class Follower:
                     *(table[state, action].tolist() for table in model.tables()[:4]), strict=True
                 )
             ]
-        found: dict[Sight, dict[int, float]] = {}
+        found: dict[Seen, dict[int, float]] = {}
         for probability, state, reward, terminated in outcomes:
             if probability > 0:
-                sight = Sight(None if terminated else self.look_of(state), reward, terminated)
-                states = found.setdefault(sight, {})
+                seen = Seen(None if terminated else self.look_of(state), reward, terminated)
+                states = found.setdefault(seen, {})
                 states[state] = states.get(state, 0.0) + probability
         return found
 
@@ -80,10 +81,10 @@ class Follower:
         """Whether the model allows this event. `action` is its action's index."""
         at = ((), None) if action is None else (self.belief, action)
         look = None if event.terminated else self.look(event.observation)
-        for sight, states in self.forecast(*at).items():
-            alike = (sight.look, sight.terminated) == (look, bool(event.terminated))
-            if alike and math.isclose(sight.reward, event.reward, rel_tol=1e-5, abs_tol=1e-8):
-                self.counts[at][sight] += 1
+        for seen, states in self.forecast(*at).items():
+            alike = (seen.look, seen.terminated) == (look, bool(event.terminated))
+            if alike and math.isclose(seen.reward, event.reward, rel_tol=1e-5, abs_tol=1e-8):
+                self.counts[at][seen] += 1
                 total = sum(states.values())
                 self.belief = tuple((s, round(p / total, 12) or p) for s, p in states.items())
                 return True
@@ -101,11 +102,11 @@ class Follower:
         tallies: dict[Hashable, Tally] = {}
         for (belief, action), counts in self.counts.items():
             occasion = "a reset" if action is None else f"action {action} {self.where(belief)}"
-            for rank, (sight, states) in enumerate(self.forecast(belief, action).items()):
+            for rank, (seen, states) in enumerate(self.forecast(belief, action).items()):
                 probability = sum(states.values())
                 shown = brief(self.model.observations[next(iter(states))])
-                example = f"{occasion} giving {shown} and the reward {sight.reward:g}"
-                for key in ((belief, action, sight), (rank, round(probability, 6))):
+                example = f"{occasion} giving {shown} and the reward {seen.reward:g}"
+                for key in ((belief, action, seen), (rank, round(probability, 6))):
                     tally = tallies.setdefault(key, Tally(example))
-                    tally.add(probability, counts[sight], counts.total())
+                    tally.add(probability, counts[seen], counts.total())
         return next((each for each in tallies.values() if each.is_off(len(tallies))), None)

@@ -1,9 +1,11 @@
 """The description of a run: all that a worker needs besides a seed."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
+import cloudpickle
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 PATIENCE = 600.0  # seconds without a step, after which a run counts as hung
@@ -52,6 +54,11 @@ class EnvSpec:
     max_episode_steps: int
     masked: bool = False
 
+    def digest(self) -> bytes:
+        """Equal only for equal environments. `repr` abridges arrays, and `==` fails on them."""
+        fields = self.id, self.kwargs, self.max_episode_steps, self.masked
+        return hashlib.sha256(cloudpickle.dumps(fields)).digest()
+
 
 @dataclass(frozen=True)
 class WrapperSpec:
@@ -66,6 +73,18 @@ class Budget:
 
 
 @dataclass(frozen=True)
+class Handling:
+    """How a run must treat its environment, as found when the file was checked."""
+
+    #: How many of the wrappers it takes until the reward is one number, or `info` has the score.
+    score_depth: int = 0
+    #: Another instance might differ or interfere, so the one that trains also scores.
+    one_instance: bool = False
+    shares_simulator: bool = False  # no two instances can run at once
+    has_stand_ins: bool = True  # whether to ask the plugins for a model or a twin
+
+
+@dataclass(frozen=True)
 class RunSpec:
     agent: str
     given: Mapping[str, Any]  # the parameters that the user set
@@ -74,6 +93,8 @@ class RunSpec:
     budget: Budget
     wrappers: tuple[WrapperSpec, ...] = ()
     score: Score | None = None
+    held_out: bool = False  # whether `eval_env` differs from `env`
+    handling: Handling = Handling()
     prediction: Prediction | None = None
     dataset: DatasetSpec | None = None
     evaluations: int = 20
@@ -83,7 +104,11 @@ class RunSpec:
     patience: float = PATIENCE
     files: tuple[str, ...] = ()  # the patterns under `files:`
     plugins: tuple[str, ...] = ()  # the local modules that the run loads as plugins
+    env_plugins: tuple[str, ...] = ()  # those of them that are behind the environment
     modules: frozenset[str] = frozenset()  # those whose content is in the key
     uses_torch: bool = False
-    local_env: bool = False  # whether local code is behind the environment, its model or its twin
+    env_modules: tuple[
+        str, ...
+    ] = ()  # the local ones behind the environment, its model or its twin
+    always_converts: bool = False  # as format 1 did, whose stored policies rest on that
     survey: bool = False  # no agent is trained: the run measures the environment itself

@@ -4,7 +4,7 @@ A space's own `contains` is too slow for every step, and refuses a float64 or a 
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,6 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from zoo.agent import Form
-from zoo.config.environments import Env
 from zoo.spaces import Adapter, Space, adapt_actions, is_continuous, native_form
 
 Convert = Callable[[Any], Any]
@@ -20,16 +19,6 @@ Test = Callable[[Any], bool]
 
 ROUNDING = 1e-4  # how far a float may pass a bound, as a share of the bound or of 1
 FEW = 32  # entries, up to which a Python loop is quicker than NumPy
-# Their bounds are only typical values: a lander can climb and spin without end.
-NOMINAL_BOUNDS = "gymnasium.envs.box2d."
-
-
-def has_true_bounds(env: Env) -> bool:
-    return not any(cls.__module__.startswith(NOMINAL_BOUNDS) for cls in type(env.unwrapped).__mro__)
-
-
-def is_unbounded(space: Space) -> bool:
-    return isinstance(space, spaces.Box) and not (space.bounded_below | space.bounded_above).any()
 
 
 def limits(space: spaces.Box) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -110,32 +99,62 @@ def abridged(value: object) -> str:
     return text if len(text) <= 150 else f"{text[:147]}..."
 
 
-def guard(space: Space, test: Test, convert: Convert, subject: str) -> Convert:
-    def checked(value: Any) -> Any:
+def passes(test: Test, value: Any) -> bool:
+    try:
+        return test(value)
+    except (TypeError, ValueError, LookupError):
+        return False
+
+
+def refusal(subject: str, space: Space, value: Any) -> ValueError:
+    if holds_nan(value):
+        return ValueError(f"{subject} with a NaN: {abridged(value)}")
+    return ValueError(f"{subject} outside its space: {abridged(value)} is not in {abridged(space)}")
+
+
+def passed_bounds(space: Space, value: Any, name: str = "observation") -> Iterator[str]:
+    """A sentence for each element that lies outside its Box."""
+    if isinstance(space, spaces.Tuple | spaces.Dict):
+        parts = space.items() if isinstance(space, spaces.Dict) else enumerate(space)
+        for key, part in parts:
+            yield from passed_bounds(part, value[key], f"{name}[{key!r}]")
+    elif isinstance(space, spaces.Box):
+        flat, (low, high) = np.ravel(value), limits(space)
+        for j in np.flatnonzero((flat < low) | (flat > high)):
+            side, bounds = ("below", space.low) if flat[j] < low[j] else ("above", space.high)
+            index = str([int(i) for i in np.unravel_index(j, space.shape)]) if space.shape else ""
+            yield f"{name}{index} went {side} its bound of {bounds.flat[j]:g}"
+
+
+def clipped(space: Space, value: Any) -> Any:
+    if isinstance(space, spaces.Dict):
+        return {key: clipped(part, value[key]) for key, part in space.items()}
+    if isinstance(space, spaces.Tuple):
+        return tuple(map(clipped, space, value))
+    return np.clip(value, space.low, space.high) if isinstance(space, spaces.Box) else value
+
+
+class Observer:
+    """Takes observations to an agent. One that passes a Box's bound is noted, and goes on."""
+
+    def __init__(self, space: Space, adapter: Adapter) -> None:
+        self.space, self.convert = space, adapter.convert
+        self.by_index = adapter.form is Form.INDEX  # whose conversion is a test too
+        self.inside, self.sound = membership(space), membership(space, bounded=False)
+        self.out_of_bounds: str | None = None  # the first time
+
+    def to_agent(self, observation: Any) -> Any:
         try:
-            fits = test(value)
+            if self.by_index or self.inside(observation):
+                return self.convert(observation)
         except (TypeError, ValueError, LookupError):
-            fits = False
-        if fits:
-            return convert(value)
-        if holds_nan(value):
-            raise ValueError(f"{subject} with a NaN: {abridged(value)}")
-        where = f"{abridged(value)} is not in {abridged(space)}"
-        raise ValueError(f"{subject} outside its space: {where}")
-
-    return checked
-
-
-def judge(space: Space, bounded: bool, convert: Convert = lambda value: value) -> Convert:
-    """`convert`, for observations that lie in `space`. It raises on any other."""
-    return guard(space, membership(space, bounded), convert, "the environment gave an observation")
-
-
-def observer(space: Space, adapter: Adapter, bounded: bool = True) -> Convert:
-    """What takes an observation to the agent."""
-    if adapter.form is Form.INDEX:
-        return adapter.convert  # which checks it
-    return judge(space, bounded, adapter.convert)
+            pass  # said in full below
+        if not passes(self.sound, observation):
+            raise refusal("the environment gave an observation", self.space, observation)
+        if self.out_of_bounds is None:
+            self.out_of_bounds = next(passed_bounds(self.space, observation), None)
+        # A table has a row only for what lies inside.
+        return self.convert(clipped(self.space, observation) if self.by_index else observation)
 
 
 def actor(space: Space, adapter: Adapter) -> Convert:
@@ -144,4 +163,11 @@ def actor(space: Space, adapter: Adapter) -> Convert:
         return adapter.convert  # which checks it
     if native_form(space) is Form.INDEX or is_continuous(space):
         return adapt_actions(space, [Form.INDEX, Form.VECTOR]).convert
-    return guard(space, membership(space), adapter.convert, "the agent chose an action")
+    inside = membership(space)
+
+    def to_env(action: Any) -> Any:
+        if not passes(inside, action):
+            raise refusal("the agent chose an action", space, action)
+        return adapter.convert(action)
+
+    return to_env

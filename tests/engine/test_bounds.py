@@ -7,7 +7,7 @@ from gymnasium import spaces, wrappers
 from hypothesis import given
 from hypothesis import strategies as st
 
-from zoo.engine.membership import has_true_bounds, judge
+from zoo.environments.bounds import has_true_bounds, judge
 
 PLUGIN = """
     import gymnasium

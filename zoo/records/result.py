@@ -70,6 +70,11 @@ class Result:
     training_cut: float | None = None  # the share of episodes that were truncated
     final_cut: float | None = None
     engine: str | None = None
+    observation_form: str | None = None  # in which the agent got them
+    action_form: str | None = None
+    deterministic: bool | None = None  # whether a stochastic policy was deployed by its mode
+    set_aside: str | None = None  # why a model or a twin was not used
+    out_of_bounds: str | None = None  # the first bound of a Box that an observation passed
     train_seconds: float = 0.0
     finished_at: str = field(default_factory=now)
     curve: list[Point] = field(default_factory=list)

@@ -6,32 +6,32 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from zoo.engine.membership import limits
+from zoo.environments.bounds import limits, passed_bounds
 from zoo.marks import compiled, interpreted
 from zoo.spaces import NAN_ACTION, action_index
 
 
 @compiled
-class IndexGate:
+class IndexActions:
     def __init__(self, n: int) -> None:
         self.n, self.everything = n, np.ones(n, np.bool_)
 
     def mask(self) -> NDArray[np.bool_]:
         return self.everything
 
-    def admit(self, action: Any) -> Any:
+    def check(self, action: Any) -> Any:
         if not 0 <= action < self.n:
             raise ValueError("the agent chose an action outside the action space")
         return action
 
     @interpreted
     def typed(self, action: Any) -> Any:
-        """A plain Python agent's action, which may be of any type, as `admit` needs it."""
+        """A plain Python agent's action, which may be of any type, as `check` needs it."""
         return action_index(action, self.n)
 
 
 @compiled
-class MaskGate(IndexGate):
+class MaskActions(IndexActions):
     def __init__(self, twin: Any) -> None:
         self.n, self.twin = twin.model.n_actions, twin
 
@@ -39,14 +39,14 @@ class MaskGate(IndexGate):
         allowed: NDArray[np.bool_] = self.twin.model.allowed[self.twin.state]
         return allowed
 
-    def admit(self, action: Any) -> Any:
+    def check(self, action: Any) -> Any:
         if not (0 <= action < self.n and self.mask()[action]):
             raise ValueError("the agent chose an action that the mask forbids")
         return action
 
 
 @compiled
-class VectorGate:
+class VectorActions:
     def __init__(self, low: NDArray[np.float32], high: NDArray[np.float32]) -> None:
         self.low, self.high, self.clipped = low, high, np.zeros_like(low)
         self.everything = np.ones(1, np.bool_)
@@ -54,7 +54,7 @@ class VectorGate:
     def mask(self) -> NDArray[np.bool_]:
         return self.everything
 
-    def admit(self, action: Any) -> Any:
+    def check(self, action: Any) -> Any:
         if len(action) != len(self.low):
             raise ValueError("the agent chose an action of the wrong size")
         for j in range(len(self.low)):
@@ -68,57 +68,70 @@ class VectorGate:
         return np.array(action, np.float32).ravel()
 
 
-Gate = IndexGate | VectorGate
+ActionCheck = IndexActions | VectorActions
 
 
 @compiled
-class IndexSight:
+class IndexObservations:
     def __init__(self, n: int) -> None:
         self.n = n
 
-    def admit(self, observation: Any) -> Any:
+    def check(self, observation: Any) -> Any:
         if not 0 <= observation < self.n:
             raise ValueError("the environment gave an observation outside its space")
         return observation
 
 
 @compiled
-class RowSight:
+class RowObservations:
     """Shows the vector for each of a twin's indices."""
 
     def __init__(self, rows: NDArray[np.float32]) -> None:
-        self.rows, self.index = rows, IndexSight(len(rows))
+        self.rows, self.index = rows, IndexObservations(len(rows))
 
-    def admit(self, observation: Any) -> Any:
-        return +self.rows[self.index.admit(observation)]  # a copy, in case the agent changes it
+    def check(self, observation: Any) -> Any:
+        return +self.rows[self.index.check(observation)]  # a copy, in case the agent changes it
 
 
 @compiled
-class Trusting:
+class TableObservations:
     """For observations from a table, which was checked as it was made."""
 
-    def admit(self, observation: Any) -> Any:
+    def check(self, observation: Any) -> Any:
         return observation
 
 
 @compiled
-class BoxSight:
+class BoxObservations:
     def __init__(self, space: spaces.Box) -> None:
+        self.space = space
         self.low, self.high = limits(space)
+        self.outside, self.first_outside = False, np.zeros(len(self.low))
 
-    def admit(self, observation: Any) -> Any:
+    def check(self, observation: Any) -> Any:
         if len(observation) != len(self.low):
             raise ValueError("the environment gave an observation of the wrong size")
         for j in range(len(self.low)):
             if not self.low[j] <= observation[j] <= self.high[j]:
                 if np.isnan(observation[j]):
                     raise ValueError("the environment gave an observation with a NaN")
-                raise ValueError("the environment gave an observation outside its space")
+                if not self.outside:
+                    self.outside = True
+                    for k in range(len(self.low)):
+                        self.first_outside[k] = observation[k]
         return observation
 
+    @interpreted
+    def passed_bound(self) -> str | None:
+        return next(passed_bounds(self.space, self.first_outside)) if self.outside else None
 
-Sight = Trusting | IndexSight | RowSight | BoxSight
+
+ObservationCheck = TableObservations | IndexObservations | RowObservations | BoxObservations
 
 
-def sight_for(space: spaces.Space[Any]) -> Sight:
-    return BoxSight(space) if isinstance(space, spaces.Box) else IndexSight(spaces.flatdim(space))
+def observation_check(space: spaces.Space[Any]) -> ObservationCheck:
+    return (
+        BoxObservations(space)
+        if isinstance(space, spaces.Box)
+        else IndexObservations(spaces.flatdim(space))
+    )

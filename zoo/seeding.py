@@ -7,11 +7,11 @@ import importlib
 import random
 import sys
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from zoo.compiler import generators
-from zoo.config.spec import RunSpec
+from zoo.records.spec import RunSpec
 
 
 class Stream(enum.IntEnum):
@@ -24,6 +24,10 @@ class Stream(enum.IntEnum):
     CONSTRUCTION = 6  # global generators while an environment is made
     SPACES = 7
     IMPORT = 8  # global generators while local modules are imported
+    CHOICE = 9  # the episodes that choose between a policy's mode and its distribution
+    CHOICE_POLICY = 10  # the policy's draws in those
+    GLOBAL_CHOICE = 11
+    AUDIT = 12  # the episodes that check a stand-in along the final policy's path
 
 
 @functools.lru_cache(2**14)  # all agents and matchups ask for the same few
@@ -33,12 +37,24 @@ def derive(seed: int, stream: Stream, point: int = 0) -> int:
     return int(sequence.generate_state(1, np.uint32)[0])  # many environments take only 32 bits
 
 
+def numba_generators() -> Any:
+    """None in a process that has no use for Numba, which is slow to import."""
+    if "numba" not in sys.modules:
+        return None
+    from zoo.compiler import generators
+
+    return generators
+
+
 def seed_globals(seed: int) -> None:
     random.seed(seed)
     np.random.seed(seed)
-    generators.seed(seed)
+    if numba := numba_generators():
+        numba.seed(seed)
     if torch := sys.modules.get("torch"):
         torch.default_generator.manual_seed(seed)
+        if torch.cuda.is_available():
+            torch.cuda.manual_seed_all(seed)
 
 
 def seed_run(spec: RunSpec, seed: int, stream: Stream) -> None:
@@ -50,26 +66,28 @@ def seed_run(spec: RunSpec, seed: int, stream: Stream) -> None:
 @contextlib.contextmanager
 def own_globals(seed: int) -> Iterator[None]:
     """Seed the global generators for a block, and then put them back as they were."""
-    torch = sys.modules.get("torch")
-    python, numpy, numba = random.getstate(), np.random.get_state(), generators.get_state()
-    pytorch = torch and torch.get_rng_state()
-    seed_globals(seed)
-    try:
+    with contextlib.ExitStack() as undo:
+        undo.callback(random.setstate, random.getstate())
+        undo.callback(np.random.set_state, np.random.get_state())
+        if numba := numba_generators():
+            undo.callback(numba.set_state, numba.get_state())
+        if torch := sys.modules.get("torch"):
+            undo.callback(torch.set_rng_state, torch.get_rng_state())
+            if torch.cuda.is_initialized():
+                undo.callback(torch.cuda.set_rng_state_all, torch.cuda.get_rng_state_all())
+            elif torch.cuda.is_available():  # asking for its state would start the GPU
+                undo.callback(torch.cuda.manual_seed_all, torch.initial_seed())
+        seed_globals(seed)
         yield
-    finally:
-        random.setstate(python)
-        np.random.set_state(numpy)
-        generators.set_state(numba)
-        if torch:
-            torch.set_rng_state(pytorch)
 
 
 @contextlib.contextmanager
 def own_compiled_globals(seed: int) -> Iterator[None]:
     """The same, far more cheaply, for a block in which only compiled code can draw."""
-    numba = generators.get_state()
-    generators.seed(seed)
+    numba = numba_generators()
+    state = numba.get_state()
+    numba.seed(seed)
     try:
         yield
     finally:
-        generators.set_state(numba)
+        numba.set_state(state)

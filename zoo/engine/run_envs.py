@@ -1,0 +1,186 @@
+"""One run's environments, for one agent: a twin where that is safe, and else the real thing."""
+
+import contextlib
+import copy
+import functools
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Discrete
+
+from zoo.agent import Agent, Form, Predictor, SelfTrainingAgent
+from zoo.compiler import Pinned, is_lowered, lower
+from zoo.config import recordings
+from zoo.config.datasets import in_forms
+from zoo.engine.checks import BoxObservations
+from zoo.engine.loop import AgentEnv
+from zoo.engine.offline import Dataset
+from zoo.engine.prediction import Following
+from zoo.engine.real import BareEnv, RealEnv, TrainingEnv
+from zoo.engine.stand_ins import StandInCache, StandIns
+from zoo.engine.twins import GuardedEnv, TableTwin, TwinEnv
+from zoo.environments.bounds import Observer
+from zoo.environments.counting import EpisodeCounter
+from zoo.environments.instance import Instance
+from zoo.environments.making import Env, beneath_limit
+from zoo.environments.task import Interface, task_for
+from zoo.errors import BadInput, Unsuitable
+from zoo.records.spec import RunSpec
+from zoo.seeding import Stream, derive
+from zoo.spaces import Space, adapt_observations
+
+Tap = Callable[[Any], Env]  # lays a wrapper over each training environment
+
+read_recording = functools.lru_cache(1)(lambda path, digest: recordings.read(Path(path)))
+
+latest: dict[str, EpisodeCounter] = {}
+
+
+def steps_taken() -> tuple[int, ...]:
+    """Changes with every step in this process, in training or scoring. Any thread may ask."""
+    return tuple(counter.steps for counter in list(latest.values()))
+
+
+def own_copy(space: Space) -> Space:
+    """Seeding replaces a Discrete space's generator, which is all of it that can change."""
+    return copy.copy(space) if type(space) is Discrete else copy.deepcopy(space)
+
+
+class RunEnvs(contextlib.ExitStack):
+    """Closes the real environments that it made, on exit."""
+
+    def __init__(
+        self,
+        cache: StandInCache,
+        cls: type[Agent],
+        spec: RunSpec,
+        seed: int,
+        allow_twins: bool,
+        tap: Tap | None = None,
+    ) -> None:
+        super().__init__()
+        self.spec, self.seed, self.tap = spec, seed, tap
+        self.bare = not (spec.wrappers or spec.score)
+        self.stand_ins = self.eval_stand_ins = None
+        if self.bare and spec.handling.has_stand_ins:
+            self.stand_ins = cache.of(spec.env)
+            self.eval_stand_ins = cache.of(spec.eval_env) if spec.held_out else self.stand_ins
+        self.model = self.eval_stand_ins.model if self.eval_stand_ins else None
+        self.allow_twins = allow_twins and not spec.handling.one_instance
+        self.twins: list[tuple[StandIns, TwinEnv]] = []  # that were used
+        self.counter = latest["training"] = EpisodeCounter(spec.budget)
+        self.instances: list[Instance] = []  # that train
+        self.between_episodes: Callable[[], None] | None = None
+
+        with contextlib.ExitStack() as on_failure:
+            on_failure.push(self)
+            # An environment that no plugin knows may draw its spaces as it is made.
+            known = self.stand_ins and (self.stand_ins.model or self.stand_ins.has_twin)
+            sample = self.stand_ins.env if self.stand_ins and known else self.instance(0).env
+            self.interface = Interface.of(sample)
+            n_states = self.model.n_states if self.model else None
+            task, self.observations, self.actions = task_for(cls, self.interface, spec, n_states)
+            on_failure.pop_all()
+        seen, taken = own_copy(task.observation_space), own_copy(task.action_space)
+        for part, space in enumerate((seen, taken)):  # for an agent that samples from them
+            space.seed(derive(seed, Stream.SPACES, part))
+        self.task = replace(task, observation_space=seen, action_space=taken)
+
+    @functools.cached_property
+    def observer(self) -> Observer:
+        return Observer(self.interface.observation_space, self.observations)
+
+    def out_of_bounds(self) -> str | None:
+        checks = (env.observations for _, env in self.twins)
+        found = [each.passed_bound() for each in checks if isinstance(each, BoxObservations)]
+        found += [self.observer.out_of_bounds] if "observer" in vars(self) else []
+        return next(filter(None, found), None)
+
+    def require_stand_ins(self) -> StandIns:
+        """Those of the environment that scores, which must have a model."""
+        if self.eval_stand_ins is None:
+            raise Unsuitable("it needs the environment's model, which cannot be used")
+        self.eval_stand_ins.require_model()
+        return self.eval_stand_ins
+
+    def instance(self, number: int) -> Instance:
+        """The one that trains or, for an agent with parallel environments, one of them."""
+        if number == len(self.instances):
+            if number and self.spec.handling.shares_simulator:
+                raise Unsuitable(
+                    "the environment's instances share a simulator, so only one can run"
+                )
+            self.instances.append(Instance(self.spec, self.spec.env, self.seed, self.counter))
+            self.callback(self.instances[-1].close)
+        return self.instances[number]
+
+    def training_env(self, agent: Agent) -> AgentEnv:
+        seed = derive(self.seed, Stream.TRAINING)
+        env = self.twin_env(self.stand_ins, agent, self.counter, seed)
+        if env is None and not (self.tap or self.between_episodes):
+            env = self.bare_env(self.instance(0), self.counter, seed)
+        return env or self.real_training_env(0)
+
+    def real_training_env(self, number: int) -> RealEnv:
+        env, seed = self.instance(number).env, derive(self.seed, Stream.TRAINING, number)
+        return TrainingEnv(
+            *(self.tap(env) if self.tap else env, self.counter),
+            *(self.observer, self.actions, seed, self.spec.env.masked),
+            limit=self.spec.env.max_episode_steps,
+            between_episodes=None if number else self.between_episodes,
+        )
+
+    def bare_env(self, instance: Instance, counter: EpisodeCounter, seed: int) -> AgentEnv | None:
+        env, spec = beneath_limit(instance.counted.env), self.spec.env
+        if not self.bare or spec.masked or env is None or env.render_mode == "human":
+            return None
+        return BareEnv(env, spec.max_episode_steps, counter, self.observer, self.actions, seed)
+
+    def twin_env(
+        self, stand_ins: StandIns | None, agent: Agent, counter: EpisodeCounter, seed: int
+    ) -> AgentEnv | None:
+        if not (stand_ins and self.allow_twins):
+            return None
+        forms = self.observations.form, self.actions.form
+        found = stand_ins.idle_twins.pop(forms, None)
+        found = found or stand_ins.twin(self.observations, self.actions)
+        # An agent that trains on the real environment is not scored on one that rounds otherwise.
+        if found is None or (isinstance(agent, SelfTrainingAgent) and not found[0].bit_exact):
+            return None
+        if isinstance(found[0], TableTwin) and counter is self.counter:
+            self.callback(stand_ins.idle_twins.setdefault, forms, found)
+        env = lower(TwinEnv(*found, self.spec.env.max_episode_steps, counter, seed))
+        self.twins.append((stand_ins, env))
+        return env if is_lowered(agent) else GuardedEnv(env)
+
+    def driven(self, agent: Agent, env: AgentEnv) -> Any:
+        """The agent, as the training loop should call it. Any form but the raw fixes the types."""
+        crossing = is_lowered(agent) and not is_lowered(env)
+        return Pinned(agent) if crossing and self.observations.form is not Form.RAW else agent
+
+    def dataset(self) -> Dataset:
+        assert self.spec.dataset is not None
+        columns, digest = read_recording(self.spec.dataset.path, self.spec.dataset.digest)
+        if digest != self.spec.dataset.digest:
+            raise BadInput(f"{self.spec.dataset.path} changed after the command started")
+        forms = self.observations, self.actions.form
+        return lower(Dataset(in_forms(columns, self.interface, *forms)))
+
+    def following(self, predictor: Predictor) -> Following:
+        """The agent that acts for a predictor. From here on, the environments show it indices."""
+        assert self.spec.prediction is not None
+        own, stand_ins = self.observations, self.require_stand_ins()
+        index = adapt_observations(self.interface.observation_space, [Form.INDEX])
+        self.observations, truth = index, stand_ins.truth(self.spec.prediction, index)
+        shown: Any = np.arange(len(truth.policy))
+        if own.form is not Form.INDEX:
+            raw = stand_ins.require_model().observations
+            seen = {index.convert(each): own.convert(each) for each in raw}
+            filler = own.convert(raw[0])  # for indices that no state shows
+            shown = [seen.get(i, filler) for i in shown]
+            shown = shown if own.form is Form.RAW else np.array(shown)
+        rng = np.random.default_rng(derive(self.seed, Stream.POLICY))
+        return lower(Following(predictor, truth, shown, rng))

@@ -1,0 +1,196 @@
+"""Counting steps and episodes, and adding up scores, beneath the user's wrappers."""
+
+import copy
+from collections.abc import Callable
+from math import isfinite
+from statistics import fmean
+from typing import Any
+
+import gymnasium
+from gymnasium.wrappers import NormalizeReward
+
+from zoo.environments.making import Env, Step, Wrapper, layers
+from zoo.marks import compiled
+from zoo.records.spec import Budget, Score
+
+BAD_REWARD = "the environment gave a reward that is NaN or infinite"
+
+REDUCTIONS: dict[str, Callable[[list[float]], float]] = {
+    "last": lambda values: values[-1],
+    "sum": sum,
+    "mean": fmean,
+    "max": max,
+    "min": min,
+}
+
+
+class BudgetSpent(BaseException):
+    """Raised by the first step past the budget. An agent's `except Exception` lets it through."""
+
+
+class ResetRefused(BaseException):
+    """A reset would have ended an episode that is being scored."""
+
+
+def finite(reward: Any) -> float:
+    if not isfinite(number := float(reward.item() if hasattr(reward, "item") else reward)):
+        raise ValueError(BAD_REWARD)
+    return number
+
+
+@compiled
+class EpisodeCounter:
+    """Counts an environment's steps and episodes against a budget, and adds up their scores."""
+
+    def __init__(self, budget: Budget) -> None:
+        self.by_episodes = budget.unit == "episodes"
+        self.open(budget.amount)
+
+    def open(self, budget: int) -> None:
+        self.budget = budget
+        self.steps = self.episodes = 0
+        self.spent = 0  # steps or episodes, whichever the budget counts
+        self.abandoned = 0  # episodes that were left before their end, and have no score
+        self.cut = 0  # episodes that were truncated
+        self.total = 0.0  # of the scores of finished episodes
+        self.length, self.score = 0, 0.0  # of the episode under way, for `record`
+
+    def record(self, reward: float, terminated: bool, truncated: bool) -> None:
+        """A step of an environment that has this counter to itself."""
+        if not isfinite(reward):
+            raise ValueError(BAD_REWARD)
+        self.steps += 1
+        self.length += 1
+        self.score += reward
+        if terminated or truncated:
+            self.add_episode(self.score, terminated)
+            self.length, self.score = 0, 0.0
+        if not self.by_episodes:
+            self.spent = self.steps
+
+    def add_step(self) -> None:
+        self.steps += 1
+        if not self.by_episodes:
+            self.spent = self.steps
+
+    def add_episode(self, score: float, terminated: bool) -> None:
+        self.episodes += 1
+        self.cut += not terminated
+        self.total += score
+        if self.by_episodes:
+            self.spent = self.episodes
+
+
+class HostWrapper(Wrapper):
+    """One of zoo's own, which has nothing to learn."""
+
+
+class RewardTap(HostWrapper):
+    """Adds up the rewards that pass it."""
+
+    total = 0.0
+
+    def step(self, action: Any) -> Step:
+        step = self.env.step(action)
+        self.total += finite(step[1])
+        return step
+
+    def take(self) -> float:
+        total, self.total = self.total, 0.0
+        return total
+
+
+class CountSteps(HostWrapper):
+    """Lies on the environment as it is registered. Several can share one counter.
+
+    Steps between an episode's end and the next reset, which a wrapper that hides the end brings
+    about, count for the budget and for no episode.
+    """
+
+    def __init__(self, env: Env, counter: EpisodeCounter, adds_rewards: bool) -> None:
+        super().__init__(env)
+        if isinstance(env.observation_space, gymnasium.spaces.Dict):
+            # Some wrappers edit it in place, and a class's instances may share it.
+            self.observation_space = copy.deepcopy(env.observation_space)
+        self.adds_rewards, self.refuses_reset = adds_rewards, False
+        # Normalised rewards have a scale of each run's own, so they are never a score.
+        self.tap: RewardTap | None = None
+        if normalisers := [each for each in layers(env) if isinstance(each, NormalizeReward)]:
+            self.tap = normalisers[-1].env = RewardTap(normalisers[-1].env)
+        self.count_with(counter)
+
+    def count_with(self, counter: EpisodeCounter) -> None:
+        self.counter = counter
+        self.length, self.score = 0, 0.0  # of the episode under way
+        self.over, self.steps_past_end = False, 0
+
+    def reset(self, **arguments: Any) -> tuple[Any, dict[str, Any]]:
+        if self.length:  # a wrapper or the agent ends the episode itself
+            if self.refuses_reset:
+                raise ResetRefused
+            self.counter.abandoned += 1
+            self.counter.add_episode(self.score, False)
+        self.count_with(self.counter)
+        start = self.env.reset(**arguments)
+        if self.tap:
+            self.tap.take()
+        return start
+
+    def step(self, action: Any) -> Step:
+        counter = self.counter
+        if counter.spent >= counter.budget:
+            raise BudgetSpent
+        _, reward, terminated, truncated, _ = step = self.env.step(action)
+        counter.add_step()
+        if self.over:
+            self.steps_past_end += 1
+            return step
+        self.length += 1
+        if self.adds_rewards:
+            self.score += self.tap.take() if self.tap else finite(reward)
+        if terminated or truncated:
+            counter.add_episode(self.score, bool(terminated))
+            self.length, self.score, self.over = 0, 0.0, True
+        return step
+
+
+class ReadScore(HostWrapper):
+    """Gives the counter scores that come from `info`, or from a wrapper's reward."""
+
+    def __init__(self, env: Env, counted: CountSteps, score: Score | None) -> None:
+        super().__init__(env)
+        self.counted, self.source = counted, score
+        self.values: list[float] = []
+
+    def step(self, action: Any) -> Step:
+        counted, counter = self.counted, self.counted.counter
+        was_over, episodes = counted.over, counter.episodes
+        if not counted.length:
+            self.values = []
+        _, reward, _, _, info = step = self.env.step(action)
+        if was_over:
+            return step
+        ended = counter.episodes > episodes
+        if self.source is None and ended:
+            counter.total += finite(reward)
+        elif self.source is None:
+            counted.score += finite(reward)
+        else:
+            self.read(self.source, info, ended)
+        return step
+
+    def read(self, source: Score, info: dict[str, Any], ended: bool) -> None:
+        if source.info in info:
+            self.values.append(float(info[source.info]))
+        if ended:
+            if not self.values:
+                raise ValueError(f"an episode ended with no '{source.info}' in any step's info")
+            self.counted.counter.total += REDUCTIONS[source.reduce](self.values)
+            self.values = []
+
+    def reset(self, **arguments: Any) -> tuple[Any, dict[str, Any]]:
+        restarts = self.counted.over or not self.counted.length
+        start = self.env.reset(**arguments)
+        if restarts:
+            self.values = []
+        return start

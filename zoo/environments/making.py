@@ -1,0 +1,71 @@
+"""Building Gymnasium environments from their descriptions."""
+
+import contextlib
+import copy
+import pkgutil
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, RenderCollection, TimeLimit
+
+from zoo.records.spec import EnvSpec, WrapperSpec
+from zoo.registry import Plugin, Registry
+from zoo.seeding import own_globals
+
+Env = gymnasium.Env[Any, Any]
+Wrapper = gymnasium.Wrapper[Any, Any, Any, Any]
+Step = tuple[Any, Any, bool, bool, dict[str, Any]]
+
+NO_LIMIT = -1  # to gymnasium.make
+HARMLESS = (OrderEnforcing, PassiveEnvChecker, RenderCollection)
+
+
+def make(spec: EnvSpec) -> Env:
+    kwargs = copy.deepcopy(dict(spec.kwargs))
+    return gymnasium.make(spec.id, spec.max_episode_steps, disable_env_checker=True, **kwargs)
+
+
+@contextlib.contextmanager
+def constructing(seed: int) -> Iterator[None]:
+    """Seeds all that a constructor may draw from: the global generators, and `np_random`."""
+    gymnasium.Env._np_random = np.random.default_rng(seed)
+    try:
+        with own_globals(seed):
+            yield
+    finally:
+        gymnasium.Env._np_random = None
+
+
+def wrap(env: Env, wrappers: Iterable[WrapperSpec]) -> Env:
+    for wrapper in wrappers:
+        env = pkgutil.resolve_name(wrapper.path)(env, **copy.deepcopy(dict(wrapper.kwargs)))
+    return env
+
+
+def layers(env: Env) -> Iterator[Env]:
+    """An environment's wrappers from the outside in, and then the environment itself."""
+    yield env
+    while isinstance(env, gymnasium.Wrapper):
+        env = env.env
+        yield env
+
+
+def beneath_limit(env: Env) -> Env | None:
+    """The environment itself, or None if more than a time limit lies over it."""
+    *wrappers, bare = (layer for layer in layers(env) if type(layer) not in HARMLESS)
+    return bare if [type(each) for each in wrappers] == [TimeLimit] else None
+
+
+def ask_about(registry: Registry, hook: str, env: Env) -> tuple[Any, Plugin | None]:
+    """A plugin's model or twin of `env`, unless something lies between it and the class's code."""
+    outermost, *inner = (layer for layer in layers(env) if type(layer) not in HARMLESS)
+    bare = env.unwrapped
+    # A time limit further in is the environment's own, which the host cannot see.
+    limited = len(inner) == 1 and type(env) in (TimeLimit, RenderCollection)
+    if inner and not (limited and type(outermost) is TimeLimit):
+        return None, None
+    if any(callable(getattr(type(bare), name, None)) for name in vars(bare)):
+        return None, None  # a method was replaced on this instance
+    return registry.ask(hook, bare)

@@ -1,0 +1,68 @@
+"""Action masks: which actions an environment allows at present.
+
+A mask has an entry for each value of each part of an action, one part after another, as
+sb3-contrib expects it. A Discrete space has one part.
+"""
+
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from zoo.environments.making import Env
+from zoo.errors import BadInput
+from zoo.parts.masks import draw_allowed, split_mask
+from zoo.spaces import Space, digit_ranges, to_digits
+
+Mask = NDArray[np.bool_]
+
+MASKABLE = spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary
+
+
+def has_mask(env: Env, info: Mapping[str, Any]) -> bool:
+    return "action_mask" in info or env.has_wrapper_attr("action_masks")
+
+
+def mask_of(env: Env, info: Mapping[str, Any]) -> Mask:
+    """The legal actions now. Where there is none, as at some episodes' ends, all are."""
+    space, fix = env.action_space, "Remove 'action_masks'"
+    if not isinstance(space, MASKABLE):
+        raise BadInput(f"masks need Discrete, MultiDiscrete or MultiBinary actions. {fix}")
+    if not has_mask(env, info):
+        raise BadInput(f"the environment has neither info['action_mask'] nor action_masks(). {fix}")
+    given = info["action_mask"] if "action_mask" in info else env.get_wrapper_attr("action_masks")()
+    if isinstance(space, spaces.Discrete):
+        mask = np.array(given, np.bool_)
+        if mask.shape != (n := int(space.n),):
+            raise BadInput(f"an action mask has the shape {mask.shape}, and there are {n} actions")
+        return mask if mask.any() else ~mask
+    mask = np.concatenate([np.ravel(part) for part in given]).astype(np.bool_)
+    if len(mask) != (n := sum(map(len, digit_ranges(space) or ()))):
+        raise BadInput(f"an action mask has {len(mask)} entries, and {space} needs {n}")
+    return np.concatenate([part if part.any() else ~part for part in split_mask(space, mask)])
+
+
+def by_index(space: Space, mask: Mask) -> Mask:
+    """The mask of the index form, in which each combination of the parts is one action."""
+    if isinstance(space, spaces.Discrete):
+        return mask
+    return np.ravel(functools.reduce(np.logical_and.outer, split_mask(space, mask)))
+
+
+def allows(space: Space, mask: Mask, action: Any) -> bool:
+    if isinstance(space, spaces.Discrete):
+        return bool(mask[action - space.start])
+    parts = split_mask(space, mask), digit_ranges(space) or (), to_digits(space, action)
+    return all(part[values.index(value)] for part, values, value in zip(*parts, strict=True))
+
+
+def legal_sample(env: Env, space: Space, info: Mapping[str, Any]) -> Any:
+    """A random action from a copy of `env`'s space. Some environments raise on a forbidden one."""
+    try:
+        mask = mask_of(env, info)
+    except (BadInput, TypeError, ValueError):  # it has no mask, or none that zoo can read
+        return space.sample()
+    return draw_allowed(space, mask, space.np_random)

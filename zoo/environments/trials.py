@@ -1,0 +1,233 @@
+"""Short trials of an environment in its wrappers, for what its description does not show."""
+
+import contextlib
+import itertools
+import pkgutil
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import wrappers
+
+from zoo.environments.digests import Digests, differing, digest, instance_data, module_data
+from zoo.environments.instance import Instance
+from zoo.environments.making import Env, Step, Wrapper, constructing, layers, make, wrap
+from zoo.environments.masks import mask_of
+from zoo.environments.rollouts import brief, rollout
+from zoo.environments.signatures import signature_problem
+from zoo.environments.task import Interface
+from zoo.errors import BadInput, suggest, summarise
+from zoo.records.spec import RunSpec, Score
+from zoo.seeding import own_globals, seed_globals
+
+TRIAL_STEPS = 25
+# Wrappers that change what an agent sees of an episode, but not the episode. So do their subclasses
+# that leave `step` and `reset` alone.
+PASSIVE = (
+    *(gymnasium.Wrapper, gymnasium.ObservationWrapper, gymnasium.RewardWrapper),
+    *(wrappers.FrameStackObservation, wrappers.TimeAwareObservation, wrappers.DelayObservation),
+    *(wrappers.NormalizeReward, wrappers.RecordEpisodeStatistics, wrappers.TimeLimit),
+)
+
+
+class Faulty(BadInput):
+    """`culprit` is a key of the matchup, or the number of a wrapper."""
+
+    def __init__(self, culprit: str | int, message: str) -> None:
+        super().__init__(culprit, message)
+        self.culprit, self.message = culprit, message
+
+
+@dataclass(frozen=True)
+class Stack:
+    """An environment in its wrappers."""
+
+    interface: Interface
+    score_depth: int
+    learns: bool  # whether a wrapper keeps a running mean
+    passive: (
+        bool  # whether the wrappers leave the episodes as they are, and only show them otherwise
+    )
+    mask_problem: str | None
+
+
+@dataclass(frozen=True)
+class Play:
+    """What one new instance held, and did on a fixed seed. Each is a digest."""
+
+    made: Digests
+    events: bytes
+    played: Digests
+
+
+@dataclass(frozen=True)
+class Alone:
+    first: Play
+    again: bytes  # the events of a second play of the same instance
+    changes_shared_data: bool  # whether its steps wrote to its modules or classes
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Together:
+    first: Play
+    second: Play  # of another instance, made beside it
+    disturbed: bytes  # the events of the first's second play, while the other plays too
+
+
+class Watch(Wrapper):
+    """Keeps the latest step that passed it."""
+
+    def __init__(self, env: Env) -> None:
+        super().__init__(env)
+        self.latest: Step | None = None
+
+    def step(self, action: Any) -> Step:
+        self.latest = self.env.step(action)
+        return self.latest
+
+
+class Trials:
+    """`pulse` hears of each step, as a sign of life."""
+
+    def __init__(self, spec: RunSpec, pulse: Callable[[], None]) -> None:
+        self.spec, self.pulse = spec, pulse
+        for wrapper in spec.wrappers:  # imported now, since that may take long
+            pkgutil.resolve_name(wrapper.path)
+
+    def stack(self) -> Stack:
+        """Builds it wrapper by wrapper, so as to blame the right one. Raises Faulty."""
+        with constructing(0), contextlib.ExitStack() as closing:
+            env = base = closing.enter_context(make(self.spec.env))
+            try:
+                self.check_signatures(base, "env")
+            except Faulty:
+                raise
+            except Exception:  # an environment that raises is left to fail its runs
+                works = False
+            else:
+                works = True
+            watches, passive = [Watch(base)], True
+            for number, wrapper in enumerate(self.spec.wrappers):
+                try:
+                    before = instance_data(base)
+                    env = wrap(watches[-1], [wrapper])
+                    passive &= is_passive(env, watches[-1]) and before == instance_data(base)
+                    if works:
+                        self.check_signatures(env, number)
+                except Faulty:
+                    raise
+                except Exception as error:
+                    problem = f"cannot apply {wrapper.path}: {summarise(error)}"
+                    raise Faulty(number, problem) from None
+                watches.append(Watch(env))
+            closing.pop_all()
+        with own_globals(0), contextlib.closing(env):
+            return Stack(
+                Interface.of(env),
+                self.score_depth(watches) if works else 0,
+                learns=any(hasattr(layer, "update_running_mean") for layer in layers(env)),
+                passive=passive,
+                mask_problem=mask_problem(env) if works and self.spec.env.masked else None,
+            )
+
+    def check_signatures(self, env: Env, culprit: str | int) -> None:
+        self.pulse()
+        if problem := signature_problem(env):
+            raise Faulty(culprit, f"{problem}.")
+        next(itertools.islice(rollout(env, 0, 2), 1, None))
+
+    def score_depth(self, watches: list[Watch]) -> int:
+        """How many wrappers lie beneath the first place where the score can be read."""
+        score, keys = self.spec.score, set[str]()
+        try:
+            for event in rollout(watches[-1], 0, self.spec.env.max_episode_steps + 1):
+                self.pulse()
+                if event.action is None:
+                    continue
+                steps = [(depth, each.latest) for depth, each in enumerate(watches) if each.latest]
+                for depth, (_, reward, _, _, info) in steps:
+                    if holds_score(score, reward, info):
+                        return depth
+                    keys.update(map(str, info))
+                if event.terminated or event.truncated or not score:
+                    break
+        except Exception as error:
+            if not score:
+                return 0  # its runs will fail, and say why
+            problem = f"cannot read '{score.info}' as a number: {summarise(error)}"
+            raise Faulty("score", problem) from None
+        if not score:
+            fix = "Give the matchup a wrapper such as mo_gymnasium.wrappers.LinearReward."
+            raise Faulty("env", f"its reward is {brief(event.reward)}, not one number. {fix}")
+        hint = suggest(score.info, keys) if keys else "Its info is empty: remove 'score'."
+        raise Faulty("score", f"an episode's info never held '{score.info}'. {hint}")
+
+    def alone(self) -> Alone:
+        began = time.monotonic()
+        with contextlib.closing(self.instance()) as instance:
+            first, modules = self.play(instance), modules_of(instance.env)
+            again, shared = [], []
+            for event in self.events(instance.env, 0):  # which fills no cache that is not full
+                again.append(event)
+                if len(again) in (1, 2, TRIAL_STEPS):
+                    shared.append(module_data(modules))
+        changes = any(differing(shared[0], later) for later in shared)
+        return Alone(first, digest(again), changes, time.monotonic() - began)
+
+    def together(self) -> Together:
+        with contextlib.closing(self.instance()) as one:
+            first = self.play(one)
+            with contextlib.closing(self.instance()) as other:
+                second, disturbed = self.play(other), []
+                others = self.events(other.env, 1, 2 * TRIAL_STEPS)
+                for t, event in enumerate(self.events(one.env, 0)):
+                    disturbed.append(event)
+                    with own_globals(t + 1):  # as scoring has
+                        list(itertools.islice(others, 2))
+        return Together(first, second, digest(disturbed))
+
+    def instance(self) -> Instance:
+        return Instance(self.spec, self.spec.env, 0)
+
+    def play(self, instance: Instance) -> Play:
+        made, events = instance_data(instance.env), digest(list(self.events(instance.env, 0)))
+        return Play(made, events, instance_data(instance.env))
+
+    def events(self, env: Env, seed: int, length: int = TRIAL_STEPS) -> Iterator[Any]:
+        seed_globals(seed)
+        env.unwrapped.action_space.seed(seed)  # for a wrapper that samples actions
+        for event in rollout(env, seed, length):
+            self.pulse()
+            yield digest(event).hex()
+
+
+def holds_score(score: Score | None, reward: Any, info: dict[str, Any]) -> bool:
+    if score is None:
+        return np.size(reward) == 1
+    if score.info in info:
+        float(info[score.info])  # which raises if it is no number
+    return score.info in info
+
+
+def is_passive(env: Env, beneath: Env) -> bool:
+    added = itertools.takewhile(lambda layer: layer is not beneath, layers(env))
+    methods = [(cls.step, cls.reset) for cls in PASSIVE]
+    return all((type(each).step, type(each).reset) in methods for each in added)
+
+
+def mask_problem(env: Env) -> str | None:
+    try:
+        mask_of(env, env.reset(seed=0)[1])
+    except Exception as error:
+        return summarise(error)
+    return None
+
+
+def modules_of(env: Env) -> set[str]:
+    classes = (cls for layer in layers(env) for cls in type(layer).__mro__)
+    names = {cls.__module__ for cls in classes if issubclass(cls, gymnasium.Env)}
+    return {name for name in names if not name.startswith(("gymnasium.", "zoo."))}

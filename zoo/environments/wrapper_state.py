@@ -1,0 +1,166 @@
+"""What wrappers have learned, such as a running mean, which a policy depends on."""
+
+import io
+import pickle
+from collections.abc import Collection, Iterator, Mapping
+from types import FunctionType, ModuleType
+from typing import Any
+
+import cloudpickle
+import gymnasium
+import numpy as np
+from gymnasium.wrappers import TimeLimit
+from numpy.typing import NDArray
+
+from zoo.environments.counting import HostWrapper, ReadScore
+from zoo.environments.making import HARMLESS, Env, layers
+
+Key = tuple[int, str]  # a layer's depth from the outside, and one of its attributes
+Saved = tuple[
+    bytes, dict[int, Any]
+]  # a pickle, and by their ids the objects that it only refers to
+
+PREFIX = "wrappers/"  # of their arrays' names, among the agent's own
+GYMNASIUMS = {"env", "_action_space", "_observation_space", "_metadata", "_cached_spec"}
+DATA = (int, float, str, bytes, list, tuple, dict, set, np.ndarray, np.generic, type(None))
+
+
+def can_learn(layer: Env) -> bool:
+    return not (isinstance(layer, HostWrapper) or type(layer) in (*HARMLESS, TimeLimit))
+
+
+def freeze(env: Env) -> None:
+    """Turn off Gymnasium's switch for a wrapper that learns."""
+    for layer in layers(env):
+        if hasattr(layer, "update_running_mean"):
+            layer.update_running_mean = False
+
+
+class WrapperState:
+    """Carries what has changed in a stack of wrappers, since it was built, to a stack like it.
+
+    What a constructor has set stays with its own stack, as it may come from that environment.
+    Pickles, unlike deep copies, also carry the state that a wrapper holds in a closure.
+    """
+
+    def __init__(self, env: Env) -> None:
+        self.layers = list(layers(env))
+        self.initial = {key: self.dump(value) for key, value in self.attributes().items()}
+
+    def attributes(self) -> dict[Key, Any]:
+        return {
+            (depth, name): value
+            for depth, layer in enumerate(self.layers[:-1])
+            if can_learn(layer)
+            for name, value in vars(layer).items()
+            if name not in GYMNASIUMS
+        }
+
+    def changes(self) -> dict[Key, Any]:
+        return {
+            key: value
+            for key, value in self.attributes().items()
+            if key not in self.initial or self.dump(value)[0] != self.initial[key][0]
+        }
+
+    def save(self) -> Saved:
+        return self.dump(([type(layer).__name__ for layer in self.layers], self.changes()))
+
+    def load(self, saved: Saved, without: Collection[Key] = ()) -> dict[Key, Any]:
+        """Go back to the state as built, and then take over a saved one. Returns what it took."""
+        kinds, changes = self.undump(saved)
+        if changes and kinds != [type(layer).__name__ for layer in self.layers]:
+            raise ValueError(
+                "the environment that scores has other wrappers than that which trains"
+            )
+        for depth, name in self.changes():
+            del vars(self.layers[depth])[name]
+        missing = self.initial.keys() - self.attributes().keys()
+        taken = {key: value for key, value in changes.items() if key not in without}
+        values = {key: self.undump(self.initial[key]) for key in missing - taken.keys()} | taken
+        for (depth, name), value in values.items():
+            vars(self.layers[depth])[name] = value
+        return taken
+
+    def dump(self, value: Any) -> Saved:
+        """A layer, or an object of the environment's, is saved as its place in the stack."""
+        parts = vars(self.layers[-1]).items()
+        places: dict[int, Any] = {id(v): name for name, v in parts if not isinstance(v, DATA)}
+        places |= {id(layer): (depth,) for depth, layer in enumerate(self.layers)}
+        kept: dict[int, Any] = {}
+
+        class Writer(cloudpickle.Pickler):  # type: ignore[misc]
+            def persistent_id(self, value: object) -> Any:
+                if type(value) in DATA:
+                    return None
+                if id(value) in places:
+                    return places[id(value)]
+                if can_be_copied(value, self.dispatch_table):
+                    return None
+                kept[id(value)] = value
+                return id(value)
+
+        written = io.BytesIO()
+        Writer(written).dump(value)
+        return written.getvalue(), kept
+
+    def undump(self, saved: Saved) -> Any:
+        stack, (content, kept) = self.layers, saved
+
+        class Reader(pickle.Unpickler):
+            def persistent_load(self, place: Any) -> Any:
+                if isinstance(place, str):
+                    return getattr(stack[-1], place, None)
+                return stack[place[0]] if isinstance(place, tuple) else kept[place]
+
+        return Reader(io.BytesIO(content)).load()
+
+
+def can_be_copied(value: object, reducers: Collection[type]) -> bool:
+    """Not code, and no resource such as a lock or an open file."""
+    if isinstance(value, FunctionType):
+        return "<locals>" in value.__qualname__  # it may have a closure
+    if isinstance(value, type | ModuleType | io.IOBase):
+        return False
+    if type(value) in reducers or isinstance(value, np.ufunc | pickle.PickleBuffer):
+        return True
+    try:
+        value.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
+    except Exception:
+        return False
+    return True
+
+
+# The store holds no pickle, so a stored policy gets the wrappers' numbers and arrays.
+
+
+def numbers_in(env: Env, base: Env) -> Iterator[tuple[str, Any, str]]:
+    """Each one's name, its holder and its attribute. The listed wrappers lie on `base`."""
+    stack = [layer for layer in layers(env) if not isinstance(layer, ReadScore)]
+    listed = next(depth for depth, layer in enumerate(stack) if layer is base)
+    named = {f"{depth}": layer for depth, layer in enumerate(stack[:listed])}
+    registered = filter(can_learn, reversed(stack[listed + 1 : -1]))
+    named |= {f"registered/{height}": layer for height, layer in enumerate(registered)}
+    for label, layer in named.items():
+        holders = {"": layer}
+        for name, part in vars(layer).items():
+            if hasattr(part, "__dict__") and not isinstance(part, gymnasium.Env | gymnasium.Space):
+                holders[f"{name}."] = part
+        for path, holder in holders.items():
+            for name, value in list(vars(holder).items()):
+                numeric = isinstance(value, np.ndarray | np.number) and value.dtype.kind in "iuf"
+                if (numeric or type(value) in (int, float)) and not callable(holder):
+                    yield f"{PREFIX}{label}/{path}{name}", holder, name
+
+
+def arrays_of(env: Env, base: Env) -> dict[str, NDArray[Any]]:
+    return {key: np.array(getattr(holder, name)) for key, holder, name in numbers_in(env, base)}
+
+
+def restore_arrays(env: Env, base: Env, arrays: Mapping[str, NDArray[Any]]) -> None:
+    """And stop the wrappers from learning any more, as scoring does."""
+    for key, holder, name in numbers_in(env, base):
+        if key in arrays:
+            is_array = arrays[key].ndim or isinstance(getattr(holder, name), np.ndarray)
+            setattr(holder, name, arrays[key].copy() if is_array else arrays[key].item())
+    freeze(env)
