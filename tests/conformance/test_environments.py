@@ -81,7 +81,7 @@ def test_a_sound_environment_passes_every_check(write):
         ("-1, ahead == 4)", "-1, False)", "model", "terminated=True"),
         ("np_random.random() < 0.8", "np_random.random() < 0.7", "model", "but they came"),
         ("np_random.random() < 0.8", "np_random.random() > 0.2", "model", "`steps_alike`"),
-        ("self.rng.random() < 0.8", "self.rng.random() < 0.79", "twin", "but the twin's step(1)"),
+        ("self.rng.random() < 0.8", "self.rng.random() < 0.79", "twin", "its step(1)"),
         ("@zoo.compiled", "", "twin", "@zoo.compiled"),
         ("self.at = 0\n", "self.at = self.start\n", "twin", "compile (walk.py, line 29)"),
     ],

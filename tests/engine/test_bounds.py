@@ -1,13 +1,14 @@
-"""A NaN, or a value outside its space, fails a run with its cause."""
+"""A NaN, or a value of the wrong kind, fails a run. One outside a Box is only noted."""
 
-import gymnasium
 import numpy as np
 import pytest
-from gymnasium import spaces, wrappers
+from gymnasium import spaces
 from hypothesis import given
 from hypothesis import strategies as st
 
-from zoo.environments.bounds import has_true_bounds, judge
+from zoo import Form
+from zoo.environments.bounds import Observer
+from zoo.spaces import adapt_observations
 
 PLUGIN = """
     import gymnasium
@@ -20,6 +21,7 @@ PLUGIN = """
         "vector": spaces.Box(0, 1, (1,)),
         "long": spaces.Box(0, np.arange(1, 41, dtype=np.float32)),
         "image": spaces.Box(0, 9, (36, 36), np.uint8),
+        "counts": spaces.Box(0, 3, (2,), np.int64),
         "dict": spaces.Dict(a=spaces.Discrete(3), b=spaces.Box(0, 1, (1,))),
     }
 
@@ -122,7 +124,6 @@ def run(train):
     ("fault", "cause"),
     [
         ({"shown": "nan"}, "gave an observation with a NaN"),
-        ({"shown": 1.01}, "gave an observation outside its space"),
         ({"pay": "nan"}, "gave a reward that is NaN or infinite"),
         ({"pay": "-inf"}, "gave a reward that is NaN or infinite"),
     ],
@@ -136,26 +137,44 @@ def test_both_engines_give_the_same_cause(run, engine, where, fault, cause):
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-def test_rounding_is_allowed_for(run, engine):
-    assert run(engine=engine, env_kwargs={"shown": 1 + 1e-6}).final == 0
-
-
-@pytest.mark.parametrize("shown", [50, "nan"])
+@pytest.mark.parametrize("where", ["env_kwargs", "eval_env_kwargs"])
 @pytest.mark.parametrize(
-    ("kind", "form"),
+    ("shown", "note"),
     [
-        ("index", "index"),
-        ("index", "vector"),
-        ("index", "raw"),
-        ("long", "vector"),
-        ("image", "image"),
-        ("dict", "vector"),
-        ("dict", "raw"),
+        (1 + 1e-6, None),  # a rounding error
+        (1.01, "observation[0] went above its bound of 1"),
+        (-3, "observation[0] went below its bound of 0"),
     ],
 )
-def test_observations_are_judged_in_every_form(run, kind, form, shown):
-    with pytest.raises(ValueError, match=r"gave an observation (with a NaN|outside its space)"):
-        run({"fixed": {"form": form}}, env_kwargs={"kind": kind, "shown": shown})
+def test_both_engines_note_a_value_outside_a_box(run, engine, where, shown, note):
+    result = run(engine=engine, **{"eval_env_kwargs": {"shown": 0}, where: {"shown": shown}})
+    assert (result.final, result.out_of_bounds) == (0, note)
+
+
+@pytest.mark.parametrize(
+    ("kind", "form", "note"),
+    [
+        ("index", "index", None),
+        ("index", "vector", None),
+        ("index", "raw", None),
+        ("long", "vector", "observation[0] went above its bound of 1"),
+        ("counts", "index", "observation[0] went above its bound of 3"),
+        ("image", "image", "observation[0, 0] went above its bound of 9"),
+        ("dict", "vector", "observation['b'][0] went above its bound of 1"),
+        ("dict", "raw", "observation['b'][0] went above its bound of 1"),
+    ],
+)
+def test_observations_are_judged_in_every_form(run, kind, form, note):
+    def showing(shown):
+        return run({"fixed": {"form": form}}, env_kwargs={"kind": kind, "shown": shown})
+
+    with pytest.raises(ValueError, match="gave an observation with a NaN"):
+        showing("nan")
+    if note:
+        assert showing(50).out_of_bounds == note
+    else:
+        with pytest.raises(ValueError, match="gave an observation outside its space"):
+            showing(50)
 
 
 @pytest.mark.parametrize("engine", ENGINES)
@@ -186,49 +205,17 @@ def test_an_agent_that_owns_its_loop_cannot_shrug_off_a_fault(run, parameters, m
         run({"stubborn": parameters}, **matchup)
 
 
-@pytest.mark.parametrize(
-    ("matchup", "cause"),
-    [
-        ({"env_kwargs": {"shown": 2}}, "outside its space"),
-        ({"env_kwargs": {"pay": "nan"}, "score": {"info": "t"}}, "reward"),
-    ],
-)
-def test_a_wrapper_hides_no_fault(run, matchup, cause):
+def test_a_wrapper_hides_no_fault_of_the_score(run):
     clipped = {"gymnasium.wrappers.ClipReward": {"max_reward": 1}}
-    with pytest.raises(ValueError, match=cause):
-        run(wrappers=[clipped], **matchup)
+    with pytest.raises(ValueError, match="reward"):
+        run(wrappers=[clipped], env_kwargs={"pay": "inf"})
 
 
-@pytest.mark.filterwarnings("ignore:.*precision lowered")
-def test_a_wrapper_may_leave_its_bounds(run):
-    delay = {"gymnasium.wrappers.DelayObservation": {"delay": 1}}  # shows zeros at first
-    rescale = {"gymnasium.wrappers.RescaleObservation": {"min_obs": 1.0, "max_obs": 2.0}}
-    assert run(wrappers=[rescale, delay]).final == 0
-
-
-def test_wrappers_that_promise_no_bounds_lift_the_environments(run):
+def test_bounds_are_those_that_the_agent_sees(run):
     normalised = {"wrappers": ["gymnasium.wrappers.NormalizeObservation"]}
-    assert run(env_kwargs={"shown": 2}, **normalised).final == 0
+    assert run(env_kwargs={"shown": 2}, **normalised).out_of_bounds is None
     with pytest.raises(ValueError, match="with a NaN"):
         run(env_kwargs={"shown": "nan"}, **normalised)
-
-
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize(
-    "env_id",
-    [
-        *("Acrobot-v1", "Blackjack-v1", "CartPole-v1", "MountainCar-v0", "Pendulum-v1", "Taxi-v4"),
-        *("MountainCarContinuous-v0", "LunarLander-v3", "minigrid:MiniGrid-DoorKey-5x5-v0"),
-    ],
-)
-def test_gymnasiums_environments_pass_at_their_extremes(env_id):
-    """A held action takes each as far as it goes, and the lander out of its nominal bounds."""
-    env = wrappers.Autoreset(gymnasium.make(env_id))
-    check, actions = judge(env.observation_space, has_true_bounds(env)), env.action_space
-    check(env.reset(seed=0)[0])
-    for held in (actions.low, actions.high) if actions.shape else range(actions.n):
-        for _ in range(300):
-            check(env.step(held)[0])
 
 
 bounds = st.floats(-1e6, 1e6, width=32)
@@ -247,9 +234,16 @@ leaves = (
 @given(leaves, st.integers(0, 100), st.sampled_from([np.nan, 1e7, -1e7]))
 def test_a_spaces_samples_pass_until_one_entry_is_spoilt(space, seed, spoilt):
     nested = spaces.Dict(x=spaces.Tuple([spaces.Discrete(1), space]), seed=seed)
-    check, sample = judge(nested, True), nested.sample()
-    assert check(sample) is sample
+    observer, sample = Observer(nested, adapt_observations(nested, [Form.RAW])), nested.sample()
+    assert np.array_equal(observer.to_agent(sample)["x"][1], sample["x"][1])
+    assert observer.out_of_bounds is None
     value = np.array(sample["x"][1], float)
     value.flat[seed % value.size] = spoilt
+    if isinstance(space, spaces.Box) and not np.isnan(spoilt):
+        observer.to_agent({"x": (0, value)})
+        index = list(map(int, np.unravel_index(seed % value.size, value.shape))) or ""
+        side = "above" if spoilt > 0 else "below"
+        assert observer.out_of_bounds.startswith(f"observation['x'][1]{index} went {side}")
+        return
     with pytest.raises(ValueError, match="with a NaN" if np.isnan(spoilt) else "outside its space"):
-        check({"x": (0, value)})
+        observer.to_agent({"x": (0, value)})

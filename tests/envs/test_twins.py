@@ -1,8 +1,8 @@
 import gymnasium
 import numpy as np
 import pytest
-from gymnasium.envs.classic_control import CartPoleEnv
-from gymnasium.envs.toy_text import BlackjackEnv, FrozenLakeEnv
+from gymnasium.envs.classic_control import AcrobotEnv, CartPoleEnv
+from gymnasium.envs.toy_text import FrozenLakeEnv
 from gymnasium.spaces import Discrete
 
 from zoo import Form
@@ -15,10 +15,10 @@ from zoo.records.spec import Budget, EnvSpec
 from zoo.spaces import adapt_actions, adapt_observations
 
 
-def twin_of(arena):
-    """A twin with its gate and sight, if there is one, and the adapter of observations."""
-    seen = adapt_observations(arena.env.observation_space, [Form.VECTOR, Form.INDEX])
-    return arena.twin(seen, adapt_actions(arena.env.action_space, [Form.INDEX])), seen
+def twin_of(stand_ins):
+    """A twin with its checks, if there is one, and the adapter of observations."""
+    seen = adapt_observations(stand_ins.env.observation_space, [Form.VECTOR, Form.INDEX])
+    return stand_ins.twin(seen, adapt_actions(stand_ins.env.action_space, [Form.INDEX])), seen
 
 
 @pytest.mark.parametrize(
@@ -43,17 +43,17 @@ def test_a_twin_matches_gymnasium_step_for_step(stand_in_cache, rng, env_id, kwa
     env = gymnasium.make(env_id, max_episode_steps=40, **kwargs)
     parts, seen = twin_of(stand_in_cache.of(EnvSpec(env_id, kwargs, 40)))
     n = int(env.action_space.n)
-    world = lower(TwinEnv(*parts, 40, EpisodeCounter(Budget(10**6)), seed=11))
-    assert is_lowered(world)
-    assert np.array_equal(world.reset(), seen.convert(env.reset(seed=11)[0]))
+    twin_env = lower(TwinEnv(*parts, 40, EpisodeCounter(Budget(10**6)), seed=11))
+    assert is_lowered(twin_env)
+    assert np.array_equal(twin_env.reset(), seen.convert(env.reset(seed=11)[0]))
     for action in rng.integers(n, size=10_000).tolist():
-        ours, theirs = world.step(action), env.step(action)
+        ours, theirs = twin_env.step(action), env.step(action)
         assert np.array_equal(ours[0], seen.convert(theirs[0]))
         assert ours[1:] == theirs[1:4]
         if env_id == "CartPole-v1":  # its float64 state, not just what float32 shows of it
             assert np.array_equal(parts[0].state, env.unwrapped.state)
         if ours[2] or ours[3]:
-            assert np.array_equal(world.reset(), seen.convert(env.reset()[0]))
+            assert np.array_equal(twin_env.reset(), seen.convert(env.reset()[0]))
 
 
 def semi_implicit():
@@ -75,43 +75,55 @@ def test_in_doubt_there_is_no_model_and_no_twin(stand_in_cache, monkeypatch, ent
     """Each is registered over a familiar id, which therefore proves nothing."""
     spec = gymnasium.envs.registration.EnvSpec("FrozenLake-v1", entry_point)
     monkeypatch.setitem(gymnasium.registry, spec.id, spec)
-    arena = StandIns(stand_in_cache.registry, EnvSpec(spec.id, kwargs, 100))
-    assert (arena.model, twin_of(arena)[0]) == (None, None)
+    stand_ins = StandIns(stand_in_cache.registry, EnvSpec(spec.id, kwargs, 100))
+    assert (stand_ins.model, twin_of(stand_ins)[0]) == (None, None)
+
+
+def unchanged(self, action, step=FrozenLakeEnv.step):
+    return step(self, action)
 
 
 @pytest.mark.parametrize(
-    ("cls", "env_id"), [(FrozenLakeEnv, "FrozenLake-v1"), (CartPoleEnv, "CartPole-v1")]
+    ("env_id", "path", "value"),
+    [
+        ("FrozenLake-v1", "toy_text.frozen_lake.FrozenLakeEnv.step", unchanged),
+        ("FrozenLake-v1", "toy_text.frozen_lake.categorical_sample", lambda chances, rng: 0),
+        ("Acrobot-v1", "classic_control.acrobot.AcrobotEnv.LINK_MASS_1", 2.0),
+        ("CartPole-v1", "classic_control.utils.verify_number_and_cast", float),
+        ("Blackjack-v1", "toy_text.blackjack.deck", [1, 10, 10, 10]),
+    ],
 )
-def test_a_patched_class_is_caught(stand_in_cache, monkeypatch, cls, env_id):
-    def richer(self, action, step=cls.step):
-        observation, reward, *rest = step(self, action)
-        return observation, reward + 1, *rest
-
-    def trusted():
-        arena = StandIns(stand_in_cache.registry, EnvSpec(env_id, {}, 100))
-        return arena.model, twin_of(arena)[0]
-
-    monkeypatch.setattr(cls, "step", richer)
-    with pytest.warns(UserWarning, match="differs from its twin"):
-        assert trusted() == (None, None)
+def test_a_patch_is_caught_whatever_it_does(stand_in_cache, monkeypatch, env_id, path, value):
+    assert StandIns(stand_in_cache.registry, EnvSpec(env_id, {}, 100)).set_aside is None
+    monkeypatch.setattr(f"gymnasium.envs.{path}", value)
+    found = StandIns(stand_in_cache.registry, EnvSpec(env_id, {}, 100))
+    assert (found.model, twin_of(found)[0]) == (None, None)
+    assert f"gymnasium.envs.{path} has been changed" in found.set_aside
 
 
-def test_a_model_that_is_no_twin_is_checked_too(stand_in_cache, monkeypatch):
-    def richer(self, action, step=BlackjackEnv.step):
-        observation, reward, *rest = step(self, action)
-        return observation, 2 * reward, *rest
+def with_instance_method():
+    env = AcrobotEnv()
+    env._terminal = lambda: False
+    return env
 
-    spec = EnvSpec("Blackjack-v1", {}, 100)
-    assert StandIns(stand_in_cache.registry, spec).model is not None
-    monkeypatch.setattr(BlackjackEnv, "step", richer)
-    with pytest.warns(UserWarning, match="differs from its model"):
-        assert StandIns(stand_in_cache.registry, spec).model is None
+
+def test_a_method_of_one_instance_counts_too(stand_in_cache, monkeypatch):
+    spec = gymnasium.envs.registration.EnvSpec("Endless-v0", with_instance_method)
+    monkeypatch.setitem(gymnasium.registry, spec.id, spec)
+    assert not StandIns(stand_in_cache.registry, EnvSpec(spec.id, {}, 100)).has_twin
+
+
+@pytest.mark.parametrize("mode", ["ansi", "rgb_array", "human"])
+def test_a_render_mode_leaves_the_model_on(stand_in_cache, mode):
+    found = stand_in_cache.of(EnvSpec("FrozenLake-v1", {"render_mode": mode}, 100))
+    assert found.optimum == pytest.approx(0.744190, abs=1e-6)
+    assert (twin_of(found)[0] is None) == (mode == "human")  # which is there to be watched
 
 
 def test_a_twin_that_leaves_its_space_is_stopped(stand_in_cache):
     (twin, gate, _), _ = twin_of(stand_in_cache.of(EnvSpec("CliffWalking-v1", {}, 40)))
-    world = lower(
+    twin_env = lower(
         TwinEnv(twin, gate, observation_check(Discrete(36)), 40, EpisodeCounter(Budget(9)), seed=0)
     )
     with pytest.raises(ValueError, match="outside its space"):
-        world.reset()  # to cell 36
+        twin_env.reset()  # to cell 36
