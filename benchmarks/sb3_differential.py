@@ -21,7 +21,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
 import zoo
-from zoo.engine.seeding import Stream, derive
+from zoo.seeding import Stream, derive
 
 SEED = 0
 
