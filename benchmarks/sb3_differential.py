@@ -3,8 +3,8 @@
 python benchmarks/sb3_differential.py
 """
 
+import contextlib
 import copy
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -20,7 +20,12 @@ from stable_baselines3.common.noise import OrnsteinUhlenbeckActionNoise
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
-import zoo
+from zoo.engine.run import run
+from zoo.engine.stand_ins import StandInCache
+from zoo.environments.task import Interface, task_for
+from zoo.parameters import resolve
+from zoo.records.spec import Budget, EnvSpec, RunSpec
+from zoo.registry import Registry
 from zoo.seeding import Stream, derive
 
 SEED = 0
@@ -40,11 +45,18 @@ def train_alone(model, steps):
     return model.learn(steps)
 
 
-def train_in_zoo(matchups, folder):
-    """Each matchup has one agent, whose label is `it`."""
-    brief = {"evaluations": 2, "eval_episodes": 1, "final_episodes": 1}
-    file = {"seeds": 1, "matchups": {name: brief | each for name, each in matchups.items()}}
-    return zoo.run(file, out=folder, workers=1, quiet=True)
+def train_in_zoo(agent, env, steps):
+    """The model of a new agent that is given what a run stored. The run also scores on the way."""
+    given = {name: value for name, value in agent.items() if name != "use"}
+    brief = {"evaluations": 2, "eval_episodes": 1, "final_episodes": 1, "uses_torch": True}
+    spec, registry = RunSpec(agent["use"], given, env, env, Budget(steps), **brief), Registry()
+    with contextlib.closing(StandInCache(registry)) as cache:
+        _, arrays = run(cache, spec, SEED, "python")
+    cls = registry.agent(spec.agent).cls
+    task, *_ = task_for(cls, Interface.of(gymnasium.make(env.id, **env.kwargs)), spec, None)
+    restored = cls(task, np.random.default_rng(), **resolve(cls, task, given))
+    restored.restore(arrays)
+    return restored.model
 
 
 def largest_difference(stored, alone):
@@ -136,15 +148,18 @@ class Case:
     env: type = Noise
     steps: int = 48
 
-    def matchup(self):
+    def difference(self):
         options = {"observations": self.observations, "actions": self.actions}
-        found = {"env": self.env, "env_kwargs": options, "steps": self.steps}
-        return found | {"action_masks": self.env is MaskedNoise, "agents": [{"it": self.agent}]}
-
-    def train_alone(self):
+        spec = EnvSpec("differential/Noise-v0", options, 1000, masked=self.env is MaskedNoise)
+        gymnasium.register(spec.id, self.env, disable_env_checker=True)
+        try:
+            stored = train_in_zoo(self.agent, spec, self.steps)
+        finally:
+            del gymnasium.registry[spec.id]
         n_envs = self.agent.get("n_envs", 1)
-        env = make_vec_env(lambda: self.env(self.observations, self.actions), n_envs)
-        return train_alone(self.model(env, seed=seeds_of(SEED, n_envs)[0]), self.steps)
+        env = make_vec_env(lambda: self.env(**options), n_envs)
+        alone = train_alone(self.model(env, seed=seeds_of(SEED, n_envs)[0]), self.steps)
+        return largest_difference(stored, alone)
 
 
 def plain(observations, actions, use, algorithm, policy="MlpPolicy", env=Noise, **settings):
@@ -192,7 +207,7 @@ CASES = {
         "small image",
         "Discrete",
         {"use": "sb3-ppo", "policy": "CnnPolicy", **ROLLOUTS}
-        | {"policy_kwargs": {"features_extractor_class": SmallCnn}},
+        | {"policy_kwargs": {"features_extractor_class": f"{__name__}.SmallCnn"}},
         lambda env, seed: PPO(
             "CnnPolicy",
             env,
@@ -253,13 +268,6 @@ CASES = {
 }
 
 
-def compare_spaces(folder):
-    results = train_in_zoo({name: case.matchup() for name, case in CASES.items()}, folder)
-    for name, case in CASES.items():
-        stored = results.policy(name, "it").agent.model
-        yield name, case.steps, largest_difference(stored, case.train_alone())
-
-
 def print_table(rows):
     print("| case | steps | largest difference |\n| :-- | --: | --: |")
     for name, steps, difference in rows:
@@ -267,5 +275,4 @@ def print_table(rows):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as temporary:
-        print_table(compare_spaces(temporary))
+    print_table((name, case.steps, case.difference()) for name, case in CASES.items())

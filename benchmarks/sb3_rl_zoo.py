@@ -14,6 +14,7 @@ import io
 import tempfile
 import warnings
 
+import gymnasium
 import numpy as np
 import yaml
 from gymnasium import spaces
@@ -31,6 +32,7 @@ from sb3_differential import (
 
 from zoo import Task, Unsuitable
 from zoo.parameters import parameters_of, resolve
+from zoo.records.spec import EnvSpec
 from zoo_sb3 import zoo_agents
 from zoo_sb3.hints import ELSEWHERE
 
@@ -49,7 +51,7 @@ def short_budget(algorithm, block):
         rollout = block.get("n_steps", 5) * block.get("n_envs", 1)
         return rollout * max(2, 512 // rollout)
     period = block.get("train_freq", 1)
-    return (block.get("learning_starts", 100) // period + max(3, 100 // period)) * period
+    return (block.get("learning_starts", 100) // period + max(2, 40 // period)) * period
 
 
 def train_in_rl_zoo(algorithm, env, n_envs, steps, folder):
@@ -65,17 +67,14 @@ def compare_entries(folder):
         blocks = {env: block for env, block in blocks_of(algorithm).items() if env in CLASSIC}
         named = f"sb3-{algorithm}"
         use = {"use": named} if named in AGENTS else {"use": "sb3", "algorithm": algorithm}
-        matchups = {}
         for env, block in blocks.items():
             agent = use | {name: value for name, value in block.items() if name != "n_timesteps"}
             steps = short_budget(algorithm, block)
-            matchups[env] = {"env": env, "steps": steps, "agents": [{"it": agent}]}
-        results = train_in_zoo(matchups, f"{folder}/{algorithm}")
-        for env, block in blocks.items():
-            steps = matchups[env]["steps"]
+            stored = train_in_zoo(
+                agent, EnvSpec(env, {}, gymnasium.spec(env).max_episode_steps), steps
+            )
             alone = train_in_rl_zoo(algorithm, env, block.get("n_envs", 1), steps, folder)
-            difference = largest_difference(results.policy(env, "it").agent.model, alone)
-            yield f"{algorithm.upper()}, {env}", steps, difference
+            yield f"{algorithm.upper()}, {env}", steps, largest_difference(stored, alone)
 
 
 def task_for(algorithm, block):

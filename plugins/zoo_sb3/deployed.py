@@ -68,7 +68,8 @@ class DeployedPolicy:
         if self.mlp:
             return self.mlp(batch)
         if not self.is_stochastic:
-            return np.equal.outer(self.predict(batch, True), range(self.action_space.n)) * 1.0
+            chosen = self.predict(batch, use_mode=True)
+            return np.asarray(chosen[:, None] == np.arange(self.action_space.n), np.float32)
         with self.evaluating():
             found = self.policy.get_distribution(self.policy.obs_to_tensor(batch)[0], **self.masks)
         return np.asarray(found.distribution.logits.cpu())
