@@ -8,9 +8,11 @@ import pytest
 import torch
 from stable_baselines3.common.monitor import Monitor
 
+import zoo
 from benchmarks.sb3_differential import SPACES, Noise
 from zoo.agent import overrides, states_probabilities
 from zoo.parameters import resolve
+from zoo.seeding import Stream, derive
 from zoo_sb3 import SB3
 
 
@@ -118,3 +120,12 @@ def test_gsde_draws_its_noise_when_sb3_would_and_leaves_trainings_alone(make, rn
         assert [step for step in range(10) if actions[step + 1] != actions[step]] == draws
     np.testing.assert_array_equal(agent.model.predict(observation)[0], in_training)
     assert torch.equal(state, torch.get_rng_state())
+
+
+def test_a_stored_policy_plays_with_its_statistics_and_frames(tmp_path):
+    agent = {"sb3-a2c": {"n_envs": 2, "normalize": True, "frame_stack": 2, "deterministic": True}}
+    matchup = {"env": "Pendulum-v1", "max_episode_steps": 5, "steps": 40, "evaluations": 1}
+    file = {"seeds": 1, "matchups": {"m": {**matchup, "final_episodes": 1, "agents": [agent]}}}
+    results = zoo.run(file, out=tmp_path, workers=1, quiet=True)
+    episode = results.policy("m", "sb3-a2c").episode(derive(0, Stream.EVALUATION))
+    assert sum(reward for *_, reward in episode) == pytest.approx(results.runs.final.item())
