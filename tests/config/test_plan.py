@@ -247,3 +247,16 @@ def test_a_key_holds_the_versions_of_the_libraries_that_the_run_uses(write):
 def test_the_shipped_files_are_valid_and_have_the_baseline_throughout(file):
     contests = load_plan(Path(zoo.__file__).parent / file).contests
     assert {contest.baseline for contest in contests} == {"sb3-dqn"}
+
+
+def test_use_can_name_a_label_of_the_same_matchup(write, problems):
+    def file(*agents, **more):
+        return {"matchups": {"m": {"env": "Taxi-v4", "steps": 9, "agents": agents}, **more}}
+
+    slow, myopic = {"use": "sarsa", "alpha": 0.01}, {"use": "Slow", "gamma": 0.5}
+    plan = load_plan(write(file({"myopic": myopic}, {"slow": slow})))
+    params = plan.contests[0].contestants[0].params
+    assert (params["alpha"], params["gamma"]) == (0.01, 0.5)
+    other = {"env": "Taxi-v4", "steps": 9, "agents": [{"myopic": myopic}]}
+    assert "unknown agent 'Slow'" in problems(file({"slow": slow}, n=other))[0]
+    assert "leads to no agent" in problems(file({"a": {"use": "b"}}, {"b": {"use": "a"}}))[0]

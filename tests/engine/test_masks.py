@@ -133,3 +133,40 @@ def test_an_environment_without_masks_is_refused(problems, env, message):
     matchup = {"env": env, "steps": 9, "action_masks": True, "agents": ["random"]}
     (found,) = problems({"matchups": {"m": matchup}})
     assert message in found
+
+
+PANEL = """
+    import gymnasium
+    import numpy as np
+    from gymnasium import spaces
+
+    class Panel(gymnasium.Env):
+        '''Each part of the action may take only odd values.'''
+        observation_space = spaces.Discrete(1)
+
+        def __init__(self, sizes):
+            self.sizes = sizes
+            self.action_space = spaces.MultiDiscrete(sizes)
+            if set(sizes) == {2}:
+                self.action_space = spaces.MultiBinary(len(sizes))
+
+        def reset(self, seed=None, options=None):
+            return 0, {}
+
+        def action_masks(self):
+            return [value % 2 for size in self.sizes for value in range(size)]
+
+        def step(self, action):
+            return 0, float(np.all(action % 2)), True, False, {}
+
+    gymnasium.register("Panel-v0", Panel)
+"""
+
+
+@pytest.mark.parametrize(
+    ("agent", "sizes"), [("q-learning", [3, 4]), ("random", [2, 2, 2]), ("random", [10] * 9)]
+)
+def test_each_part_of_an_action_has_its_mask(train, agent, sizes):
+    matchup = {"steps": 30, "env_kwargs": {"sizes": sizes}, "action_masks": True}
+    (result,) = train(agent, "Panel-v0", plugin=PANEL, **matchup)
+    assert result.online == result.auc == 1

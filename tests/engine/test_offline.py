@@ -135,3 +135,52 @@ def test_a_file_that_cannot_be_learned_from_is_refused(write, problems, content,
         write(content, name)
     (found,) = problems(file(**change))
     assert message in found
+
+
+def test_a_labels_wrappers_are_refused_too(write, problems):
+    write(CSV, "steps.csv")
+    labels = {"agents": {"mine": {"use": "q-learning", "wrappers": ["gymnasium.Wrapper"]}}}
+    (found,) = problems(file(agents=["mine"]) | labels)
+    assert "the agent's own" in found
+
+
+IN_PLACE = """
+    import gymnasium
+    import numpy as np
+    import zoo
+
+    class Count(gymnasium.Env):
+        observation_space = gymnasium.spaces.Tuple([gymnasium.spaces.Box(0, 9, (1,))])
+        action_space = gymnasium.spaces.Box(-1, 1, (1,))
+
+        def reset(self, seed=None, options=None):
+            self.shown = (np.zeros(1, np.float32),)
+            return self.shown, {}
+
+        def step(self, action):
+            action *= 100
+            self.shown[0][0] += 1
+            return self.shown, 0.0, False, False, {}
+
+    gymnasium.register("Count-v0", Count, max_episode_steps=5)
+
+    class Raw(zoo.Agent):
+        observation_forms = action_forms = (zoo.Form.RAW,)
+
+        def act(self, observation):
+            return np.full(1, 0.5, np.float32)
+
+        def learn(self, step):
+            assert (step.action, step.next_observation[0]) == (0.5, step.observation[0] + 1)
+
+        def decide(self, observation, rng):
+            return self.act(observation)
+"""
+
+
+def test_an_environment_cannot_change_what_an_agent_or_a_recording_holds(write, tmp_path):
+    write(IN_PLACE, "count.py")
+    matchups = {"m": {"env": "Count-v0", "steps": 3, "agents": ["raw"], "final_episodes": 1}}
+    path = tmp_path / "steps.csv"
+    assert record(write({"plugins": ["count.py"], "matchups": matchups}), "m", "raw", path, 0)
+    assert recordings.read(path)[0]["action"].ravel().tolist() == [0.5] * 3

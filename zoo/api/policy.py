@@ -23,6 +23,7 @@ from zoo.environments.bounds import Observer
 from zoo.environments.instance import Instance, WholeEpisodes
 from zoo.environments.making import Env, Step, Wrapper, constructing, wrap
 from zoo.environments.masks import by_index, mask_of
+from zoo.environments.registrations import find_env
 from zoo.environments.wrapper_state import PREFIX, restore_arrays
 from zoo.errors import BadInput, summarise
 from zoo.model import Model
@@ -56,7 +57,7 @@ class Policy:
             spec = self._spec = replace(spec, always_converts=result.observation_form is None)
             registry = with_plugins(Registry(), self._local, spec, seed)
             cls = registry.agent(spec.agent).cls
-            self._registration = gymnasium.registry[spec.env.id.rpartition(":")[2]]
+            self._registration = find_env(spec.env.id)[1]
             with (
                 contextlib.closing(StandInCache(registry)) as cache,
                 RunEnvs(cache, cls, spec, seed, allow_twins=False) as self._envs,

@@ -15,7 +15,7 @@ from zoo.config.recordings import Columns
 from zoo.config.wrappers import Placed
 from zoo.environments.digests import Digests, differing
 from zoo.environments.making import NO_LIMIT
-from zoo.environments.registrations import find_env
+from zoo.environments.registrations import find_env, pending_registrars
 from zoo.environments.trials import Faulty, Stack
 from zoo.errors import BadInput
 from zoo.records.spec import Budget, DatasetSpec, EnvSpec, Handling, Prediction, RunSpec, Score
@@ -63,7 +63,8 @@ class EnvChecker:
         return None
 
     def describe(self, place: Place, matchup: schema.Matchup) -> CheckedEnv:
-        name = matchup.env if ":" in matchup.env else find_env(matchup.env)[0]
+        imports_code = ":" in matchup.env or pending_registrars(matchup.env)
+        name = matchup.env if imports_code else find_env(matchup.env)[0]
         bare = name.rpartition(":")[2].casefold()
         found = (v for k, v in self.registry.registrars.items() if k.casefold() == bare)
         if len(registrars := next(found, [])) > 1:
@@ -186,11 +187,11 @@ class EnvChecker:
                 raise Faulty("eval_env_kwargs", f"{problem} with other options. Remove these.")
             return replace(handling, one_instance=True, shares_simulator=True, has_stand_ins=False)
         if alike and pair.first != alone.first:
-            names = differing(alone.first.made, pair.first.made)
-            if names or alone.first.events != pair.first.events:
-                raise Faulty("env", differs_between_imports(name, names))
+            raise Faulty(
+                "env", differs_between_imports(name, alone.first.layout_unlike(pair.first))
+            )
 
-        layout = differing(pair.first.made, pair.second.made)
+        layout = pair.first.layout_unlike(pair.second)
         if checked.held_out and layout and pair.first.events != pair.second.events:
             problem = f"{layout[0]} differs between instances of {name}, so these options would"
             fix = "Draw it from self.np_random, or give it a seed."
@@ -202,7 +203,7 @@ class EnvChecker:
             )
             fix = "Have it call super().reset(seed=seed), and draw only from self.np_random."
             self.document.warn((*checked.place, "env"), f"{problem} {fix}")
-        doubt = not alike or pair.first != alone.first or alone.changes_shared_data
+        doubt = not alike or alone.changes_shared_data
         return replace(handling, one_instance=doubt and not stands_in)
 
     def prediction_problem(self, checked: CheckedEnv, prediction: Prediction) -> str | None:

@@ -11,7 +11,6 @@ import pickle
 from dataclasses import replace
 from typing import Any
 
-import gymnasium
 import numpy as np
 from gymnasium.spaces import flatdim
 from numpy.typing import NDArray
@@ -35,7 +34,7 @@ from zoo.engine.checks import (
 from zoo.engine.twins import TableTwin
 from zoo.environments.bounds import Observer
 from zoo.environments.making import ask_about, constructing, layers, make
-from zoo.environments.registrations import creator_of
+from zoo.environments.registrations import creator_of, find_env
 from zoo.environments.rollouts import Chooser
 from zoo.errors import Unsuitable
 from zoo.model import Model, Twin
@@ -85,9 +84,8 @@ class StandIns:
         self.audit = Audit(self.env, spec.max_episode_steps, spec.masked)
         model, modeller = ask_about(registry, "zoo_model", self.env)
         twin, twin_maker = ask_about(registry, "zoo_twin", self.env)
-        registration = gymnasium.registry[spec.id.rpartition(":")[2]]
         own = all(each.is_built_in for each in (modeller, twin_maker) if each)
-        self.trusted = own and creator_of(registration) is type(self.env.unwrapped)
+        self.trusted = own and creator_of(find_env(spec.id)[1]) is type(self.env.unwrapped)
         self.set_aside: str | None = None
         self.has_twin, self.model = twin is not None, None
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from zoo.agent import Agent, Form
 from zoo.engine import exact, policy_maps
+from zoo.engine.loop import AgentEnv
 from zoo.engine.run_envs import RunEnvs
 from zoo.engine.scoring_envs import ScoringEnvs
 from zoo.engine.stand_ins import StandInCache
@@ -91,6 +92,20 @@ def constant_actions(space: spaces.Space[Any]) -> Sequence[Any]:
     return []
 
 
+def play_episode(agent: Blind, env: AgentEnv, rng: np.random.Generator, may_stop: bool) -> bool:
+    """Whether it ended. One that has long paid nothing may be left: a game can wait for hours."""
+    observation, last_paid = env.reset(), env.counter.steps
+    while not (may_stop and env.counter.steps > last_paid + STEPS):
+        if env.masked:
+            agent.allow(env.mask())
+        observation, reward, terminated, truncated = env.step(agent.decide(observation, rng))
+        if terminated or truncated:
+            return True
+        if reward:
+            last_paid = env.counter.steps
+    return False
+
+
 def sampled(envs: ScoringEnvs) -> Survey:
     spec, seed, space = envs.run.spec, envs.run.seed, envs.run.task.action_space
 
@@ -99,14 +114,11 @@ def sampled(envs: ScoringEnvs) -> Survey:
         with envs.opened(agent, sys.maxsize, derive(seed, Stream.EVALUATION, point)) as env:
             counter = env.counter
             while counter.episodes < spec.final_episodes and counter.steps < share * STEPS:
-                observation, over, so_far = env.reset(), False, 0.0
-                while not over:
-                    if env.masked:
-                        agent.allow(env.mask())
-                    observation, reward, *ends = env.step(agent.decide(observation, rng))
-                    over, so_far = any(ends), so_far + reward
-                    if share < 1 and counter.steps >= STEPS and not counter.episodes:
-                        return so_far  # a trial needs only a rank, and this episode may never end
+                if not play_episode(
+                    agent, env, rng, may_stop=action is not None and not spec.score
+                ):
+                    unfinished = counter.score + envs.instance.counted.score
+                    return (counter.total + unfinished) / (counter.episodes + 1)
         if not np.isfinite(counter.total):
             raise ValueError(f"the episodes' scores add up to {counter.total}")
         return counter.total / counter.episodes

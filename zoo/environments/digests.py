@@ -35,7 +35,9 @@ def digest(value: Any) -> bytes:
 
 def is_reading(value: Any, start: float, now: float) -> bool:
     """Of a clock, since this module was imported."""
-    return type(value) is type(now) and start <= value <= now and (value % 1 > 0 or value > 1e9)
+    return (
+        type(value) in (int, float) and start - 1 <= value <= now and (value % 1 > 0 or value > 1e9)
+    )
 
 
 def data_in(value: Any, depth: int) -> Iterator[Any]:

@@ -10,6 +10,7 @@ import gymnasium
 import numpy as np
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, RenderCollection, TimeLimit
 
+from zoo.environments.registrations import find_env
 from zoo.records.spec import EnvSpec, WrapperSpec
 from zoo.registry import Plugin, Registry
 from zoo.seeding import own_globals
@@ -23,6 +24,8 @@ HARMLESS = (OrderEnforcing, PassiveEnvChecker, RenderCollection)
 
 
 def make(spec: EnvSpec) -> Env:
+    if spec.id not in gymnasium.registry:
+        find_env(spec.id)  # which imports what registers it
     kwargs = copy.deepcopy(dict(spec.kwargs))
     return gymnasium.make(spec.id, spec.max_episode_steps, disable_env_checker=True, **kwargs)
 

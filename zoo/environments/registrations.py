@@ -2,12 +2,30 @@
 
 import importlib
 import re
+from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
 import gymnasium
 from gymnasium.envs.registration import load_env_creator
 
 from zoo.errors import BadInput, suggest, summarise
+
+
+def pending_registrars(name: str) -> list[EntryPoint]:
+    """Some packages, such as MinAtar, register only through an entry point named as the namespace.
+
+    Gymnasium no longer loads those.
+    """
+    namespace, slash, _ = name.rpartition(":")[2].partition("/")
+    if not slash or any(spec.namespace == namespace for spec in gymnasium.registry.values()):
+        return []
+    return list(entry_points(group="gymnasium.envs", name=namespace))
+
+
+def register_namespace(name: str) -> None:
+    for each in pending_registrars(name):
+        if callable(register := each.load()):
+            register()
 
 
 def find_env(name: str) -> tuple[str, Any]:
@@ -18,6 +36,7 @@ def find_env(name: str) -> tuple[str, Any]:
             importlib.import_module(module)
         except (Exception, SystemExit) as error:
             raise BadInput(f"cannot import '{module}': {summarise(error)}") from error
+    register_namespace(name)
     known = gymnasium.registry
     ids = {env_id.casefold(): env_id for env_id in known}
     if (found := wanted if wanted in known else ids.get(wanted.casefold())) is not None:

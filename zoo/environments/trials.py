@@ -5,7 +5,7 @@ import itertools
 import pkgutil
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import gymnasium
@@ -58,9 +58,14 @@ class Stack:
 class Play:
     """What one new instance held, and did on a fixed seed. Each is a digest."""
 
-    made: Digests
+    made: Digests = field(compare=False)  # since a seeded reset may replace it
     events: bytes
     played: Digests
+
+    def layout_unlike(self, other: "Play") -> list[str]:
+        """The attributes that differed from the start, and still do."""
+        later = differing(self.played, other.played)
+        return [name for name in differing(self.made, other.made) if name in later]
 
 
 @dataclass(frozen=True)
