@@ -101,5 +101,6 @@ def frozen(value: Any, depth: int) -> Any:
         items = [*value, *value.values()] if isinstance(value, dict) else value
         return [frozen(item, depth - 1) for item in items]
     if depth and type(value) is FunctionType:
-        return value, value.__code__, frozen([value.__defaults__, value.__kwdefaults__], depth - 1)
+        defaults = (value.__defaults__, value.__kwdefaults__)
+        return value, value.__code__, *(frozen(each, depth - 1) for each in defaults)
     return id(value)

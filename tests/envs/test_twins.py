@@ -5,7 +5,7 @@ from gymnasium.envs.classic_control import AcrobotEnv, CartPoleEnv
 from gymnasium.envs.toy_text import FrozenLakeEnv
 from gymnasium.spaces import Discrete
 
-from zoo import Form
+from zoo import Form, patches
 from zoo.compiler import is_lowered, lower
 from zoo.engine.checks import observation_check
 from zoo.engine.stand_ins import StandIns
@@ -77,6 +77,11 @@ def test_in_doubt_there_is_no_model_and_no_twin(stand_in_cache, monkeypatch, ent
     monkeypatch.setitem(gymnasium.registry, spec.id, spec)
     stand_ins = StandIns(stand_in_cache.registry, EnvSpec(spec.id, kwargs, 100))
     assert (stand_ins.model, twin_of(stand_ins)[0]) == (None, None)
+
+
+def test_nothing_counts_as_patched_to_begin_with(stand_in_cache):
+    assert patches.constant
+    assert patches.found(patches.constant) == []
 
 
 def unchanged(self, action, step=FrozenLakeEnv.step):
