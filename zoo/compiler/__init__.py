@@ -3,7 +3,7 @@
 from zoo.compiler import simd as simd  # registers the kernels of zoo.parts.matrices
 from zoo.compiler.dispatch import on_compile
 from zoo.compiler.failures import explain_failure
-from zoo.compiler.lowering import call, is_lowered, lower
+from zoo.compiler.lowering import call, is_lowered, lower, plain_agents
 from zoo.compiler.pinning import Pinned
 
-__all__ = ["Pinned", "call", "explain_failure", "is_lowered", "lower", "on_compile"]
+__all__ = ["Pinned", "call", "explain_failure", "is_lowered", "lower", "on_compile", "plain_agents"]

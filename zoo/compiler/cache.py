@@ -9,6 +9,7 @@ import contextlib
 import hashlib
 import os
 import pickle
+import re
 import sys
 import time
 import uuid
@@ -25,18 +26,26 @@ from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 from numba.cpython import hashing  # noqa: F401  (it defines symbols that cached code may link to)
 
-from zoo.compiler.digest import digest
+from zoo.compiler.digest import UNREPEATABLE, digest
 
+COMPILER = Path(__file__).parent
 TOOLCHAIN = digest(
     [sys.version, numba.__version__, llvmlite.__version__, np.__version__],
-    [numba.config.BOUNDSCHECK, int(numba.config.OPT)],
-    [source.read_bytes() for source in sorted(Path(__file__).parent.glob("*.py"))],
+    [hashlib.sha256(file.read_bytes()).digest() for file in sorted(COMPILER.rglob("*.py"))],
 )
 ABANDONED = 600  # seconds, after which a draft's writer must have been killed
 
 
 def cache_folder() -> Path:
     return Path(os.environ.get("ZOO_CACHE_DIR") or platformdirs.user_cache_dir("rl-agent-zoo"))
+
+
+def numba_settings() -> str:
+    """All that `NUMBA_*` variables can set, except what only says where and on how many threads."""
+    settings = {name: value for name, value in vars(numba.config).items() if name.isupper()}
+    return repr(
+        [each for each in sorted(settings.items()) if not re.search("THREAD|CACHE", each[0])]
+    )
 
 
 class DiskCache(NullCache):  # type: ignore[misc]
@@ -46,7 +55,8 @@ class DiskCache(NullCache):  # type: ignore[misc]
         self.code_digest = code_digest
 
     def path(self, signature: Any, codegen: Any) -> Path:
-        name = digest(TOOLCHAIN, self.code_digest, str(signature), codegen.magic_tuple())
+        machine = (TOOLCHAIN, numba_settings(), codegen.magic_tuple())
+        name = digest(machine, self.code_digest, tuple(signature))
         return cache_folder() / f"{name}.bin"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
@@ -68,9 +78,12 @@ class DiskCache(NullCache):  # type: ignore[misc]
     def save_overload(self, signature: Any, result: Any) -> None:
         if result.lifted or result.library.has_dynamic_globals:
             return  # the code holds addresses in this process
+        path = self.path(signature, result.codegen)
+        if path.name.startswith(UNREPEATABLE):
+            return
         payload = dumps(result._reduce())
         with contextlib.suppress(OSError):  # without a cache, the next process compiles again
-            write(self.path(signature, result.codegen), hashlib.sha256(payload).digest() + payload)
+            write(path, hashlib.sha256(payload).digest() + payload)
 
 
 def write(path: Path, content: bytes) -> None:

@@ -12,10 +12,13 @@ from numba.extending import register_jitable
 
 from zoo import marks
 from zoo.compiler.cache import DiskCache
+from zoo.compiler.checks.pipeline import CheckedCompiler, CheckedInliningCompiler
 from zoo.compiler.digest import digest
+from zoo.compiler.extensions import forget_compiled_helpers
 from zoo.compiler.inlining import InliningCompiler
+from zoo.compiler.ownership import is_ours
 
-# No fast-math: every engine must round alike. Division by zero gives inf or NaN, as in NumPy.
+# No fast-math: every engine must round alike. Unchecked, division by zero gives inf or NaN.
 OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 INLINED = {**OPTIONS, "forceinline": True, "pipeline_class": InliningCompiler}
 BORROWERS = frozenset((np.ndarray, tuple))  # the results that `detach` looks into
@@ -23,9 +26,14 @@ BORROWERS = frozenset((np.ndarray, tuple))  # the results that `detach` looks in
 dispatchers: dict[str, Callable[..., Any]] = {}
 
 
+def inlined_options(function: Callable[..., Any]) -> dict[str, Any]:
+    return INLINED if is_ours(function) else {**INLINED, "pipeline_class": CheckedInliningCompiler}
+
+
 def register_marked_functions() -> None:
     while marks.unregistered:
-        register_jitable(**INLINED)(marks.unregistered.pop())
+        function = marks.unregistered.pop()
+        register_jitable(**inlined_options(function))(function)
 
 
 def dispatcher(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -33,7 +41,11 @@ def dispatcher(function: Callable[..., Any]) -> Callable[..., Any]:
     register_marked_functions()
     code_digest = digest(function)
     if code_digest not in dispatchers:
-        entry = numba.njit(nogil=True, **OPTIONS)(function)  # a worker must notice its parent die
+        options: dict[str, Any] = {**OPTIONS, "nogil": True}  # a worker must notice its parent die
+        if not is_ours(function):
+            options["pipeline_class"] = CheckedCompiler
+            forget_compiled_helpers()
+        entry = numba.njit(**options)(function)
         entry._cache = DiskCache(code_digest)
         dispatchers[code_digest] = entry
     return dispatchers[code_digest]

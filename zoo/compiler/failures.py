@@ -17,7 +17,7 @@ STAGE = re.compile(r"Failed in nopython mode pipeline \(.*?\)\s*")
 PLACE = re.compile(r'File "(.+?)", line (\d+):|Raised from (.+?) \((\d+)\)')
 FOREIGN = re.compile(r"- argument \d+: Cannot determine Numba type of <class '(.+?)'>")
 REJECTED = re.compile(r"raised a specific error:\s*\w+: (.*)")
-TYPE_NAME = re.compile(r"\b(\w+)_[0-9a-f]{32}\b")  # of a lowered class
+TYPE_NAME = re.compile(r"\b(\w+)_(?:unrepeatable)?[0-9a-f]{32}\b")  # of a lowered class
 MACHINERY = (Path(__file__).resolve().parents[1], Path(numba.__file__).resolve().parent)
 HINTS = {
     "Untyped global name 'super'": "Compiled code has no super()",

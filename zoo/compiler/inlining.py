@@ -10,6 +10,7 @@ from typing import Any
 import llvmlite.binding as llvm
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.targetconfig import ConfigStack
 
 
 class InlinedLibrary(JITCodeLibrary):  # type: ignore[misc]
@@ -30,5 +31,9 @@ class InlinedLibrary(JITCodeLibrary):  # type: ignore[misc]
 
 class InliningCompiler(Compiler):  # type: ignore[misc]
     def __init__(self, *arguments: Any) -> None:
+        # Where a user's code calls ours, the indices may be theirs, so that copy checks them.
+        *_, flags, _ = arguments
+        if (caller := ConfigStack.top_or_none()) and caller.boundscheck:
+            flags.boundscheck = True
         super().__init__(*arguments)
         self.state.library = InlinedLibrary(self.state.targetctx.codegen(), "inlined")

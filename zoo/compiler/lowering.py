@@ -1,10 +1,12 @@
 """Lowering: a finished Python object becomes, in place, one whose methods are compiled."""
 
+import contextlib
+import contextvars
 import ctypes
 import functools
 import inspect
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import FunctionType
 from typing import Any, ParamSpec, TypeVar
 
@@ -12,10 +14,14 @@ import numpy as np
 from numba import typeof, types
 from numpy.typing import NDArray
 
+from zoo.agent import Agent
+from zoo.compiler.attribute_types import NumberTypes, number_types
 from zoo.compiler.digest import digest, names_in
 from zoo.compiler.dispatch import entry_point, register_marked_functions, shared_entry_point
+from zoo.compiler.extensions import forget_compiled_helpers
 from zoo.compiler.generators import GENERATOR, words_of
-from zoo.compiler.objects import SCALARS, object_type
+from zoo.compiler.objects import SCALARS, known_types, object_type
+from zoo.compiler.ownership import is_ours
 from zoo.compiler.pcg64 import generator_type
 from zoo.gauges import Gauge
 from zoo.marks import is_compiled, is_interpreted
@@ -28,6 +34,7 @@ SEQUENCES = (list, tuple)
 SIMPLE = {bool: types.boolean, np.bool_: types.boolean, float: types.float64}
 
 array_types: dict[tuple[Any, ...], Any] = {}
+keeping_plain = contextvars.ContextVar("keeping_plain", default=False)
 
 
 class Lowered:
@@ -82,6 +89,16 @@ def is_lowered(value: object) -> bool:
     return isinstance(value, Lowered)
 
 
+@contextlib.contextmanager
+def plain_agents() -> Iterator[None]:
+    """Inside this block agents and the user's classes stay in Python. Our parts are still lowered."""
+    token = keeping_plain.set(True)
+    try:
+        yield
+    finally:
+        keeping_plain.reset(token)
+
+
 def lower(value: T, seen: set[int] | None = None) -> T:
     """Lower `value` if it can be, and in any case those of its parts that can be."""
     seen = set() if seen is None else seen
@@ -108,7 +125,15 @@ def lower_object(instance: Any) -> None:
     for name in floats_of(cls):
         if type(values.get(name)) is int:
             values[name] = float(values[name])
-    lowered = lowered_class(cls, tuple(values), tuple(map(field_type, values.values())))
+    if keeping_plain.get() and (isinstance(instance, Agent) or has_checked_methods(cls)):
+        return
+    names, kinds = tuple(values), tuple(map(field_type, values.values()))
+    if has_checked_methods(cls):  # whose globals may have changed since its last object
+        register_marked_functions()
+        methods = tuple(methods_of(cls).values())
+        lowered = lowered_class(cls, names, kinds, number_types(values, methods), digest(methods))
+    else:
+        lowered = lowered_class(cls, names, kinds)
     if lowered is None:
         return
 
@@ -172,6 +197,11 @@ def methods_of(cls: type) -> dict[str, FunctionType]:
 
 
 @functools.lru_cache(256)
+def has_checked_methods(cls: type) -> bool:
+    return not all(map(is_ours, methods_of(cls).values()))
+
+
+@functools.lru_cache(256)
 def attributes_used(cls: type) -> frozenset[str]:
     return frozenset(name for f in methods_of(cls).values() for name in names_in(f.__code__))
 
@@ -193,7 +223,13 @@ def floats_of(cls: type) -> list[str]:
 
 
 @functools.lru_cache(256)
-def lowered_class(cls: type, names: tuple[str, ...], kinds: tuple[Any, ...]) -> Any:
+def lowered_class(
+    cls: type,
+    names: tuple[str, ...],
+    kinds: tuple[Any, ...],
+    python_types: NumberTypes = (),
+    code_digest: str = "",
+) -> Any:
     """The class for objects with such attributes, or None if their methods use a plain one."""
     fields = {
         name: kind for name, kind in sorted(zip(names, kinds, strict=True)) if kind is not None
@@ -202,10 +238,12 @@ def lowered_class(cls: type, names: tuple[str, ...], kinds: tuple[Any, ...]) -> 
         return None
     register_marked_functions()
     methods = methods_of(cls)
-    name = f"{cls.__name__}_{digest(cls, list(methods.items()), str(fields))}"
+    name = f"{cls.__name__}_{digest(cls, list(methods.items()), str(fields), python_types)}"
+    if code_digest and name not in known_types:
+        forget_compiled_helpers()
     scalars = frozenset(field for field, kind in fields.items() if kind in SCALARS)
     namespace = {
-        "_numba_type_": object_type(name, fields, methods),
+        "_numba_type_": object_type(name, fields, methods, python_types),
         "_plain": cls,
         "_scalars": scalars,
         "_pointers": tuple(field for field in fields if field not in scalars),

@@ -27,7 +27,8 @@ from numba.extending import (
 )
 from numba.np.arrayobj import populate_array
 
-from zoo.compiler.dispatch import INLINED
+from zoo.compiler.attribute_types import NumberTypes
+from zoo.compiler.dispatch import inlined_options
 from zoo.compiler.generators import GENERATOR_WORDS, GeneratorType
 
 SCALARS = {
@@ -44,9 +45,9 @@ known_types: dict[str, "ObjectType"] = {}
 class ObjectType(types.Type):  # type: ignore[misc]
     """The type of one class's objects with given field types. Its name holds a digest of both."""
 
-    def __init__(self, name: str, fields: Mapping[str, Any]) -> None:
+    def __init__(self, name: str, fields: Mapping[str, Any], python_types: NumberTypes) -> None:
         super().__init__(name)
-        self.fields = fields
+        self.fields, self.python_types = fields, dict(python_types)
         layout = [(field, storage(kind)) for field, kind in fields.items()]
         self.record: Any = type(
             "Record", (ctypes.Structure,), {"_fields_": [(OWNER, ctypes.c_size_t), *layout]}
@@ -62,14 +63,18 @@ def known_type(name: str) -> ObjectType:
 
 
 def object_type(
-    name: str, fields: Mapping[str, Any], methods: Mapping[str, Callable[..., Any]]
+    name: str,
+    fields: Mapping[str, Any],
+    methods: Mapping[str, Callable[..., Any]],
+    python_types: NumberTypes,
 ) -> ObjectType:
     if name not in known_types:
         subclass = type(name, (ObjectType,), {})  # Numba attaches methods to classes of types
         register_model(subclass)(models.OpaqueModel)
         for method, function in methods.items():
-            overload_method(subclass, method, strict=False, jit_options=INLINED)(always(function))
-        known_types[name] = subclass(name, fields)
+            options = inlined_options(function)
+            overload_method(subclass, method, strict=False, jit_options=options)(always(function))
+        known_types[name] = subclass(name, fields, python_types)
     return known_types[name]
 
 

@@ -1,0 +1,82 @@
+"""Reads Numba's intermediate representation: which function an expression applies, and to what."""
+
+import operator
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from numba.core import ir, types
+
+ARITHMETIC = {
+    *(operator.add, operator.sub, operator.mul, operator.truediv, operator.floordiv, operator.mod),
+    *(operator.pow, operator.lshift, operator.rshift, operator.and_, operator.or_, operator.xor),
+    *(operator.neg, operator.pos, operator.invert, abs),
+}
+COMPARISONS = {operator.lt, operator.le, operator.gt, operator.ge, operator.eq, operator.ne}
+SYNONYMS = {pow: operator.pow, operator.abs: abs}
+NUMBERS = (types.Boolean, types.Integer, types.Float)
+
+
+def assignments(function_ir: Any) -> Iterator[Any]:
+    for block in function_ir.blocks.values():
+        yield from block.find_insts(ir.Assign)
+
+
+def is_expression(value: Any, *kinds: str) -> bool:
+    return isinstance(value, ir.Expr) and value.op in kinds
+
+
+class Program:
+    """One function, after Numba has inferred its types."""
+
+    def __init__(self, function_ir: Any, typemap: Any) -> None:
+        self.typemap = typemap
+        self.statements = [each for block in function_ir.blocks.values() for each in block.body]
+        self.assignments = list(assignments(function_ir))
+        self.definitions: dict[str, list[Any]] = defaultdict(list)
+        self.uses: dict[str, list[Any]] = defaultdict(list)
+        for statement in self.assignments:
+            self.definitions[statement.target.name].append(statement.value)
+        for statement in self.statements:
+            for variable in read_by(statement):
+                self.uses[variable.name].append(statement)
+
+    def type_of(self, variable: Any) -> Any:
+        """Numba's type. Using a value that may be None raises if it is."""
+        kind = types.unliteral(self.typemap[variable.name])
+        return kind.type if isinstance(kind, types.Optional) else kind
+
+    def constant(self, variable: Any) -> Any:
+        """The value of a literal, a global or a module's attribute, or else None."""
+        match self.definitions[variable.name]:
+            case [ir.Const() | ir.Global() | ir.FreeVar() as definition]:
+                return definition.value
+            case [ir.Expr(op="getattr") as definition]:
+                if isinstance(owner := self.typemap[definition.value.name], types.Module):
+                    return getattr(owner.pymod, definition.attr)
+        return None
+
+    def operation(self, value: Any) -> tuple[Any, list[Any]]:
+        """The function and its operands, alike for `a ** b`, `a **= b` and `pow(a, b)`."""
+        if is_expression(value, "binop"):
+            return value.fn, [value.lhs, value.rhs]
+        if is_expression(value, "inplace_binop"):
+            return value.immutable_fn, [value.lhs, value.rhs]
+        if is_expression(value, "unary"):
+            return value.fn, [value.value]
+        if is_expression(value, "call") and not value.vararg:
+            callee = self.typemap[value.func.name]
+            operands = [*value.args, *(variable for _, variable in value.kws)]
+            if isinstance(callee, types.NumberClass | types.Function):
+                is_class = isinstance(callee, types.NumberClass)
+                function = callee.instance_type if is_class else callee.typing_key
+                return SYNONYMS.get(function, function), operands
+        return None, []
+
+
+def read_by(statement: Any) -> list[Any]:
+    if not isinstance(statement, ir.Assign):
+        return list(statement.list_vars())
+    if isinstance(statement.value, ir.Var):
+        return [statement.value]
+    return list(statement.value.list_vars()) if isinstance(statement.value, ir.Inst) else []

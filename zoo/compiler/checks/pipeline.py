@@ -1,0 +1,97 @@
+"""Numba's compiler, with the checks put in."""
+
+from typing import Any
+
+from numba.core import types
+from numba.core.compiler import Compiler, DefaultPassBuilder
+from numba.core.compiler_machinery import register_pass
+from numba.core.dispatcher import Dispatcher
+from numba.core.typed_passes import (
+    NativeLowering,
+    NopythonRewrites,
+    NopythonTypeInference,
+)
+
+from zoo.compiler.checks.arrays import is_array_of
+from zoo.compiler.checks.operations import assignments, is_expression
+from zoo.compiler.checks.statements import CheckedLower
+from zoo.compiler.checks.widening import value_of, widen
+from zoo.compiler.extensions import jitable_options
+from zoo.compiler.inlining import InliningCompiler
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class CheckedTypeInference(NopythonTypeInference):  # type: ignore[misc]
+    _name = "zoo_checked_type_inference"
+
+    def run_pass(self, state: Any) -> Any:
+        widen(state.func_ir)
+        for statement in assignments(state.func_ir):
+            if is_expression(statement.value, "call"):
+                prepare_callee(value_of(state.func_ir, statement.value.func))
+        return super().run_pass(state)
+
+
+def prepare_callee(callee: Any) -> None:
+    """Have a function that the user gave to Numba itself behave as it does from plain Python.
+
+    One with `@register_jitable` is Python there, so it gets the checks. One with `@njit`, or a
+    jitclass, is machine code there too, but here would take on its caller's division by zero.
+    """
+    for options in jitable_options(callee):
+        options.setdefault("pipeline_class", CheckedCompiler)
+    methods = getattr(getattr(callee, "class_type", None), "jit_methods", {})
+    for function in (callee, *methods.values()):
+        if isinstance(function, Dispatcher):
+            function.targetoptions.setdefault("error_model", "python")
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class CheckedRewrites(NopythonRewrites):  # type: ignore[misc]
+    """Numba fuses operations on arrays into one loop. Those on integers stay apart, for checks."""
+
+    _name = "zoo_checked_rewrites"
+
+    def run_pass(self, state: Any) -> Any:
+        hidden = [
+            (each.value, each.value.op)
+            for each in assignments(state.func_ir)
+            if is_expression(each.value, "binop", "unary", "call")
+            and is_array_of(state.typemap[each.target.name], types.Integer)
+        ]
+        for expression, _ in hidden:
+            expression.op = "hidden"
+        changed = super().run_pass(state)
+        for expression, op in hidden:
+            expression.op = op
+        return changed
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class CheckedLowering(NativeLowering):  # type: ignore[misc]
+    _name = "zoo_checked_lowering"
+    lowering_class = CheckedLower
+
+
+REPLACEMENTS = {
+    NopythonTypeInference: CheckedTypeInference,
+    NopythonRewrites: CheckedRewrites,
+    NativeLowering: CheckedLowering,
+}
+
+
+class CheckedCompiler(Compiler):  # type: ignore[misc]
+    def __init__(self, *arguments: Any) -> None:
+        *_, flags, _ = arguments
+        flags.boundscheck = True
+        super().__init__(*arguments)
+
+    def define_pipelines(self) -> list[Any]:
+        pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        pipeline.passes = [(REPLACEMENTS.get(step, step), text) for step, text in pipeline.passes]
+        pipeline.finalize()
+        return [pipeline]
+
+
+class CheckedInliningCompiler(CheckedCompiler, InliningCompiler):
+    pass

@@ -1,0 +1,24 @@
+"""Which code is ours, and so runs unchecked."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from zoo.installed import DISTRIBUTION, entry_points, normalised
+
+
+@functools.cache
+def our_packages() -> frozenset[str]:
+    """zoo, and the plugins that ship with it. Other installed plugins are not ours."""
+    shipped = [e for e in entry_points() if e.dist and normalised(e.dist.name) == DISTRIBUTION]
+    return frozenset({"zoo", *(each.module.partition(".")[0] for each in shipped)})
+
+
+def package_of(definition: Callable[..., Any]) -> str:
+    """Where a function or class was written. `functools.wraps` can change a `__module__`."""
+    module = getattr(definition, "__globals__", {}).get("__name__")
+    return str(module or getattr(definition, "__module__", "")).partition(".")[0]
+
+
+def is_ours(definition: Callable[..., Any]) -> bool:
+    return package_of(definition) in our_packages()
