@@ -173,7 +173,8 @@ def test_call_compiles_only_when_every_argument_allows():
     def overflow(counter, big):
         return big * 4 + counter.count
 
-    assert call(overflow, lower(Counter()), 2**62) == 0  # machine integers wrap
+    with pytest.raises(OverflowError, match="64 bits"):
+        call(overflow, lower(Counter()), 2**62)
     assert call(overflow, Counter(), 2**62) == 2**64
 
 

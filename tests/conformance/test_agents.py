@@ -155,7 +155,7 @@ def statuses(cls, **params):
 def test_a_sound_agent_raises_no_alarm(cls, params, skipped):
     found = statuses(cls, **params).values()
     assert [str(each) for each in found if each.status == "failed"] == []
-    assert [each.check for each in found if each.status == "skipped"] == skipped
+    assert [each.check for each in found if each.status == "skipped"] == [*skipped, "compiled"]
 
 
 class ActsOutOfRange(Sound):

@@ -32,7 +32,7 @@ def scores(result):
 def test_it_passes_zoo_check(monkeypatch, name):
     # Compiling each agent for each form takes minutes. The tests below run them compiled.
     monkeypatch.setattr("zoo.compiler.lowering.lower_object", lambda instance: None)
-    findings = list(check(name, params=QUICK.get(name)))
+    findings = [each for each in check(name, params=QUICK.get(name)) if each.check != "compiled"]
     assert not [str(each) for each in findings if each.status == "failed"]
     if EVERY[name].learns and not issubclass(EVERY[name], Planner):
         assert {each.status for each in findings} == {"passed"}

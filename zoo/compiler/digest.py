@@ -21,6 +21,7 @@ from numba.np.ufunc.dufunc import DUFunc
 
 from zoo.compiler.extensions import extensions, jitable_options
 from zoo.compiler.ownership import is_ours, package_of
+from zoo.marks import is_compiled
 
 # Their versions are part of every cache key, so their code need not be followed.
 VERSIONED = ("numba", "numpy")
@@ -57,6 +58,7 @@ class Description:
         self.modules: dict[ModuleType, set[str]] = {}  # with the names looked up in each so far
         self.names: set[str] = set()  # that any of the code uses
         self.jitted: list[Any] = []  # the functions that Numba compiles, and keeps, by itself
+        self.given = [each for each in values if isinstance(each, FunctionType)]
         self.add(values)
         self.add_module_attributes()
 
@@ -77,7 +79,8 @@ class Description:
                 self.names.add(value)  # as in `getattr(module, "name")`
         elif isinstance(value, ModuleType):
             self.facts.append(value.__name__)
-            self.modules.setdefault(value, set())
+            if value.__name__.partition(".")[0] not in VERSIONED:
+                self.modules.setdefault(value, set())
         elif isinstance(value, enum.Enum):
             self.add((type(value), value.name, value.value))
         elif isinstance(value, tuple | list | set | frozenset | dict):
@@ -91,7 +94,14 @@ class Description:
         elif isinstance(value, type):
             self.add_class(value)
         elif isinstance(value, FunctionType):
-            self.add_function(value)
+            self.facts.append(f"{value.__module__}.{value.__qualname__}")
+            if (
+                value in self.given
+                or is_ours(value)
+                or is_compiled(value)
+                or jitable_options(value)
+            ):
+                self.add_function(value)  # compiled code cannot call any other
         elif isinstance(value, Dispatcher | DUFunc):
             self.add_jitted(value)
         elif isinstance(value, types.Type):
@@ -129,7 +139,6 @@ class Description:
             self.add((kind.struct, kind.jit_methods, kind.jit_props, kind.jit_static_methods))
 
     def add_function(self, function: FunctionType) -> None:
-        self.facts.append(f"{function.__module__}.{function.__qualname__}")
         if package_of(function) in VERSIONED or not self.is_new(function):
             return
         code, names = function.__code__, list(dict.fromkeys(names_in(function.__code__)))
@@ -157,7 +166,8 @@ class Description:
             return
         is_ufunc = isinstance(jitted, DUFunc)
         inner = jitted._dispatcher if is_ufunc else jitted
-        self.add((inner.py_func, inner.locals))
+        self.add_function(inner.py_func)
+        self.add(inner.locals)
         self.add_options({"error_model": "python", **inner.targetoptions})
         if jitted._frozen if is_ufunc else not jitted._can_compile:  # it was given signatures
             self.add(tuple(map(str, inner.overloads)))

@@ -91,7 +91,7 @@ def is_lowered(value: object) -> bool:
 
 @contextlib.contextmanager
 def plain_agents() -> Iterator[None]:
-    """Inside this block agents and the user's classes stay in Python. Our parts are still lowered."""
+    """In this block agents and the user's classes stay in Python. Our parts are still lowered."""
     token = keeping_plain.set(True)
     try:
         yield
@@ -131,7 +131,7 @@ def lower_object(instance: Any) -> None:
     if has_checked_methods(cls):  # whose globals may have changed since its last object
         register_marked_functions()
         methods = tuple(methods_of(cls).values())
-        lowered = lowered_class(cls, names, kinds, number_types(values, methods), digest(methods))
+        lowered = lowered_class(cls, names, kinds, number_types(values, methods), digest(*methods))
     else:
         lowered = lowered_class(cls, names, kinds)
     if lowered is None:
@@ -238,7 +238,9 @@ def lowered_class(
         return None
     register_marked_functions()
     methods = methods_of(cls)
-    name = f"{cls.__name__}_{digest(cls, list(methods.items()), str(fields), python_types)}"
+    name = (
+        f"{cls.__name__}_{digest(cls, list(methods), *methods.values(), str(fields), python_types)}"
+    )
     if code_digest and name not in known_types:
         forget_compiled_helpers()
     scalars = frozenset(field for field, kind in fields.items() if kind in SCALARS)

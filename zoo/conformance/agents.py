@@ -11,7 +11,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from zoo.agent import Form, Planner, Predictor, overrides
+from zoo.compiler import is_lowered
 from zoo.conformance.bench import Bench, Trained
+from zoo.conformance.compiled import compare_with_plain
 from zoo.conformance.findings import Fault, Inapplicable, blaming
 from zoo.conformance.probes import (
     LOOKS,
@@ -27,6 +29,7 @@ from zoo.conformance.probes import (
     ring,
 )
 from zoo.errors import Unsuitable
+from zoo.marks import is_compiled
 
 BRIEF, FIRST_BUDGET = 40, 300
 CLEAR = 0.6  # a score on `matching` that chance, at 0.5, does not reach on both of its versions
@@ -35,7 +38,16 @@ NATIVE = {"finite": Form.INDEX, "vector": Form.VECTOR, "image": Form.IMAGE}
 
 
 class AgentChecks:
-    names = ("spaces", "learning", "seeding", "evaluation", "termination", "truncation", "restore")
+    names = (
+        "spaces",
+        "learning",
+        "seeding",
+        "evaluation",
+        "termination",
+        "truncation",
+        "restore",
+        "compiled",
+    )
 
     def __init__(self, bench: Bench, most_steps: int) -> None:
         self.bench, self.cls, self.most_steps = bench, bench.cls, most_steps
@@ -63,6 +75,12 @@ class AgentChecks:
             raise Fault(f"It refuses every task that there is to check it on: {reason}", fix)
         return native or converted
 
+    @property
+    def learning_settings(self) -> list[Setting]:
+        """The simplest and the richest. Images are slow, and left to agents that need them."""
+        last = [each for each in self.settings if each.observations in ("finite", "vector")][-1:]
+        return list(dict.fromkeys([self.settings[0], *last]))
+
     @functools.cached_property
     def reference(self) -> Trained:
         return self.bench.train(ring(), self.settings[0], self.steps)
@@ -82,10 +100,8 @@ class AgentChecks:
     def learning(self) -> str:
         if not self.cls.learns:
             raise Inapplicable("It declares `learns = False`.")
-        # The simplest and the richest spaces. Images are slow, and left to agents that need them.
-        first, needed = self.settings[0], []
-        last = [each for each in self.settings if each.observations in ("finite", "vector")][-1:]
-        for setting in dict.fromkeys([first, *last]):
+        needed = []
+        for setting in self.learning_settings:
             needed.append(self.steps_to_learn(setting))
             self.steps, self.has_learned = needed[0], True
         return f"It learns a one-step task within {max(needed):,} steps."
@@ -225,3 +241,16 @@ class AgentChecks:
         if not np.allclose(fresh.answers(), trained.answers(), atol=1e-6):
             raise Fault("A new agent that is given its arrays behaves differently.", fix)
         return "A new agent that is given its arrays behaves the same."
+
+    def compiled(self) -> str:
+        if not is_compiled(self.cls):
+            raise Inapplicable("It does not have `@zoo.compiled`.")
+        if not is_lowered(self.reference.agent):
+            raise Inapplicable(
+                "It stays in Python, since its methods use a plain Python attribute."
+            )
+        self.require_repeats()
+        steps = self.ample_steps
+        is_exact = [compare_with_plain(self.bench, each, steps) for each in self.learning_settings]
+        but = "" if all(is_exact) else ", but for rounding"
+        return f"Compiled and as plain Python, it learns the same in {steps:,} steps{but}."

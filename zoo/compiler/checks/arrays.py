@@ -7,7 +7,6 @@ from numba.core import cgutils, types
 
 from zoo.compiler.checks.integers import NEGATIVE_POWER
 from zoo.compiler.checks.numbers import Emitter, Number, limits
-from zoo.compiler.checks.python_types import Types
 
 
 def is_array_of(kind: Any, elements: Any) -> bool:
@@ -71,9 +70,9 @@ class Arrays(Emitter):
             negative = self.builder.icmp_signed("<", wide := self.wide(exponent), wide.type(0))
             self.raise_if(negative, ValueError, NEGATIVE_POWER)
 
-    def require_elements(self, result: Number, results: Types) -> None:
+    def require_elements(self, result: Number) -> None:
         """Numba widens an array of small integers that meets a Python integer, and NumPy wraps."""
-        for cls in sorted(results, key=str):
+        for cls in sorted(result.possible, key=str):
             if np.dtype(cls).itemsize * 8 < result.kind.dtype.bitwidth:
                 message = f"the result does not fit in NumPy's {cls.__name__}. Use `astype` first"
                 self.raise_if(self.any_outside(result, *limits(cls)), OverflowError, message)

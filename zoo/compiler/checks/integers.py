@@ -31,7 +31,7 @@ NEGATIVE_POWER = "an integer is raised to a negative power. Make the base a floa
 
 
 class Integers(Emitter):
-    def operate(
+    def integer_operation(
         self, function: Any, operands: list[Number], results: Types, kind: Any, masked: bool
     ) -> Any:
         """The result as `kind`. If it is `masked`, only its lowest bits will be used."""
@@ -90,11 +90,12 @@ class Integers(Emitter):
         extend = self.builder.sext if issubclass(cls, np.signedinteger) else self.builder.zext
         return extend(self.builder.trunc(exact, ir.IntType(np.iinfo(cls).bits)), WIDE)
 
-    def power(
+    def integer_power(
         self, operands: list[Number], results: Types, kind: Any, unchecked: Callable[[], Any]
     ) -> Any:
         self.require_operands(operands, results)
         self.raise_if(self.is_negative(self.wide(operands[1])), ValueError, NEGATIVE_POWER)
+        self.require_range(self.wide(operands[1]), 0, 2**53, TOO_LARGE)
         estimate = self.intrinsic("llvm.pow", *(self.cast(e, types.float64) for e in operands))
         size = self.intrinsic("llvm.fabs", estimate)
         too_large = self.builder.fcmp_ordered(">=", size, DOUBLE(float(kind.maxval + 1)))

@@ -55,7 +55,9 @@ class Emitter:
         """NumPy's numbers can be divided by zero, and Python's cannot."""
         if not is_numpy(results):
             is_zero = cgutils.is_scalar_zero(self.builder, divisor.value)
-            self.raise_if(is_zero, ZeroDivisionError, "division by zero")
+            may_be_numpy = any(issubclass(each, np.generic) for each in results)
+            hint = ". For NumPy's inf or NaN, use np.divide" if may_be_numpy else ""
+            self.raise_if(is_zero, ZeroDivisionError, f"division by zero{hint}")
 
     def require_convertible(self, number: Number, kind: Any) -> None:
         """That a number has a value as an integer type, once any fraction is dropped."""
@@ -69,6 +71,11 @@ class Emitter:
             below = self.builder.fcmp_ordered("<", whole, DOUBLE(float(kind.minval)))
             above = self.builder.fcmp_ordered(">=", whole, DOUBLE(float(kind.maxval + 1)))
             self.raise_if(self.builder.or_(below, above), OverflowError, message)
+
+    def require_storable(self, number: Number, kind: Any) -> None:
+        """The same, but NumPy wraps its own integers to another width, as Numba does."""
+        if not (isinstance(number.kind, types.Integer) and is_numpy(number.possible)):
+            self.require_convertible(number, kind)
 
     def is_nan(self, value: Any) -> Any:
         return self.builder.fcmp_unordered("uno", value, value)

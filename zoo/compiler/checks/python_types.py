@@ -18,13 +18,13 @@ from numba.np.numpy_support import as_dtype
 
 from zoo.agent import Transition
 from zoo.compiler.checks.operations import ARITHMETIC, COMPARISONS, NUMBERS, Program
-from zoo.compiler.checks.widening import float_exponent, is_from_math, to_64_bits
+from zoo.compiler.checks.widening import is_from_math, to_64_bits, to_float
 from zoo.compiler.ownership import package_of
 
 Types = frozenset[type]
 
 UNKNOWN: Types = frozenset({object})
-BUILT_IN = {types.boolean: bool, types.int64: int, types.float64: float}
+AMBIGUOUS = (types.boolean, types.int64, types.float64)
 PASSING_ON = ("getitem", "static_getitem", "getiter", "iternext", "pair_first", "exhaust_iter")
 TRANSITION = {"reward": float, "progress": float, "terminated": bool, "truncated": bool}
 
@@ -40,14 +40,14 @@ def numpy_type(kind: Any) -> Types:
 
 
 def built_in_type(kind: Any) -> Types:
-    if isinstance(kind, types.Integer):
-        return frozenset({int})
-    return frozenset({BUILT_IN[kind]}) if kind in BUILT_IN else UNKNOWN
+    if isinstance(kind, types.Integer | types.Float):
+        return frozenset({int if isinstance(kind, types.Integer) else float})
+    return frozenset({bool}) if kind == types.boolean else UNKNOWN
 
 
 def any_type(kind: Any) -> Types:
     """All that Numba's type alone leaves possible."""
-    return numpy_type(kind) | (built_in_type(kind) if kind in BUILT_IN else frozenset())
+    return numpy_type(kind) | (built_in_type(kind) if kind in AMBIGUOUS else frozenset())
 
 
 @functools.cache
@@ -55,7 +55,7 @@ def result_types(function: Any, *operands: Types) -> Types:
     """Found by trying each combination. One that Python refuses has no result."""
     found: set[type] = set()
     for combination in itertools.product(*operands):
-        with contextlib.suppress(TypeError), np.errstate(all="ignore"):
+        with contextlib.suppress(TypeError, ValueError), np.errstate(all="ignore"):
             found.add(type(function(*(example(function, each) for each in combination))))
     return frozenset(found)
 
@@ -134,16 +134,19 @@ class PythonTypes:
 
     def of_operation(self, function: Any, operands: list[Any], kind: Any) -> Types:
         possible = [self[each] for each in operands]
-        if function in (to_64_bits, float_exponent):
-            is_item = possible[0] == UNKNOWN  # a float32's, which has no type until it is widened
-            return built_in_type(kind) if is_item else possible[0]
-        if function in ARITHMETIC or function in COMPARISONS:
+        if function in (to_64_bits, to_float):
+            return possible[0]
+        is_ufunc = isinstance(function, np.ufunc) and (len(operands), 1) == (
+            function.nin,
+            function.nout,
+        )
+        if function in ARITHMETIC or function in COMPARISONS or is_ufunc:
             if any(object in each for each in possible):
                 return UNKNOWN
             found = result_types(function, *possible)
             if function is operator.pow and isinstance(kind, types.Float):  # as is `2 ** -1`
                 return frozenset(float if each is int else each for each in found)
-            return found
+            return found or (UNKNOWN if all(possible) else found)
         if function in (min, max) or (function is round and len(operands) == 2):
             return self.union(operands[:1] if function is round else operands)
         if function is range:

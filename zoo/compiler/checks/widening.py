@@ -28,12 +28,12 @@ def conversion(given: Any, wanted: Any) -> Any:
 def to_64_bits(_: Any, value: Any) -> Any:
     if value == types.float32:
         return conversion(value, types.float64)
-    is_narrow = isinstance(value, types.Integer) and value.bitwidth < 64
+    is_narrow = value == types.boolean or (isinstance(value, types.Integer) and value.bitwidth < 64)
     return conversion(value, types.int64 if is_narrow else value)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def float_exponent(_: Any, value: Any) -> Any:
+def to_float(_: Any, value: Any) -> Any:
     return conversion(value, types.float64 if isinstance(value, types.Integer) else value)
 
 
@@ -62,14 +62,16 @@ def widen_expression(function_ir: Any, block: Any, statement: Any) -> None:
     if is_expression(expression, "binop", "inplace_binop"):
         is_power = expression.fn in (operator.pow, operator.ipow)
         if is_power and is_negated(function_ir, expression.rhs):
-            expression.rhs = assign(call(float_exponent, expression.rhs))
+            expression.rhs = assign(call(to_float, expression.rhs))
             expression.static_rhs = ir.UNDEFINED
     elif is_expression(expression, "call"):
         callee, arguments = value_of(function_ir, expression.func), expression.args
         if callee in (pow, operator.pow) and arguments and is_negated(function_ir, arguments[-1]):
-            expression.args = [*arguments[:-1], assign(call(float_exponent, arguments[-1]))]
+            expression.args = [*arguments[:-1], assign(call(to_float, arguments[-1]))]
         elif callee in (int, float) or is_from_math(callee):
             expression.args = [assign(call(to_64_bits, each)) for each in arguments]
+            if callee is math.pow:  # which Numba would work out by multiplying
+                expression.args = [assign(call(to_float, each)) for each in expression.args]
         elif getattr(guard(get_definition, function_ir, expression.func), "attr", "") == "item":
             statement.value = call(to_64_bits, assign(expression))
 

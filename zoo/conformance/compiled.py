@@ -1,0 +1,49 @@
+"""Trains an agent compiled and as plain Python, on one seed, and compares what it learned."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from zoo.compiler import plain_agents
+from zoo.conformance.bench import Bench, Trained
+from zoo.conformance.findings import Fault, blaming
+from zoo.conformance.probes import Setting, ring
+
+ROUNDING = 1e-4  # of the largest number compared: room for float32's errors to add up
+FIX = (
+    "Look for a global that changes, which compiled code reads only once; for `random` or "
+    "`np.random`, whose compiled draws are others (use `rng`); and for float32 arithmetic, whose "
+    "last digits differ and can break a tie. `@zoo.interpreted` keeps a method in Python."
+)
+
+
+def compare_with_plain(bench: Bench, setting: Setting, steps: int) -> bool:
+    """Raises a Fault if the two differ by more than rounding. Returns whether they are equal."""
+    compiled = dict(observed(bench.train(ring(), setting, steps)))
+    fix = "Correct that error, which compiled code passes over."
+    with plain_agents(), blaming(f"With {setting}, it fails as plain Python", fix):
+        plain = dict(observed(bench.train(ring(), setting, steps)))
+    for name in {**compiled, **plain}:
+        if difference := describe_difference(compiled.get(name), plain.get(name)):
+            raise Fault(f"With {setting}, after {steps:,} steps, {name} {difference}.", FIX)
+    return all(np.array_equal(compiled[name], plain[name], equal_nan=True) for name in compiled)
+
+
+def observed(trained: Trained) -> Iterator[tuple[str, Any]]:
+    for name, array in trained.arrays.items():
+        yield f"'{name}'", array
+    yield "its score while training", trained.result.online or 0.0
+    yield "its deployed policy", trained.answers()
+
+
+def describe_difference(compiled: Any, plain: Any) -> str | None:
+    if compiled is None or plain is None or np.shape(compiled) != np.shape(plain):
+        return "has another shape compiled than as plain Python"
+    compiled, plain = (np.ravel(each).astype(np.float64) for each in (compiled, plain))
+    tolerance = ROUNDING * np.abs(plain[np.isfinite(plain)]).max(initial=0)
+    differing = np.flatnonzero(~np.isclose(compiled, plain, 0, tolerance, equal_nan=True))
+    if not differing.size:
+        return None
+    at = differing[0]
+    return f"has {compiled[at]:.6g} compiled, where as plain Python it has {plain[at]:.6g}"
