@@ -14,6 +14,9 @@ def compiled(target: Target) -> Target:
 
     The constructor always runs in Python. The mark is not inherited: a subclass without it stays
     plain Python, and so does an object whose methods use a plain Python attribute.
+
+    Outside zoo's own packages, compiled code checks its indices and its arithmetic: it gives
+    Python's result, or raises an error that names the line.
     """
     target._zoo_compiled = True  # type: ignore[attr-defined]
     if not isinstance(target, type):

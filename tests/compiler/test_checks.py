@@ -42,6 +42,8 @@ SAME = """
     x = round(2.675 * self.one, 2) + round(2.5 * self.one)
     self.single += 0.1; x = self.single
     self.t += 1; x = self.t
+    row = self.q[0]; row[1:] += row[:-1]; row[1:] += row[:-1]; x = row[2]
+    x = [i / value for i, value in enumerate(self.q[0][::-1])][2]
     x = caught(self.q[0], 7)
 """
 BOTH_RAISE = """
@@ -65,6 +67,8 @@ BOTH_RAISE = """
     x = 10.0 ** (400 * self.one)
     x = self.counts[2] ** -1
     x = (self.counts ** -self.counts)[1]
+    x = (self.counts ** -1)[1]
+    x = self.rng.integers(0, self.t)
     x = np.power(2, -self.one)
     x = self.one << -self.one
     x = math.log(self.t)
@@ -276,3 +280,10 @@ def test_no_operator_differs_silently_at_the_edges_of_its_types(left, right):
                     np.testing.assert_allclose(found, run(line, a, b), tolerance, 0, True, symbol)
                     answered += 1
     assert answered > len(symbols) * len(NUMBERS[left]) * len(NUMBERS[right]) / 3
+
+
+def test_python_cannot_give_an_attribute_what_it_would_not_hold(programs):
+    compiled = programs(SAME)[1]
+    compiled.real = np.nan
+    with pytest.raises(ValueError, match="'t' starts as int64"):
+        compiled.t = 2**70

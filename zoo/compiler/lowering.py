@@ -5,6 +5,7 @@ import contextvars
 import ctypes
 import functools
 import inspect
+import math
 import operator
 from collections.abc import Callable, Iterator
 from types import FunctionType
@@ -50,6 +51,8 @@ class Lowered:
     def __setattr__(self, name: str, value: Any) -> None:
         if name in self._scalars:
             setattr(self._record, name, value)
+            if self._numba_type_.python_types:  # which only a checked class has
+                self._require_held(name, value)
         elif name in self._pointers:
             kind = self._numba_type_.fields[name]
             any_generator = kind == GENERATOR and isinstance(value, np.random.Generator)
@@ -58,6 +61,13 @@ class Lowered:
             self._point(name, value)
         else:
             super().__setattr__(name, value)
+
+    def _require_held(self, name: str, value: Any) -> None:
+        """The record wraps or rounds a number that does not fit."""
+        held = getattr(self._record, name)
+        if held != value and not math.isnan(held):
+            kind = self._numba_type_.fields[name]
+            raise ValueError(f"'{name}' starts as {kind}, which cannot hold {value!r} exactly")
 
     def _point(self, name: str, value: Any) -> None:
         """Make `value` the attribute, and the record's field describe it."""

@@ -161,6 +161,7 @@ class CheckWrites(rewrites.Rewrite):  # type: ignore[misc]
             if not isinstance(owner, ObjectType):
                 continue
             kind = owner.fields[write.attr]
+            given = given.type if isinstance(given, types.Optional) else given
             if kind not in SCALARS:
                 problem = "can be written to in compiled code, but not replaced"
             elif (kind == types.int64 and isinstance(given, types.Float)) or (

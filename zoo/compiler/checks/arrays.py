@@ -1,9 +1,11 @@
 """What NumPy checks of arrays, and Numba's own check of indices leaves out."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numba.core import cgutils, types
+from numba.np.arrayobj import extents_may_overlap, get_array_memory_extents
 
 from zoo.compiler.checks.integers import NEGATIVE_POWER
 from zoo.compiler.checks.numbers import Emitter, Number, limits
@@ -18,6 +20,10 @@ def any_outside(values: Any, lowest: int, highest: int) -> bool:
     for value in values.flat:
         outside |= value < lowest or value > highest
     return outside
+
+
+def with_copy(function: Any) -> Any:
+    return lambda output, operand: function(output, operand.copy())
 
 
 class Arrays(Emitter):
@@ -62,6 +68,30 @@ class Arrays(Emitter):
                 self.raise_if(
                     self.builder.and_(differs, self.builder.not_(repeats)), ValueError, message
                 )
+
+    def in_place(
+        self, function: Any, output: Number, operand: Number, unchecked: Callable[[], Any]
+    ) -> Any:
+        """NumPy reads all of the operand first, which matters in `values[1:] += values[:-1]`."""
+        context, builder = self.context, self.builder
+        extents: list[Any] = []
+        for each in (output, operand):
+            array = context.make_array(each.kind)(context, builder, each.value)
+            shape, strides = (
+                self.shape(each.value, each.kind),
+                cgutils.unpack_tuple(builder, array.strides),
+            )
+            extents += get_array_memory_extents(
+                context, builder, each.kind, array, shape, strides, array.data
+            )
+        with builder.if_else(extents_may_overlap(context, builder, *extents)) as (shared, apart):
+            with shared:
+                signature = output.kind(output.kind, operand.kind)
+                values = [output.value, operand.value]
+                context.compile_internal(builder, with_copy(function), signature, values)
+            with apart:
+                unchecked()
+        return output.value  # to which either way has added a reference
 
     def require_exponents(self, exponent: Number) -> None:
         if is_array_of(exponent.kind, types.Integer) and exponent.kind.dtype.signed:

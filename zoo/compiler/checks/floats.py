@@ -24,7 +24,7 @@ class Floats(Emitter):
         if function in DIVISIONS:
             self.require_divisor(operands[1], results)
         if function is operator.pow:
-            value = self.float_power(*operands, results, precision)
+            value = self.float_power(operands[0], operands[1], results, precision)
         else:
             value = self.apply(function, precision, precision, *operands)
         return self.cast(Number(value, precision, results), kind)

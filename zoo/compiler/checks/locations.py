@@ -64,7 +64,6 @@ located_pickle = functools.cache(LocatedPickle)
 located: set[int] = set()  # the addresses of their contents
 
 
-@ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_int32, ctypes.c_void_p, ctypes.c_char_p)
 def locate(status: int, address: int, location: bytes) -> int:
     """Called by machine code. The innermost of the user's lines is the one that stays."""
     if status < callconv.RETCODE_USEREXC.constant or not address:
@@ -80,7 +79,10 @@ def locate(status: int, address: int, location: bytes) -> int:
     return address
 
 
-llvm.add_symbol(SYMBOL, ctypes.cast(locate, ctypes.c_void_p).value)
+callback = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_int32, ctypes.c_void_p, ctypes.c_char_p)(
+    locate
+)
+llvm.add_symbol(SYMBOL, ctypes.cast(callback, ctypes.c_void_p).value)
 
 
 def locate_errors(context: Any, blocks: list[Any], loc: Any) -> None:

@@ -46,15 +46,29 @@ class Program:
         kind = types.unliteral(self.typemap[variable.name])
         return kind.type if isinstance(kind, types.Optional) else kind
 
+    def origin(self, variable: Any) -> Any:
+        """The one expression that a variable is, or is a copy of, or else None."""
+        match self.definitions[variable.name]:
+            case [ir.Var() as other]:
+                return self.origin(other)
+            case [definition]:
+                return definition
+        return None
+
     def constant(self, variable: Any) -> Any:
         """The value of a literal, a global or a module's attribute, or else None."""
-        match self.definitions[variable.name]:
-            case [ir.Const() | ir.Global() | ir.FreeVar() as definition]:
+        match self.origin(variable):
+            case ir.Const() | ir.Global() | ir.FreeVar() as definition:
                 return definition.value
-            case [ir.Expr(op="getattr") as definition]:
+            case ir.Expr(op="getattr") as definition:
                 if isinstance(owner := self.typemap[definition.value.name], types.Module):
                     return getattr(owner.pymod, definition.attr)
         return None
+
+    def is_new_array(self, variable: Any) -> bool:
+        """Whether it is the result of arithmetic, and so no view of another array."""
+        made = self.definitions[variable.name]
+        return all(is_expression(each, "arrayexpr", "binop", "unary") for each in made)
 
     def operation(self, value: Any) -> tuple[Any, list[Any]]:
         """The function and its operands, alike for `a ** b`, `a **= b` and `pow(a, b)`."""

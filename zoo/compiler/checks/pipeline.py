@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from numba.core import types
+from numba.core import ir, types
 from numba.core.compiler import Compiler, DefaultPassBuilder
 from numba.core.compiler_machinery import register_pass
 from numba.core.dispatcher import Dispatcher
@@ -29,7 +29,15 @@ class CheckedTypeInference(NopythonTypeInference):  # type: ignore[misc]
         for statement in assignments(state.func_ir):
             if is_expression(statement.value, "call"):
                 prepare_callee(value_of(state.func_ir, statement.value.func))
+            elif is_inner_function(statement.value, state.func_id.func):
+                statement.value.value._compiler.pipeline_class = CheckedCompiler
         return super().run_pass(state)
+
+
+def is_inner_function(value: Any, outer: Any) -> bool:
+    """Numba compiles a `lambda` that is handed on, as to `sorted`, as if it were a global."""
+    is_jitted = isinstance(value, ir.Global) and isinstance(value.value, Dispatcher)
+    return is_jitted and outer.__globals__.get(value.name) is not value.value
 
 
 def prepare_callee(callee: Any) -> None:

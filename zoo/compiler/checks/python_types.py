@@ -17,8 +17,8 @@ from numba.core import ir, types
 from numba.np.numpy_support import as_dtype
 
 from zoo.agent import Transition
-from zoo.compiler.checks.operations import ARITHMETIC, COMPARISONS, NUMBERS, Program
-from zoo.compiler.checks.widening import is_from_math, to_64_bits, to_float
+from zoo.compiler.checks.operations import ARITHMETIC, COMPARISONS, NUMBERS, Program, is_expression
+from zoo.compiler.checks.widening import as_exponent_of, is_from_math, to_64_bits, to_float
 from zoo.compiler.ownership import package_of
 
 Types = frozenset[type]
@@ -101,6 +101,8 @@ class PythonTypes:
             return UNKNOWN
         if value.op in ("null", "undef"):
             return frozenset()
+        if value.op == "static_getitem" and (known := self.of_unpacked(value)) is not None:
+            return known
         if value.op in PASSING_ON:
             return self[value.value]
         if value.op == "build_tuple" and isinstance(kind, types.UniTuple):
@@ -112,6 +114,18 @@ class PythonTypes:
             if isinstance(callee, types.BoundFunction):
                 return self.of_method(callee.this, value.func, kind)
         return self.of_operation(*self.program.operation(value), kind)
+
+    def of_unpacked(self, item: Any) -> Types | None:
+        """One of the variables in `for i, x in enumerate(values)`, or in a loop over a `zip`."""
+        source = item
+        for step in ("exhaust_iter", "pair_first", "iternext", "getiter", "call"):
+            source = self.program.origin(source.value)
+            if not is_expression(source, step):
+                return None
+        function, operands = self.program.operation(source)
+        if function is enumerate:
+            return self[operands[0]] if item.index else frozenset({int})
+        return self[operands[item.index]] if function is zip else None
 
     def of_attribute(self, owner: Any, name: str, kind: Any) -> Types:
         if isinstance(owner, types.Module):
@@ -125,7 +139,7 @@ class PythonTypes:
         return UNKNOWN
 
     def of_method(self, owner: Any, method: Any, kind: Any) -> Types:
-        name = getattr(self.program.definitions[method.name][0], "attr", "")
+        name = getattr(self.program.origin(method), "attr", "")
         if isinstance(owner, types.Array | types.Number):
             return built_in_type(kind) if name == "item" else numpy_type(kind)
         if isinstance(owner, types.NumPyRandomGeneratorType):
@@ -134,7 +148,7 @@ class PythonTypes:
 
     def of_operation(self, function: Any, operands: list[Any], kind: Any) -> Types:
         possible = [self[each] for each in operands]
-        if function in (to_64_bits, to_float):
+        if function in (to_64_bits, to_float, as_exponent_of):
             return possible[0]
         is_ufunc = isinstance(function, np.ufunc) and (len(operands), 1) == (
             function.nin,

@@ -66,6 +66,8 @@ class CheckedLower(Lower):  # type: ignore[misc]
         expression = statement.value
         if is_expression(expression, "getitem", "static_getitem"):
             self.check_index(expression.value, expression)
+        elif is_expression(expression, "call"):
+            self.check_draw(expression)
         function, variables = self.program.operation(expression)
         if not variables:
             return super().lower_assign(kind, statement)
@@ -141,20 +143,39 @@ class CheckedLower(Lower):  # type: ignore[misc]
         if not (function in ARITHMETIC or isinstance(function, np.ufunc)):
             return None
         operands = [self.load(each) for each in variables]
-        in_place = expression.op == "inplace_binop" and isinstance(operands[0].kind, types.Array)
-        if in_place:
-            arrays.require_broadcast(operands[0], operands[1])
-        elif isinstance(function, np.ufunc) and len(operands) > function.nin:
+        if function in POWERS and is_array_of(kind, types.Integer):
+            arrays.require_exponents(operands[1])
+        unchecked = functools.partial(self.lower_expr, kind, expression)
+        if expression.op == "inplace_binop" and isinstance(operands[0].kind, types.Array):
+            output, operand = operands
+            arrays.require_broadcast(output, operand)
+            may_overlap = getattr(operand.kind, "dtype", None) == kind.dtype
+            if may_overlap and not self.program.is_new_array(expression.rhs):
+                return arrays.in_place(expression.fn, output, operand, unchecked)
+            return None
+        if isinstance(function, np.ufunc) and len(operands) > function.nin:  # it has an `out`
             for each in operands[: function.nin]:
                 arrays.require_broadcast(operands[-1], each)
+            return None
         if not is_array_of(kind, types.Integer):
             return None
-        if function in POWERS:
-            arrays.require_exponents(operands[1])
-        result = Number(self.lower_expr(kind, expression), kind, self.possible[statement.target])
-        if not in_place:
-            arrays.require_elements(result)
+        result = Number(unchecked(), kind, self.possible[statement.target])
+        arrays.require_elements(result)
         return result.value
+
+    def check_draw(self, call: Any) -> None:
+        """Numba's `rng.integers(0, 0)` gives any number at all."""
+        owner = getattr(self.program.type_of(call.func), "this", None)
+        name = getattr(self.program.origin(call.func), "attr", "")
+        if isinstance(owner, types.NumPyRandomGeneratorType) and name == "integers":
+            given = dict(
+                zip(("low", "high", "size", "dtype", "endpoint"), call.args, strict=False)
+            ) | dict(call.kws)
+            if {"low", "high"} <= given.keys() and "endpoint" not in given:
+                low, high = self.load(given["low"]), self.load(given["high"])
+                if isinstance(low.kind, types.Integer) and isinstance(high.kind, types.Integer):
+                    is_empty = self.builder.icmp_signed(">=", *map(self.numbers.wide, (low, high)))
+                    self.numbers.raise_if(is_empty, ValueError, "low >= high")
 
     def check_index(self, array: Any, access: Any) -> None:
         index = access.index if isinstance(access.index, ir.Var) else access.index_var

@@ -15,13 +15,13 @@ from numba.extending import intrinsic
 from zoo.compiler.checks.operations import is_expression
 
 
-def conversion(given: Any, wanted: Any) -> Any:
+def conversion(given: Any, wanted: Any, *others: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         converted = context.cast(builder, args[0], given, wanted)
         context.nrt.incref(builder, wanted, converted)
         return converted
 
-    return wanted(given), build
+    return wanted(given, *others), build
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -35,6 +35,17 @@ def to_64_bits(_: Any, value: Any) -> Any:
 @intrinsic  # type: ignore[untyped-decorator]
 def to_float(_: Any, value: Any) -> Any:
     return conversion(value, types.float64 if isinstance(value, types.Integer) else value)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def as_exponent_of(_: Any, value: Any, base: Any) -> Any:
+    """A float, unless the base is an array of integers, which has no negative powers."""
+    takes_float = isinstance(base, types.Integer) or isinstance(
+        getattr(base, "dtype", None), types.Float
+    )
+    return conversion(
+        value, types.float64 if takes_float and isinstance(value, types.Integer) else value, base
+    )
 
 
 def widen(function_ir: Any) -> None:
@@ -56,18 +67,22 @@ def widen_expression(function_ir: Any, block: Any, statement: Any) -> None:
         block.body.append(ir.Assign(value, variable, loc))
         return variable
 
-    def call(function: Any, variable: Any) -> Any:
-        return ir.Expr.call(assign(ir.Global("widen", function, loc)), [variable], (), loc)
+    def call(function: Any, *variables: Any) -> Any:
+        return ir.Expr.call(assign(ir.Global("widen", function, loc)), list(variables), (), loc)
 
     if is_expression(expression, "binop", "inplace_binop"):
         is_power = expression.fn in (operator.pow, operator.ipow)
         if is_power and is_negated(function_ir, expression.rhs):
-            expression.rhs = assign(call(to_float, expression.rhs))
+            expression.rhs = assign(call(as_exponent_of, expression.rhs, expression.lhs))
             expression.static_rhs = ir.UNDEFINED
     elif is_expression(expression, "call"):
         callee, arguments = value_of(function_ir, expression.func), expression.args
-        if callee in (pow, operator.pow) and arguments and is_negated(function_ir, arguments[-1]):
-            expression.args = [*arguments[:-1], assign(call(to_float, arguments[-1]))]
+        if (
+            callee in (pow, operator.pow)
+            and len(arguments) == 2
+            and is_negated(function_ir, arguments[1])
+        ):
+            expression.args = [arguments[0], assign(call(as_exponent_of, *arguments[::-1]))]
         elif callee in (int, float) or is_from_math(callee):
             expression.args = [assign(call(to_64_bits, each)) for each in arguments]
             if callee is math.pow:  # which Numba would work out by multiplying
