@@ -96,6 +96,7 @@ COMPILED_RAISES = """
     x = round(1e19 * self.one)
     x = sum((self.large, self.large))
     x = (-1.0 * self.three) ** 0.5
+    x = min(0.5, self.t) % self.counts[0]
     x = ~(self.three > 0)
     x = (self.pixels + 100)[0]
     self.single = 0.1 * self.one

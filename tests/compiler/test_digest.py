@@ -76,6 +76,11 @@ FOLLOWED = {
         P = collections.namedtuple("P", ("a b", "b a")[EDIT])(1, 2)
         def f(): return P.a
     """,
+    "a method, beside a global of its attribute's name": """
+        from numpy.random import default_rng
+        rng = default_rng()
+        def f(self): return self.rng.random() + EDIT, default_rng
+    """,
     "the line that an error would name": "exec('\\n' * EDIT + 'def f(): return 0')",
 }
 DOUBTED = {

@@ -5,6 +5,7 @@ cannot put old code into the cache under a new name. What cannot be followed get
 never comes again, and so is compiled every time.
 """
 
+import dis
 import enum
 import hashlib
 import uuid
@@ -150,6 +151,7 @@ class Description:
                 self.add_options(options, without="pipeline_class")
             if extensions.has_operators or not extensions.names.isdisjoint(names):
                 self.doubt()
+            names = globals_in(code)  # `self.rng` is no reason to doubt a global `rng`
         for cell in function.__closure__ or ():
             try:
                 self.add(cell.cell_contents)
@@ -208,6 +210,12 @@ class Description:
                     if (value := attribute(module, name)) is not None:
                         self.facts.append(f"{module.__name__}.{name}")
                         self.add(value)
+
+
+def globals_in(code: CodeType) -> list[str]:
+    inner = [name for c in code.co_consts if isinstance(c, CodeType) for name in globals_in(c)]
+    own = [step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"]
+    return list(dict.fromkeys([*own, *inner]))
 
 
 def lines_of(code: CodeType) -> list[Any]:

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any
 
 from zoo.installed import DISTRIBUTION, entry_points, normalised
@@ -16,7 +17,8 @@ def our_packages() -> frozenset[str]:
 
 def package_of(definition: Callable[..., Any]) -> str:
     """Where a function or class was written. `functools.wraps` can change a `__module__`."""
-    module = getattr(definition, "__globals__", {}).get("__name__")
+    is_function = isinstance(definition, FunctionType)
+    module = definition.__globals__.get("__name__") if is_function else None
     return str(module or getattr(definition, "__module__", "")).partition(".")[0]
 
 

@@ -22,7 +22,9 @@ class Floats(Emitter):
         # NumPy lets a Python number take the precision of a float32 that it meets.
         precision = types.float32 if results == SINGLE else kind
         if function in DIVISIONS:
-            self.require_divisor(operands[1], results)
+            # Where NumPy's integers would give 0, Numba's floats would give NaN.
+            may_be_integer = any(issubclass(each, np.integer) for each in results)
+            self.require_divisor(operands[1], results | {int} if may_be_integer else results)
         if function is operator.pow:
             value = self.float_power(operands[0], operands[1], results, precision)
         else:
