@@ -75,6 +75,8 @@ class Replay:
         """Read the steps at `batch.slots`."""
         for row in range(batch.size):
             first = last = batch.slots[row]
+            if not -self.capacity <= first < self.capacity:  # a variant may have chosen it
+                raise IndexError("`choose` set `batch.slots` to a slot outside the replay")
             total, discount = np.float64(self.rewards[first]), self.gamma
             for _ in range(self.n_steps - 1):
                 if self.ended[last] or last == self.newest or self.strayed[self.after(last)]:
