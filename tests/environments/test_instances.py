@@ -72,6 +72,13 @@ PLUGIN = """
         def step(self, action):
             return 0, float(action), True, False, {}
 
+    class Tuned(Rebuilt):
+        def __init__(self, pay=1.0):
+            Tuned.pay = pay
+
+        def step(self, action):
+            return 0, Tuned.pay, True, False, {}
+
     class Broken(Doors):
         def __init__(self, how, when):
             super().__init__(0)
@@ -87,7 +94,7 @@ PLUGIN = """
             self.fail("step")
             return super().step(action)
 
-    for cls in (Robot, Slow, Licensed, Doors, Rebuilt, Broken):
+    for cls in (Robot, Slow, Licensed, Doors, Rebuilt, Tuned, Broken):
         gymnasium.register(f"{cls.__name__}-v0", cls)
     gymnasium.register("Drawn-v0", Doors, kwargs={"door": np.random.randint(50)})
 
@@ -148,11 +155,10 @@ def test_an_instance_of_its_own_is_scored_on_that_instance(train):
 
 
 def test_what_cannot_have_a_second_instance_cannot_hold_one_out(file, problems):
-    held_out = {"eval_env_kwargs": {"pay": 2}}
-    noisy = PLUGIN.replace("permutation(50) == 0", "random(50)")
-    found = problems(
-        file(noisy, a={"env": "Robot-v0", **held_out}, b={"env": "Doors-v0", **held_out})
-    )
+    envs = ("Robot-v0", "Doors-v0", "Tuned-v0")
+    matchups = {env: {"env": env, "eval_env_kwargs": {"pay": 2}} for env in envs}
+    found = problems(file(PLUGIN.replace("permutation(50) == 0", "random(50)"), **matchups))
+    assert "instances of Tuned-v0 share a simulator" in found[2]
     assert "instances of Robot-v0 share a simulator" in found[0]
     assert "Doors.pays differs between instances of Doors-v0" in found[1]
 

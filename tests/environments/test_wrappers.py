@@ -59,6 +59,17 @@ PLUGIN = """
         def reset(self, **arguments):
             return self.env.reset(**arguments) if self.game_over else (self.env.step(1)[0], {})
 
+    class Fuel(gymnasium.Wrapper):
+        '''Shows its fuel, which it refills as an episode ends, and not at a reset.'''
+        def __init__(self, env):
+            super().__init__(env)
+            self.fuel = 50
+
+        def step(self, action):
+            _, reward, terminated, *rest = self.env.step(action)
+            self.fuel = 50 if terminated else self.fuel - 1
+            return np.full(1, self.fuel, np.float32), reward, terminated, *rest
+
     class Endless(gymnasium.Wrapper):
         def __init__(self, env, truncates=True):
             super().__init__(env)
@@ -132,6 +143,11 @@ def test_a_game_with_lives_is_scored_whole_and_restarted_as_in_training(run):
 
 def test_scoring_never_starts_in_the_middle_of_the_game_that_trains(run):
     assert [point.score for point in run("Lives-v0", final_episodes=1).curve] == [4, 4, 4]
+
+
+def test_a_number_that_starts_over_with_each_episode_is_not_carried_over(run, capsys):
+    run(wrappers=["plugin.Fuel"], evaluations=1, final_episodes=1)
+    assert list(map(float, capsys.readouterr().out.split())) == [0, *range(49, 40, -1)]
 
 
 @pytest.mark.parametrize("budget", [{"steps": 95}, {"episodes": 3}])

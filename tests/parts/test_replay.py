@@ -197,3 +197,11 @@ def test_uniform_sampling_covers_the_filled_slots_without_weights(rng):
     sampler.choose(batch, 4, 0.0)
     np.testing.assert_allclose(np.bincount(batch.slots) / 4000, [0.25] * 4, atol=0.03)
     assert (batch.weights == 1).all()
+
+
+def test_a_slot_outside_the_replay_is_refused():
+    replay = lower(Replay(OneHotInputs(64), 4, 1, 0.5))
+    batch = lower(Batch(1, lambda rows: matrix(rows, 64)))
+    batch.slots[0] = 4
+    with pytest.raises(IndexError, match="outside the replay"):
+        replay.fill(batch)

@@ -154,7 +154,8 @@ class EnvChecker:
     ) -> tuple[Stack, Handling] | None:
         """The environment in these wrappers, and how runs must handle that."""
         specs = tuple(wrapper for wrapper, _ in wrappers)
-        spec = RunSpec("", {}, checked.spec, checked.spec, Budget(1), specs, score)
+        envs = checked.spec, checked.eval_spec
+        spec = RunSpec("", {}, *envs, Budget(1), specs, score, checked.held_out)
         objects = self.inspector.objects.pack(specs)[1]
         ours = not objects and all(each.path.startswith("gymnasium.wrappers.") for each in specs)
         context = replace(checked.context, is_ours=checked.context.is_ours and ours)

@@ -141,7 +141,7 @@ def stack(registry: Registry, pulse: Pulse, spec: RunSpec) -> Stack:
 
 
 def alone(registry: Registry, pulse: Pulse, spec: RunSpec) -> Alone | None:
-    """None if the environment raises. That is left to fail its runs."""
+    """None if the environment cannot be made again. That is left to fail its runs."""
     with contextlib.suppress(Exception, SystemExit):
         return Trials(spec, pulse).alone()
     return None

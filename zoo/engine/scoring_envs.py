@@ -49,7 +49,7 @@ class ScoringEnvs:
         if bare := run.bare_env(instance, counter, seed):
             return bare
         trained = run.instances[0] if run.instances else instance
-        env = WholeEpisodes(instance, counter, trained.state.save())
+        env = WholeEpisodes(instance, counter, trained)
         return RealEnv(env, counter, run.observer, run.actions, seed, self.env_spec.masked)
 
     def lanes(self, agent: Agent) -> Lanes | None:

@@ -117,6 +117,7 @@ class CountSteps(HostWrapper):
         self.tap: RewardTap | None = None
         if normalisers := [each for each in layers(env) if isinstance(each, NormalizeReward)]:
             self.tap = normalisers[-1].env = RewardTap(normalisers[-1].env)
+        self.after_episode: Callable[[], None] = lambda: None  # called as the next one is reset
         self.count_with(counter)
 
     def count_with(self, counter: EpisodeCounter) -> None:
@@ -125,6 +126,8 @@ class CountSteps(HostWrapper):
         self.over, self.steps_past_end = False, 0
 
     def reset(self, **arguments: Any) -> tuple[Any, dict[str, Any]]:
+        if self.over:
+            self.after_episode()
         if self.length:  # a wrapper or the agent ends the episode itself
             if self.refuses_reset:
                 raise ResetRefused

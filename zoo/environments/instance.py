@@ -15,7 +15,7 @@ from zoo.environments.counting import (
     ResetRefused,
 )
 from zoo.environments.making import Env, Step, constructing, make, wrap
-from zoo.environments.wrapper_state import Key, Saved, WrapperState, freeze
+from zoo.environments.wrapper_state import WrapperState, freeze
 from zoo.records.spec import Budget, EnvSpec, RunSpec
 from zoo.seeding import Stream, derive
 
@@ -49,6 +49,8 @@ class Instance:
             on_failure.pop_all()
         self.counted.count_with(counter)  # a constructor's steps are no episode
         self.state = WrapperState(self.env)
+        if self.state.numbers:
+            self.counted.after_episode = self.state.note_episode_end
 
     def close(self) -> None:
         self.env.close()
@@ -57,11 +59,12 @@ class Instance:
     def lent(self) -> Iterator[None]:
         """Between two episodes of training. Afterwards it goes on as if it had not been used."""
         counter, saved = self.counted.counter, self.state.save()
-        rng = self.env.unwrapped.np_random
+        rng, per_episode = self.env.unwrapped.np_random, self.state.per_episode
         try:
             yield
         finally:
             self.state.load(saved)
+            self.state.per_episode = per_episode
             self.counted.count_with(counter)
             self.env.unwrapped.np_random = rng
 
@@ -69,28 +72,30 @@ class Instance:
 class WholeEpisodes(HostWrapper):
     """An instance as it scores: an episode is over when the environment beneath says so.
 
-    Its first reset gives the wrappers what they had `learned` in training.
+    Its first reset gives the wrappers what those of the `trained` instance have learned.
     """
 
-    def __init__(self, instance: Instance, counter: EpisodeCounter, learned: Saved | None) -> None:
+    def __init__(
+        self, instance: Instance, counter: EpisodeCounter, trained: Instance | None
+    ) -> None:
         super().__init__(instance.env)
         self.counted, self.state, self.counter = instance.counted, instance.state, counter
-        self.learned, self.resumes = learned, True
+        self.trained, self.resumes = trained, True
         self.counted.count_with(counter)
 
     def reset(self, **arguments: Any) -> tuple[Any, dict[str, Any]]:
-        learned, self.learned, self.resumes = self.learned, None, True
-        start = self.env.reset(**arguments) if learned is None else self.begin(learned, arguments)
+        trained, self.trained, self.resumes = self.trained, None, True
+        start = self.begin(trained.state, arguments) if trained else self.env.reset(**arguments)
         if self.counted.over:
             raise ValueError("a wrapper's reset did not start a new episode")
         return start
 
-    def begin(self, learned: Saved, arguments: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-        """A wrapper that does not pass the reset on holds an episode's state, which is left out.
+    def begin(self, trained: WrapperState, arguments: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+        """An episode's state is left out, such as keeps a wrapper from passing the reset on.
 
-        Atari's `EpisodicLifeEnv` is one: while it has a life left, its reset takes a step.
+        Atari's `EpisodicLifeEnv` has such state: while it has a life left, its reset takes a step.
         """
-        left_out: set[Key] = set()
+        learned, left_out = trained.save(), set(trained.per_episode or ())
         while True:
             taken = self.state.load(learned, left_out)
             freeze(self.env)

@@ -24,6 +24,7 @@ from zoo.records.spec import RunSpec, Score
 from zoo.seeding import own_globals, seed_globals
 
 TRIAL_STEPS = 25
+RAISED = "raised"  # in place of an event
 # Wrappers that change what an agent sees of an episode, but not the episode. So do their subclasses
 # that leave `step` and `reset` alone.
 PASSIVE = (
@@ -61,6 +62,7 @@ class Play:
     made: Digests = field(compare=False)  # since a seeded reset may replace it
     events: bytes
     played: Digests
+    raised: bool
 
     def layout_unlike(self, other: "Play") -> list[str]:
         """The attributes that differed from the start, and still do."""
@@ -183,31 +185,42 @@ class Trials:
         changes = any(differing(shared[0], later) for later in shared)
         return Alone(first, digest(again), changes, time.monotonic() - began)
 
-    def together(self) -> Together:
-        with contextlib.closing(self.instance()) as one:
+    def together(self) -> Together | None:
+        """None if only the first of two instances works."""
+        with contextlib.ExitStack() as closing:
+            one = closing.enter_context(contextlib.closing(self.instance()))
             first = self.play(one)
-            with contextlib.closing(self.instance()) as other:
-                second, disturbed = self.play(other), []
-                others = self.events(other.env, 1, 2 * TRIAL_STEPS)
-                for t, event in enumerate(self.events(one.env, 0)):
-                    disturbed.append(event)
-                    with own_globals(t + 1):  # as scoring has
-                        list(itertools.islice(others, 2))
+            other = closing.enter_context(contextlib.closing(self.instance()))
+            second, disturbed = self.play(other), []
+            if second.raised and not first.raised:
+                return None
+            if self.spec.held_out:  # whose options might reach the first
+                other = Instance(self.spec, self.spec.eval_env, 0)
+                closing.callback(other.close)
+            others = self.events(other.env, 1, 2 * TRIAL_STEPS)
+            for t, event in enumerate(self.events(one.env, 0)):
+                disturbed.append(event)
+                with own_globals(t + 1):  # as scoring has
+                    list(itertools.islice(others, 2))
         return Together(first, second, digest(disturbed))
 
     def instance(self) -> Instance:
         return Instance(self.spec, self.spec.env, 0)
 
     def play(self, instance: Instance) -> Play:
-        made, events = instance_data(instance.env), digest(list(self.events(instance.env, 0)))
-        return Play(made, events, instance_data(instance.env))
+        made, events = instance_data(instance.env), list(self.events(instance.env, 0))
+        return Play(made, digest(events), instance_data(instance.env), events[-1] == RAISED)
 
-    def events(self, env: Env, seed: int, length: int = TRIAL_STEPS) -> Iterator[Any]:
+    def events(self, env: Env, seed: int, length: int = TRIAL_STEPS) -> Iterator[str]:
+        """An exception ends them. It is left to fail the runs, whose actions may never meet it."""
         seed_globals(seed)
-        env.unwrapped.action_space.seed(seed)  # for a wrapper that samples actions
-        for event in rollout(env, seed, length):
-            self.pulse()
-            yield digest(event).hex()
+        try:
+            env.unwrapped.action_space.seed(seed)  # for a wrapper that samples actions
+            for event in rollout(env, seed, length):
+                self.pulse()
+                yield digest(event).hex()
+        except Exception:
+            yield RAISED
 
 
 def holds_score(score: Score | None, reward: Any, info: dict[str, Any]) -> bool:

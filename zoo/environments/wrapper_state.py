@@ -46,6 +46,17 @@ class WrapperState:
     def __init__(self, env: Env) -> None:
         self.layers = list(layers(env))
         self.initial = {key: self.dump(value) for key, value in self.attributes().items()}
+        self.numbers = {k: v for k, v in self.attributes().items() if isinstance(v, int | float)}
+        #: The numbers that have been back at their first values whenever an episode was over.
+        self.per_episode: set[Key] | None = None
+
+    def note_episode_end(self) -> None:
+        keys = self.numbers if self.per_episode is None else self.per_episode
+        now = {(depth, name): vars(self.layers[depth]).get(name) for depth, name in keys}
+        first = self.numbers
+        self.per_episode = {
+            k for k, v in now.items() if type(v) is type(first[k]) and v == first[k]
+        }
 
     def attributes(self) -> dict[Key, Any]:
         return {
