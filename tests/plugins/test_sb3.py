@@ -12,6 +12,8 @@ from stable_baselines3.common.logger import Logger
 from zoo import Unsuitable
 from zoo.agent import honours_masks
 from zoo.config.plan import load_plan
+from zoo.conformance.bench import Bench
+from zoo.conformance.probes import Setting, ring
 from zoo.gauges import collecting
 from zoo.parameters import resolve
 from zoo_sb3 import SB3, SB3A2C, SB3DQN, SB3PPO
@@ -325,3 +327,8 @@ def test_on_a_gpu_scoring_leaves_training_alone(train):
     agent = named("SAC", device="cuda", learning_starts=20, **SMALL)
     few, many = (train(agent, **{**PENDULUM, "evaluations": n})[0] for n in (1, 5))
     assert (few.online, few.final) == (many.online, many.final)
+
+
+def test_zoo_check_lengthens_a_run_that_is_too_short_for_an_update():
+    spec = Bench(SB3PPO, {"n_steps": 128}).spec(ring(), Setting("finite", "finite"), 40)
+    assert spec.budget.amount == 160
