@@ -1,5 +1,6 @@
 """An agent's parameters, read from its constructor."""
 
+import contextlib
 import functools
 import inspect
 import math
@@ -8,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import ConfigDict, TypeAdapter
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
 
@@ -75,13 +76,20 @@ def inspect_class(cls: type) -> dict[str, Parameter]:
     for base in cls.__mro__:
         if (constructor := vars(base).get("__init__")) is None:
             continue
-        declared = list(inspect.signature(constructor).parameters.values())
-        for each in declared[3:]:
-            if each.kind in (each.KEYWORD_ONLY, each.POSITIONAL_OR_KEYWORD):
-                found.setdefault(each.name, read(each, constructor))
-        if declared[-1].kind is not inspect.Parameter.VAR_KEYWORD:
+        for name, declared in own_parameters(base).items():
+            found.setdefault(name, read(declared, constructor))
+        *_, last = inspect.signature(constructor).parameters.values()
+        if last.kind is not inspect.Parameter.VAR_KEYWORD:
             break
     return found
+
+
+def own_parameters(cls: type) -> dict[str, inspect.Parameter]:
+    """Those that the class's own constructor names, after `task` and `rng`."""
+    if (constructor := vars(cls).get("__init__")) is None:
+        return {}
+    declared = list(inspect.signature(constructor).parameters.values())[3:]
+    return {p.name: p for p in declared if p.kind in (p.KEYWORD_ONLY, p.POSITIONAL_OR_KEYWORD)}
 
 
 def read(declared: inspect.Parameter, constructor: Any) -> Parameter:
@@ -112,10 +120,57 @@ def validated(cls: type[Agent], given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def resolve(cls: type[Agent], task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
-    """Each parameter as given, else as the agent fits it to the task, else its default."""
+    """Each parameter as given, else as the agent fits it to the task, else its default.
+
+    A parent class does not fit a parameter to which a subclass has given a new default.
+    """
     valid = validated(cls, given)
     defaults = {name: parameter.default for name, parameter in parameters_of(cls).items()}
-    return {**defaults, **cls.configure(task, valid), **valid}
+    fitted = with_new_defaults(typing.cast(type, cls)).configure(task, valid)
+    return {**defaults, **fitted, **valid}
+
+
+def new_defaults(cls: type, above: type = Agent) -> dict[str, Any]:
+    """The defaults that `cls` and its parents before `above` give to inherited parameters.
+
+    None is no such default: it leaves the value to `configure`.
+    """
+    found, own = {}, {base: own_parameters(base) for base in cls.__mro__}
+    for name, parameter in inspect_class(cls).items():
+        declarers = [base for base in cls.__mro__ if name in own[base]]
+        is_new = len(declarers) > 1 and declarers[0] in cls.__mro__[: cls.__mro__.index(above)]
+        if is_new and parameter.default is not None and parameter.default is not REQUIRED:
+            found[name] = parameter.default
+            # In the form that the parent expects. A subclass may also take what its parent cannot.
+            with contextlib.suppress(ValidationError, NameError):
+                first = read(own[declarers[-1]][name], vars(declarers[-1])["__init__"])
+                found[name] = first.validate(parameter.default)
+    return found
+
+
+@functools.lru_cache(256)
+def with_new_defaults(cls: type) -> type[Agent]:
+    """A subclass in which each parent's `configure` takes the new defaults below it as given.
+
+    They cannot simply be added to `given`: a class may fit its own defaults, and then pass `given`
+    on with `super().configure`. So a small class goes just before each parent that they concern.
+    """
+    between = [
+        giving(base, defaults)
+        for base in cls.__mro__
+        if base is not Agent and "configure" in vars(base) and (defaults := new_defaults(cls, base))
+    ]
+    return type(cls.__name__, (cls, *between), {"__module__": cls.__module__}) if between else cls
+
+
+def giving(parent: type, defaults: Mapping[str, Any]) -> type:
+    class Giving(parent):  # type: ignore[misc]
+        @classmethod
+        def configure(cls, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
+            added = {name: value for name, value in defaults.items() if name not in given}
+            return {**super().configure(task, {**added, **given}), **added}
+
+    return Giving
 
 
 def in_words(schema: Mapping[str, Any], definitions: Mapping[str, Any]) -> str:

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 from zoo import Task, compiled
 from zoo.parts.action_values import GreedyTarget
 from zoo.parts.exploration import greedy, uniform
-from zoo.parts.parameters import variants_defaults, without
 from zoo.parts.schedules import Schedule
 
 
@@ -30,8 +29,7 @@ class DoubleQLearning(GreedyTarget):
         if defaults["features"].kind != "table":
             return defaults | {"trace_decay": 0.0}  # or the estimates take turns only by episode
         # Large steps pull the two estimates apart, and each needs its own tries of every action.
-        fitted = {"alpha": Schedule(start=0.5), "epsilon": Schedule(end=0.3)}
-        return defaults | without(fitted, variants_defaults(cls, DoubleQLearning))
+        return defaults | {"alpha": Schedule(start=0.5), "epsilon": Schedule(end=0.3)}
 
     def action_values(self, observation: Any) -> NDArray[np.float64]:
         both = self.q.outputs(observation)

@@ -6,10 +6,9 @@ from pydantic import Field
 
 from zoo import Task, compiled
 from zoo.parts import value_parameters as p
-from zoo.parts.action_values import ActionValueAgent
+from zoo.parts.action_values import FEATURES_EPSILON, ActionValueAgent
 from zoo.parts.exploration import greedy_chance, maximum
 from zoo.parts.learners import MonteCarloLearner
-from zoo.parts.parameters import variants_defaults, without
 from zoo.parts.schedules import Schedule
 
 OffPolicy = Annotated[
@@ -59,8 +58,10 @@ class MonteCarlo(ActionValueAgent):
     @classmethod
     def configure(cls, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
         defaults = super().configure(task, given)
+        if defaults["features"].kind != "table":
+            defaults["epsilon"] = FEATURES_EPSILON
         if given.get("off_policy"):  # importance sampling is defined on plain averages
-            defaults |= without({"alpha": p.SAMPLE_AVERAGES}, variants_defaults(cls, MonteCarlo))
+            defaults["alpha"] = p.SAMPLE_AVERAGES
         return defaults | p.monte_carlo_defaults(defaults["features"], given)
 
     def weigh(self, observation: Any, action: int) -> None:

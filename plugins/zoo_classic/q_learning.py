@@ -4,7 +4,6 @@ from typing import Any
 from zoo import Task, compiled
 from zoo.parts.action_values import GreedyTarget
 from zoo.parts.exploration import maximum
-from zoo.parts.parameters import variants_defaults, without
 from zoo.parts.schedules import Schedule
 
 
@@ -24,8 +23,7 @@ class QLearning(GreedyTarget):
             return defaults
         # A one-step target ignores exploring, so it bears larger steps than SARSA's. They gain much
         # on a short budget, and cost a little on a long one.
-        fitted = {"alpha": Schedule(start=1.0)}
-        return defaults | without(fitted, variants_defaults(cls, QLearning))
+        return defaults | {"alpha": Schedule(start=1.0)}
 
     def bootstrap(self, observation: Any) -> float:
         return maximum(self.action_values(observation))

@@ -16,13 +16,13 @@ from zoo.parts.exploration import epsilon_greedy_value, greedy, greedy_chance, g
 from zoo.parts.learners import Learner, TDLearner
 from zoo.parts.linear import LinearFunction, fit_features, forms_for
 from zoo.parts.masks import ActionMask
-from zoo.parts.parameters import variants_defaults, without
 from zoo.parts.schedules import Rate, Schedule
 
 Correction = Annotated[
     Literal["tree-backup", "importance", "none"],
     Field(description="How n-step returns and traces allow for exploratory actions."),
 ]
+FEATURES_EPSILON = Schedule(start=0.2, end=0.01, fraction=0.5)  # the default with no table
 
 
 class ActionValueAgent(Agent):
@@ -62,7 +62,7 @@ class ActionValueAgent(Agent):
         features = fit_features(task, given.get("features"), cls.estimates * task.n_actions)
         if features.kind == "table":
             return {"features": features}
-        return {"features": features, "epsilon": Schedule(start=0.2, end=0.01, fraction=0.5)}
+        return {"features": features, "epsilon": FEATURES_EPSILON}
 
     def bootstrap(self, observation: Any) -> float:
         """The estimate of the return that follows an observation which is not terminal."""
@@ -193,8 +193,7 @@ class TemporalDifference(ActionValueAgent):
         p.check_td(given)
         defaults = super().configure(task, given)
         if defaults["features"].kind != "table":
-            fitted = {"alpha": p.FALLING_ALPHA}
-            defaults |= without(fitted, variants_defaults(cls, TemporalDifference))
+            defaults["alpha"] = p.FALLING_ALPHA
             if "n_steps" not in given:
                 defaults["trace_decay"] = 0.9
         return defaults
