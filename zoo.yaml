@@ -6,7 +6,7 @@ baseline: sb3-dqn
 x-near-goal: &near-goal {gamma: 0.9, n_steps: 1}
 
 agents:
-  plain-dqn: {use: dqn, double: false, dueling: false, per: false}
+  textbook-dqn: {use: dqn, preset: textbook}
 
 matchups:
   # Two cells look alike but need opposite moves. No greedy policy can pass 0.394.
@@ -55,15 +55,16 @@ matchups:
       - double-q-learning
       - dqn
 
-  # What do double targets, a dueling network and prioritised replay each bring?
+  # What do double targets, a dueling network and prioritised replay each bring to textbook DQN?
   cartpole:
     env: CartPole-v1
     steps: 50_000
     seeds: 5
     reference: 500
     agents:
-      - plain-dqn
-      - double: {use: plain-dqn, double: true}
-      - dueling: {use: plain-dqn, dueling: true}
-      - per: {use: plain-dqn, per: true}
-      - all-three: {use: dqn}
+      - textbook-dqn
+      - double: {use: textbook-dqn, double: true}
+      - dueling: {use: textbook-dqn, dueling: true}
+      - per: {use: textbook-dqn, per: true}
+      - all-three: {use: textbook-dqn, double: true, dueling: true, per: true}
+      - dqn  # which adds more besides

@@ -104,29 +104,29 @@ def both_ways(name, speeds, peer, theirs, target):
     ]
 
 
-def with_additions(name, speeds, plain):
-    training, plain = ([each[0] for each in side] for side in (speeds, plain))
-    times, figure = ratio(plain, training)
+def with_additions(name, speeds, without):
+    training, without = ([each[0] for each in side] for side in (speeds, without))
+    times, figure = ratio(without, training)
     name, figure = f"{name} with double, dueling and PER", f"{figure} the time"
-    return Measured(name, rate(training), "itself, plain", rate(plain), figure, "≤ 2×", times <= 2)
+    return Measured(name, rate(training), "without them", rate(without), figure, "≤ 2×", times <= 2)
 
 
 def against_all(name, workload, repeats, sb3_target, rivals, rivals_target, **others):
     """The lines for a workload, and the speeds of SB3 and of any `others` beside it."""
-    sides = {"plain": ours(workload), "SB3": sb3(workload), **others}
+    sides = {"ours": ours(workload), "SB3": sb3(workload), **others}
     sides["additions"] = ours(workload.changed(**ADDITIONS))
     with jax_peers() as ask:
         task = workload.problem["env"], workload.peer_steps, workload.sliced()
         sides |= {rival: functools.partial(ask, rival, *task) for rival in rivals if ask}
         found = dict(zip(sides, alternate(repeats, *sides.values()), strict=True))
-    lines = both_ways(name, found["plain"], "SB3", found["SB3"], sb3_target)
+    lines = both_ways(name, found["ours"], "SB3", found["SB3"], sb3_target)
     if ask:
         fastest, *slower = sorted(rivals, key=lambda rival: -median(found[rival]))
-        lines += both_ways(name, found["plain"], fastest, found[fastest], rivals_target)
-        lines += [both_ways(name, found["plain"], each, found[each], None)[0] for each in slower]
+        lines += both_ways(name, found["ours"], fastest, found[fastest], rivals_target)
+        lines += [both_ways(name, found["ours"], each, found[each], None)[0] for each in slower]
     else:
         lines.append(unmeasured(name, " or ".join(rivals), f"{rivals_target}×"))
-    return [*lines, with_additions(name, found["additions"], found["plain"])], found
+    return [*lines, with_additions(name, found["additions"], found["ours"])], found
 
 
 def small_dqn(repeats):

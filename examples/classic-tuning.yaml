@@ -3,7 +3,7 @@
 # With its additions off, dqn is SB3's algorithm update for update, in a fiftieth of the time. So it
 # stands in for the search, and classic.yaml trains the real SB3 with the chosen values.
 agents:
-  stand-in: {use: dqn, preset: sb3, learning_rate_decay: 1}
+  stand-in: {use: dqn, preset: sb3, learning_rate_decay: 1, tune: {n_steps: [1, 2, 3, 5]}}
 
 x-tuning: &tuning {agents: [stand-in], evaluations: 4}
 

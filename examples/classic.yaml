@@ -20,7 +20,7 @@ x-agents: &agents
   - reinforce
   - actor-critic
   - dqn
-  # With dqn itself, the eight combinations of its three classic additions.
+  # With dqn itself, the eight combinations of three of its additions. All keep the others.
   - dqn-none: {use: dqn, double: false, dueling: false, per: false}
   - dqn-double: {use: dqn, dueling: false, per: false}
   - dqn-dueling: {use: dqn, double: false, per: false}

@@ -11,12 +11,13 @@ from zoo.parts.exploration import greedy, greedy_probabilities, maximum
 from zoo.parts.inputs import VectorInputs
 from zoo.parts.masks import ActionMask
 from zoo.parts.matrices import Floats
-from zoo.parts.parameters import Gamma, NSteps, variants_defaults, without
+from zoo.parts.parameters import Gamma, NSteps
 from zoo.parts.replay import Batch, Replay, Sampler
 from zoo.parts.schedules import Rate, Schedule
 from zoo.parts.sequences import SequenceReplay
 from zoo.parts.standardiser import Standardiser, unscaled_columns
 from zoo_dqn import settings as s
+from zoo_dqn.additions import additions
 from zoo_dqn.explorer import GREEDY, Explorer
 from zoo_dqn.networks import Design, make_inputs, make_network, modules_behind
 from zoo_dqn.targets import Targets
@@ -24,7 +25,7 @@ from zoo_dqn.targets import Targets
 
 @compiled
 class DQN(Agent):
-    """Deep Q-learning with double targets, a dueling network and prioritised replay.
+    """Deep Q-learning with many additions, or with none by `preset: textbook`.
 
     Minimises the Huber loss of δ = G + γⁿ Q⁻(s', a*) − Q(s, a) over replayed steps, where G sums n
     rewards and Q⁻ is the target network (Mnih et al., 2015). a* maximises Q⁻(s', ·), or with
@@ -42,7 +43,7 @@ class DQN(Agent):
         task: Task,
         rng: np.random.Generator,
         *,
-        preset: p.Preset = None,
+        preset: s.Preset = None,
         learning_rate: p.LearningRate = 4e-3,
         learning_rate_decay: p.LearningRateDecay = 1.0,
         buffer_size: p.BufferSize = 100_000,
@@ -57,7 +58,7 @@ class DQN(Agent):
         exploration_fraction: p.ExplorationFraction = 0.6,
         exploration_initial_eps: p.ExplorationInitialEps = 1.0,
         exploration_final_eps: p.ExplorationFinalEps = 0.08,
-        max_grad_norm: p.MaxGradNorm = 10.0,
+        max_grad_norm: s.MaxGradNorm = 10.0,
         net_arch: p.NetArch = (64, 64),
         double: s.Double = True,
         dueling: s.Dueling = True,
@@ -101,7 +102,7 @@ class DQN(Agent):
             layer_norm=layer_norm,
             device=device,
             batch_size=batch_size,
-            max_grad_norm=max_grad_norm,
+            max_grad_norm=max_grad_norm or np.inf,
             capacity=capacity,
         )
         self.inputs, self.mask = make_inputs(task, design), ActionMask(task.n_actions)
@@ -256,10 +257,18 @@ class DQN(Agent):
 
     @classmethod
     def configure(cls, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
-        given = {**variants_defaults(cls, DQN), **given}
-        fitted = without(s.fitted_defaults(task, given), given)
+        fitted = s.fitted_defaults(task, given)
         s.check(task, {**p.declared_defaults(cls), **fitted, **given})
         return fitted
+
+    @classmethod
+    def search_space_for(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        return search_spaces.keeping_preset(cls.search_space, given)
+
+    @classmethod
+    def note(cls, params: Mapping[str, Any]) -> str | None:
+        added = additions(params)
+        return f"textbook DQN plus {', '.join(added)}" if added else None
 
     @classmethod
     def modules(cls, params: Mapping[str, Any]) -> Iterable[str]:

@@ -1,20 +1,34 @@
 """The parameters that `dqn` adds to Stable-Baselines3's, its defaults, and what it refuses."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
 from zoo import Task, Unsuitable
-from zoo.parts.deep_parameters import fitted_rate, likely_steps, q_learning_defaults
+from zoo.parts.deep_parameters import (
+    SB3_DEFAULTS,
+    fitted_rate,
+    is_finite,
+    likely_steps,
+    q_learning_defaults,
+)
 from zoo.parts.footprint import observation_bytes, patched_size, require_buffer, require_network
 from zoo.parts.frames import sees_images
 from zoo.parts.parameters import Count, Positive
 from zoo.parts.schedules import Share
-from zoo.parts.standardiser import unscaled_columns
+from zoo_dqn.additions import NO_ADDITIONS
 from zoo_dqn.devices import require_device
 from zoo_dqn.networks import BUILT_IN, checked_name
+from zoo_dqn.textbook import textbook_defaults
 
+Preset = Annotated[
+    Literal["textbook", "sb3"] | None,
+    Field(description="No additions: Mnih et al.'s DQN fitted to the budget, or SB3's defaults."),
+]
+MaxGradNorm = Annotated[
+    Positive | None, Field(description="The gradient's norm is clipped to this, unless it is null.")
+]
 Double = Annotated[bool, Field(description="The online network picks the next action.")]
 Dueling = Annotated[bool, Field(description="Separate outputs for state value and advantages.")]
 Per = Annotated[bool, Field(description="Replay steps in proportion to their TD errors.")]
@@ -55,8 +69,6 @@ SequenceLength = Annotated[
 ]
 Device = Annotated[str, Field(description="Where the network runs: cpu, cuda or cuda:N.")]
 
-SWITCHES = ("double", "dueling", "per", "cut_returns", "layer_norm", "standardise")
-NO_ADDITIONS: dict[str, Any] = dict.fromkeys(SWITCHES, False) | {"huber_delta": 1.0}
 # For the mlp on finite observations, where little tells it which states are alike, and rewards are
 # often rare. On CartPole and MountainCar, none of these helps.
 FINITE: dict[str, Any] = {"recut_returns": True, "bound_targets": True, "exploration_repeats": 4}
@@ -82,15 +94,17 @@ def fitted_defaults(task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
     defaults = q_learning_defaults(task, given) | {"network": network}
     if sees_images(task) and network in ("mlp", "recurrent"):
         del defaults["net_arch"]  # these need hidden layers of their own
-    plain_mlp = network == "mlp" and not sees_images(task)
-    defaults |= dict.fromkeys(("layer_norm", "standardise"), plain_mlp)
-    if given.get("preset"):
-        defaults |= NO_ADDITIONS
-    elif plain_mlp:
+    vector_mlp = network == "mlp" and not sees_images(task)
+    defaults |= dict.fromkeys(("layer_norm", "standardise"), vector_mlp)
+    if given.get("preset") == "textbook":
+        defaults |= {**NO_ADDITIONS, **textbook_defaults(task)}
+    elif given.get("preset") == "sb3":
+        defaults |= {**NO_ADDITIONS, "max_grad_norm": SB3_DEFAULTS["max_grad_norm"]}
+    elif vector_mlp:
         defaults["learning_rate"] = fitted_rate(task, 4e-3)
         defaults["target_update_interval"] = min(max(likely_steps(task) // 2000, 25), 500)
         defaults["untried_first"] = not task.observation_space.shape
-        if not len(unscaled_columns(task.observation_space)):  # an index, or one-hot parts
+        if is_finite(task.observation_space):
             rate = min(defaults["learning_rate"], HIGHEST_FINITE_RATE)
             defaults |= FINITE | {"learning_rate": rate}
     else:

@@ -2,6 +2,8 @@ import pytest
 
 import zoo as api
 from zoo.config.plan import load_plan
+from zoo.tuning.search import search_space
+from zoo_dqn.additions import NO_ADDITIONS
 
 PLUGIN = """
     import gymnasium, numpy, zoo
@@ -152,3 +154,35 @@ def test_a_misspelt_name_in_an_agents_own_space_is_refused(zoo, write):
     refusal = zoo("tune", "zoo.yaml", status=2).stderr
     assert "Climber has 'shfit' in its search_space" in refusal
     assert "Did you mean 'shift'?" in refusal
+
+
+def test_it_says_whom_it_cannot_tune_before_it_starts(zoo, write):
+    write(f"{PLUGIN}\n    class Bare(Climber):\n        search_space = {{}}\n", "hill.py")
+    write("""
+        plugins: [hill.py]
+        x-hill: &hill {env: Hill-v0, steps: 1, final_episodes: 1}
+        matchups:
+          a: {<<: *hill, agents: [Climber, Bare, random]}
+          b: {<<: *hill, agents: [Climber: {x: 1, shift: 0}, Bare]}
+    """)
+    said = zoo("tune", "zoo.yaml", "--trials", 2, "--seeds", 1, "--workers", 1).stderr
+    assert said.partition("Tuning 1 agent")[0].lower().splitlines() == [
+        "warning: cannot tune bare: it has no search space.",
+        "warning: cannot tune climber in b: its entry fixes everything that would be searched.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("settings", "searched"),
+    [
+        ({}, {"n_steps", "learning_rate_decay"}),
+        ({"preset": "textbook", "double": True}, set()),
+        ({"preset": "sb3"}, set()),
+        ({"preset": "textbook", "tune": {"n_steps": [1, 3]}}, {"n_steps"}),
+    ],
+)
+def test_a_search_keeps_a_presets_algorithm(write, settings, searched):
+    matchup = {"env": "FrozenLake-v1", "steps": 100, "agents": [{"dqn": settings}]}
+    (entry,) = load_plan(write({"matchups": {"m": matchup}})).entries["m"]
+    assert "learning_rate" in search_space(entry)
+    assert search_space(entry).keys() & NO_ADDITIONS.keys() == searched

@@ -78,9 +78,9 @@ class History:
                 return contestant
             key, old = found
             stale = self.change(contest, contestant)
-            return replace(
-                contestant, key=key, params=old.params, versions=old.versions, stale=stale
-            )
+            kept = replace(contestant, key=key, params=old.params, versions=old.versions)
+            same = old.params == contestant.params  # or the note would be of other parameters
+            return replace(kept, stale=stale, note=contestant.note if same else None)
 
         kept = replace(contest, contestants=list(map(kept_row, contest.contestants)))
         survey = self.predecessor(contest.survey or "", [0])

@@ -5,14 +5,16 @@ import inspect
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import gymnasium
+import numpy as np
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from zoo.agent import Agent, Form, Planner, Predictor, overrides
+from zoo.agent import Agent, Form, Planner, Predictor, Task, overrides
 from zoo.config import manifest
 from zoo.config.environments import ask_about, make
 from zoo.config.keys import plain
@@ -20,11 +22,18 @@ from zoo.config.lookup import look_up
 from zoo.config.spec import EnvSpec
 from zoo.config.venue import NO_LIMIT, creator_of
 from zoo.errors import BadInput, summarise
-from zoo.parameters import REQUIRED, parameters_of
+from zoo.parameters import REQUIRED, parameters_of, resolve
 from zoo.registry import Provided, Registry
+from zoo.report.agent_notes import agent_notes
 
 OBSERVATIONS = {Form.INDEX: "finite", Form.VECTOR: "vectors", Form.IMAGE: "images", Form.RAW: "any"}
 ACTIONS = {Form.INDEX: "finite", Form.VECTOR: "continuous", Form.RAW: "any"}
+# Defaults can depend on the task, so an agent's note is asked for on these.
+TYPICAL_OBSERVATIONS: dict[str, gymnasium.Space[Any]] = {
+    "on vectors": gymnasium.spaces.Box(-1, 1, (4,)),
+    "on finite observations": gymnasium.spaces.Discrete(16),
+    "on images": gymnasium.spaces.Box(0, 255, (3, 36, 36), np.uint8),
+}
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -61,6 +70,25 @@ def accepted(cls: type[Agent]) -> str:
     return f"observations: {observations}; actions: {actions}"
 
 
+def default_notes(agent: Provided) -> list[str]:
+    """What the board would say of the agent with its defaults."""
+    notes: dict[str, str | None] = {}
+    for where, observations in TYPICAL_OBSERVATIONS.items():
+        task = Task(observations, gymnasium.spaces.Discrete(2), 10_000, None, 100)
+        with contextlib.suppress(Exception):  # the agent need not suit this task
+            declared = {name: each.default for name, each in parameters_of(agent.cls).items()}
+            if agent.cls.note(declared):  # asked first, as `configure` can be slow
+                notes[f"{agent.name} {where}"] = agent.cls.note(resolve(agent.cls, task, {}))
+    if len(distinct := set(notes.values())) == 1:
+        notes = {agent.name: distinct.pop()}
+    return agent_notes(notes)
+
+
+def print_notes(agent: Provided) -> None:
+    if notes := default_notes(agent):
+        Console().print(Text("\n".join(notes)), end="\n\n")
+
+
 def show_all(registry: Registry) -> None:
     print_table(
         ("agent", "package", "summary"),
@@ -70,6 +98,8 @@ def show_all(registry: Registry) -> None:
         ),
     )
     print()
+    for agent in registry.all_agents():
+        print_notes(agent)
     registered = {name: plugins[-1] for name, plugins in registry.registrars.items()}
     environments = sorted((registered | registry.environments).items())
     print_table(("environment", "listed by"), ((name, by.package) for name, by in environments))
@@ -100,6 +130,7 @@ def written(value: object) -> str:
 def show_agent(agent: Provided) -> None:
     print(f"{agent.name} (from {agent.plugin.package}; {accepted(agent.cls)})\n")
     print_prose(documentation(agent.cls))
+    print_notes(agent)
     parameters = parameters_of(agent.cls).values()
     if parameters:
         rows = ((p.name, written(p.default), p.accepts, p.help) for p in parameters)

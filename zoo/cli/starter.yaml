@@ -4,7 +4,7 @@ seeds: 10
 baseline: sb3-dqn  # joins every matchup, and the others are tested against it
 
 agents:  # labels for configured agents
-  plain-dqn: {use: dqn, double: false, dueling: false, per: false}
+  textbook-dqn: {use: dqn, preset: textbook}
 
 matchups:
   grid:
@@ -22,4 +22,4 @@ matchups:
       - q-learning
       - sarsa: {alpha: 0.3}
       - dqn
-      - plain-dqn
+      - textbook-dqn

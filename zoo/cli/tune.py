@@ -24,6 +24,8 @@ def tune_file(file: Path, folder: Path, options: Options, trials: int, seeds: in
         for warning in plan.warnings:
             say(f"warning: {warning}")
         tuning = Tuning(plan, options, trials, seeds, earlier)
+        for sentence in tuning.untuned:
+            say(f"warning: {sentence}")
         each = f"{counted(trials, 'trial')} × {counted(seeds, 'seed')}"
         say(f"Tuning {counted(len(tuning.searches), 'agent')} with {each}: {count(tuning.runs)}")
         try:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
+import numpy as np
+from gymnasium import spaces
 from pydantic import Field
 
 from zoo.agent import Task
@@ -82,17 +84,48 @@ def fitted_rate(task: Task, highest: float) -> float:
     return float(f"{highest * min(SHORT_RUN / likely_steps(task), 1) ** 0.5:.2g}")
 
 
-def q_learning_defaults(task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The preset, or else the defaults of deep Q-learning that depend on the budget."""
-    images, steps = sees_images(task), likely_steps(task)
-    layers = {"net_arch": ()} if images else {}  # the CNN ends in a hidden layer of its own
-    if given.get("preset"):
-        return {**SB3_DEFAULTS, **layers}
+def is_finite(space: spaces.Space[Any]) -> bool:
+    """A Box that is bounded by 0 and 1 counts, as tuples and switches come in that form."""
+    if isinstance(space, spaces.Dict):
+        return all(map(is_finite, space.values()))
+    if isinstance(space, spaces.Tuple):
+        return all(map(is_finite, space))
+    if isinstance(space, spaces.Box):
+        return bool(np.all(space.low == 0) and np.all(space.high == 1))
+    return isinstance(space, spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary)
+
+
+def schedule_defaults(task: Task) -> dict[str, Any]:
+    steps = likely_steps(task)
     return {
-        "learning_rate": fitted_rate(task, 7e-3),
         "learning_starts": min(steps // 20, 1000),
         "target_update_interval": min(max(steps // 40, 10), 400),
         "exploration_fraction": round(min(max(EXPLORING / steps, 0.1), 0.6), 2),
+    }
+
+
+def image_defaults(task: Task) -> dict[str, Any]:
+    """Of one-step DQN with a CNN."""
+    return schedule_defaults(task) | {
+        "learning_rate": 5e-4,
+        "buffer_size": 100_000,
+        "batch_size": 32,
+        "gamma": 0.99,
+        "train_freq": 4,
+        "n_steps": 1,
+        "exploration_final_eps": 0.05,
+    }
+
+
+def q_learning_defaults(task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
+    """SB3's own with `preset: sb3`, or else the defaults that depend on the budget."""
+    images = sees_images(task)
+    layers = {"net_arch": ()} if images else {}  # the CNN ends in a hidden layer of its own
+    if given.get("preset") == "sb3":
+        return {**SB3_DEFAULTS, **layers}
+    return {
+        "learning_rate": fitted_rate(task, 7e-3),
+        **schedule_defaults(task),
         **({"learning_rate": 5e-4, "batch_size": 32} if images else {}),
         **layers,
     }

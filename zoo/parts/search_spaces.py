@@ -42,3 +42,8 @@ DEEP_ON_POLICY: Space = {
     "gae_lambda": (0.8, 0.9, 0.95, 1.0),
     "ent_coef": between(1e-5, 0.1),
 }
+
+
+def keeping_preset(space: Space, given: Mapping[str, Any]) -> Space:
+    """A preset of DQN names an algorithm, so a search gets no choices that would add to it."""
+    return {**space, "learning_rate_decay": (), "n_steps": ()} if given.get("preset") else space

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
+from zoo.report.agent_notes import agent_notes
 from zoo.report.overall import League, Place
 from zoo.report.standings import Row, Standings
 from zoo.report.wording import (
@@ -135,6 +136,7 @@ def remarks(table: Standings) -> list[str]:
         found.append(
             f"cut: episodes ended by the default limit of {limit} steps (max_episode_steps)."
         )
+    found += agent_notes({each.label: each.note for each in contest.contestants})
     found += tuning(table)
     ranked = [row for row in table.rows if row.rank]
     if any(

@@ -51,6 +51,7 @@ class Row:
     unmasked: bool = False  # it ignores the matchup's action masks, so is not ranked
     stale: str | None = None
     errors: list[str] = field(default_factory=list)
+    note: str | None = None  # what the agent says of itself
 
     @property
     def contends(self) -> bool:
@@ -149,6 +150,7 @@ def summarise(contest: Contest, contestant: Contestant, runs: Runs, scale: Scale
         unmasked=contestant.unmasked,
         stale=contestant.stale,
         errors=list(faults(contest, contestant, runs)),
+        note=contestant.note,
     )
     averaged = ("auc", "train_seconds", "training_cut" if online else "final_cut")
     means = moments(np.column_stack([numbers[name] for name in averaged])).mean

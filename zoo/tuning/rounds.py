@@ -19,6 +19,7 @@ from zoo.scheduler.messages import Job
 from zoo.tuning.files import spelt_out, with_matchups
 from zoo.tuning.outcome import carried_over, with_choices
 from zoo.tuning.search import Search, Trial, search_space
+from zoo.tuning.untuned import untuned
 
 ROUND = 8  # trials that are drawn at once; fixed, so that no choice depends on the workers
 FIRST_SEED = 1_000_000
@@ -34,13 +35,14 @@ class Tuning:
         reported = {seed for contest in plan.contests for seed in contest.seeds}
         unreported = (seed for seed in itertools.count(FIRST_SEED) if seed not in reported)
         self.seeds = list(itertools.islice(unreported, seeds))
+        selected = [contest for contest in plan.contests if options.selects(plan, contest)]
         self.searches = [
             Search(contest, entry)
-            for contest in plan.contests
-            if options.selects(plan, contest)
+            for contest in selected
             for entry in plan.entries[contest.name]
             if search_space(entry) and not entry.tuned
         ]
+        self.untuned = untuned({contest.name: plan.entries[contest.name] for contest in selected})
         self.left_alone = {
             contest.name: carried_over(plan, contest, earlier.get(contest.name))
             for contest in plan.contests
@@ -51,7 +53,8 @@ class Tuning:
             if any(entry.tuned for entries in plan.entries.values() for entry in entries):
                 raise BadInput("these agents are tuned already. Tune the file that they came from.")
             fix = "Give an entry 'tune:', as in 'tune: {alpha: {low: 0.01, high: 1, log: true}}'."
-            raise BadInput(f"no agent in this file has a parameter left to tune. {fix}")
+            problem = f"no agent in this file has a parameter left to tune. {fix}"
+            raise BadInput("\n".join([problem, *self.untuned]))
         if self.runs > MAX_RUNS:
             raise BadInput(f"that takes {self.runs:,} runs, and the limit is {MAX_RUNS:,}.")
         self.board: dict[str, Contest] = {}  # every trial so far, as a row

@@ -21,7 +21,7 @@ from zoo.config.manifest import Contest
 from zoo.config.result import Result
 from zoo.config.variants import Domain, Range
 from zoo.errors import BadInput, suggest, summarise
-from zoo.parameters import Parameter, parameters_of
+from zoo.parameters import Parameter, new_defaults, parameters_of
 
 DIGITS = 3  # of a value that is tried, so that the file can state it exactly
 TIE_BREAK = 1e-9  # the weight of `auc`, where many settings reach the same score
@@ -39,10 +39,11 @@ def search_space(entry: Entry) -> dict[str, Domain]:
     """The agent's own, less what the file has set, with the entry's `tune` on top."""
     assert entry.agent is not None
     cls, declared = entry.agent.cls, parameters_of(entry.agent.cls)
+    settings = {**new_defaults(cls), **entry.given}
     try:
         own: dict[str, Domain | None] = {
             name: Range(**domain) if isinstance(domain, Mapping) else plain(list(domain))
-            for name, domain in cls.search_space_for(entry.given).items()
+            for name, domain in cls.search_space_for(settings).items()
             if name in declared and name not in entry.given
         }
     except (AttributeError, TypeError, ValidationError) as error:
