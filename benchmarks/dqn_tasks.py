@@ -5,9 +5,9 @@ from gymnasium.envs.toy_text.frozen_lake import generate_random_map
 from scipy.ndimage import label
 
 
-def lake(size, seed, steps, slippery=False):
-    options = {"desc": generate_random_map(size, 0.8, seed), "is_slippery": slippery}
-    return {"env": "FrozenLake-v1", "env_kwargs": options, "steps": steps}
+def lake(size, seed, steps, frozen=0.8):
+    options = {"desc": generate_random_map(size, frozen, seed), "is_slippery": False}
+    return task("FrozenLake-v1", steps, env_kwargs=options)
 
 
 def maze(rows, columns, seed, steps, slip=0.0):
@@ -30,9 +30,9 @@ def task(env, steps, **keys):
 
 
 FINITE = {
-    "lake-3": lake(3, 1, 2_000),
-    "lake-4": lake(4, 2, 3_000),
-    "lake-5": lake(5, 3, 5_000),
+    "lake-3": lake(3, 1, 2_000, frozen=0.6),
+    "lake-4": lake(4, 2, 4_000, frozen=0.6),
+    "lake-5": lake(5, 3, 5_000, frozen=0.7),
     "lake-6": lake(6, 4, 10_000),
     "slippery-lake": task("FrozenLake-v1", 10_000),
     "slippery-lake-8": task("FrozenLake8x8-v1", 60_000),

@@ -8,7 +8,7 @@ x-near-goal: &near-goal {gamma: 0.9}
 
 agents:
   recurrent-dqn: {use: dqn, network: recurrent}
-  textbook-dqn: {use: dqn, preset: textbook}
+  without-double-dueling-per: {use: dqn, double: false, dueling: false, per: false}
 
 matchups:
   # No policy without memory can pass 0.972. The best with memory gets 0.984.
@@ -51,7 +51,7 @@ matchups:
     max_episode_steps: 50
     steps: 3_000
     evaluations: 5
-    agents: [dqn, textbook-dqn]
+    agents: [dqn, without-double-dueling-per]
 
   on-policy:
     env: CartPole-v1

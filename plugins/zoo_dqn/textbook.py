@@ -1,19 +1,41 @@
 """The settings of `preset: textbook`. The paper's own suit 50 million steps of Atari."""
 
+from dataclasses import replace
 from typing import Any
 
 from zoo import Task
-from zoo.parts.budget_settings import BudgetSettings
-from zoo.parts.deep_parameters import image_defaults, is_finite, likely_steps
+from zoo.parts.budget_settings import BudgetSettings, for_task
+from zoo.parts.deep_parameters import image_defaults
 from zoo.parts.frames import sees_images
 
-# Chosen by benchmarks/dqn_defaults.py
-FINITE = BudgetSettings(0.001, 0.9, 32, 64, 10000, 100, 0.5, 0.1)
-CONTINUOUS = BudgetSettings(0.001, 0.9, 32, 64, 10000, 100, 0.5, 0.1)
+# benchmarks/dqn_defaults.py chooses the first two.
+FINITE = BudgetSettings(
+    learning_rate=0.0005,
+    gamma=0.95,
+    batch_size=64,
+    width=64,
+    updates=10_000,
+    target_syncs=200,
+    exploration_fraction=0.5,
+    exploration_final_eps=0.2,
+)
+CONTINUOUS = BudgetSettings(
+    learning_rate=0.001,
+    gamma=0.98,
+    batch_size=64,
+    width=64,
+    updates=25_000,
+    target_syncs=249,
+    exploration_fraction=0.15,
+    exploration_final_eps=0.17,
+)
+# With those above, no seed learns MountainCar.
+LONG_CONTINUOUS = replace(
+    CONTINUOUS, learning_rate=0.003, target_syncs=100, exploration_final_eps=0.035
+)
 
 
 def textbook_defaults(task: Task) -> dict[str, Any]:
     if sees_images(task):
         return image_defaults(task)
-    settings = FINITE if is_finite(task.observation_space) else CONTINUOUS
-    return settings.for_budget(likely_steps(task))
+    return for_task(task, FINITE, CONTINUOUS, LONG_CONTINUOUS)

@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from zoo.parts.deep_parameters import SHORT_RUN
+from zoo.agent import Task
+from zoo.parts.deep_parameters import SHORT_RUN, is_finite, likely_steps
+
+LONG_RUN = 100_000  # steps
 
 
 @dataclass(frozen=True)
@@ -34,3 +37,13 @@ class BudgetSettings:
             "exploration_final_eps": self.exploration_final_eps,
             "net_arch": (self.width, self.width),
         }
+
+
+def for_task(
+    task: Task, finite: BudgetSettings, continuous: BudgetSettings, long_continuous: BudgetSettings
+) -> dict[str, Any]:
+    """The values of the rule that is for the task's observations and budget."""
+    steps = likely_steps(task)
+    if is_finite(task.observation_space):
+        return finite.for_budget(steps)
+    return (continuous if steps < LONG_RUN else long_continuous).for_budget(steps)
