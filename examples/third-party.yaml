@@ -23,7 +23,7 @@ matchups:
     env: ale_py:BreakoutNoFrameskip-v4
     wrappers: [stable_baselines3.common.atari_wrappers.AtariWrapper]
     steps: 4_000  # frames
-    agents: [random, sb3-a2c]
+    agents: [random, sb3-a2c: {frame_stack: 4}]
 
   highway:  # pip install highway-env
     <<: *brief
@@ -42,7 +42,7 @@ matchups:
     <<: *brief
     env: InvertedPendulum-v5
     steps: 5_000
-    agents: [random, sb3-ppo]
+    agents: [random, sb3-ppo: {normalize: true}]
 
   two-objectives:  # pip install mo-gymnasium
     <<: *brief

@@ -115,8 +115,6 @@ class SB3DQN(FittedBaseline):
     def search_space_for(cls, given: Settings) -> Mapping[str, Any]:
         """A preset's algorithm stays as it is."""
         chosen = cls.chosen(given)
-        if cls.preset_of(chosen):
-            return without(cls.search_space, dict.fromkeys(("n_steps", "learning_rate_decay")))
-        if isinstance(chosen.get("learning_rate"), str):
-            return without(cls.search_space, {"learning_rate_decay": None})
-        return cls.search_space
+        space = search_spaces.keeping_preset(cls.search_space, {"preset": cls.preset_of(chosen)})
+        has_schedule = isinstance(chosen.get("learning_rate"), str)
+        return without(space, {"learning_rate_decay"}) if has_schedule else space

@@ -1,7 +1,7 @@
 """Parameters that several agents share, each declared once with its range and its help."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -27,5 +27,5 @@ def variants_defaults(cls: type, base: type) -> dict[str, Any]:
     return {each.name: each.default for each in declared if each.default is not each.empty}
 
 
-def without(fitted: Mapping[str, Any], fixed: Mapping[str, Any]) -> dict[str, Any]:
+def without(fitted: Mapping[str, Any], fixed: Container[str]) -> dict[str, Any]:
     return {name: value for name, value in fitted.items() if name not in fixed}

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from zoo.parts.parameters import without
+
 Space = Mapping[str, Any]
 
 
@@ -46,4 +48,4 @@ DEEP_ON_POLICY: Space = {
 
 def keeping_preset(space: Space, given: Mapping[str, Any]) -> Space:
     """A preset of DQN names an algorithm, so a search gets no choices that would add to it."""
-    return {**space, "learning_rate_decay": (), "n_steps": ()} if given.get("preset") else space
+    return without(space, {"learning_rate_decay", "n_steps"}) if given.get("preset") else space
