@@ -29,7 +29,7 @@ matchups:
     final_episodes: 30
     agents: [dqn, random]
 
-  # A 7×7×3 view is too small for convolutions, so it goes as a vector.
+  # A 7×7×3 view is too small for convolutions, so it goes to an MLP.
   minigrid:
     env: minigrid:MiniGrid-Empty-Random-5x5-v0
     wrappers: [minigrid.wrappers.ImgObsWrapper]

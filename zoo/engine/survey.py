@@ -22,7 +22,8 @@ from zoo.records.spec import RunSpec
 from zoo.seeding import Stream, derive, seed_run
 
 MOST_COMPUTED, MOST_SAMPLED = 256, 18  # constant actions; more are tried at even spacing
-# What one sampled score may cost, past its first episode. Trials of constant actions share it.
+# What one sampled score may cost, past its first episode. Trials of constant actions share it,
+# and share `final_episodes`.
 STEPS = 10_000
 
 
@@ -113,7 +114,7 @@ def sampled(envs: ScoringEnvs) -> Survey:
         agent, rng = Blind(space, action), np.random.default_rng(derive(seed, Stream.POLICY, point))
         with envs.opened(agent, sys.maxsize, derive(seed, Stream.EVALUATION, point)) as env:
             counter = env.counter
-            while counter.episodes < spec.final_episodes and counter.steps < share * STEPS:
+            while counter.episodes < share * spec.final_episodes and counter.steps < share * STEPS:
                 if not play_episode(
                     agent, env, rng, may_stop=action is not None and not spec.score
                 ):
