@@ -140,7 +140,7 @@ def check(seeds="4"):
     matchups = {}
     for name, found in tune().items():
         task = dqn_tasks.HELD_OUT[name]
-        default = {"use": "sb3-dqn"} | defaults_on(task)
+        default = {"use": "sb3-dqn"}
         agents = [{"default": default}, {"tuned": default | found}]
         matchups[name] = task | {"evaluations": 1, "agents": agents}
     board = run("held-out", matchups, range(int(seeds)))

@@ -73,7 +73,7 @@ def test_a_sound_environment_passes_every_check(write):
         ("== 4, False, {}", "== 4, {}", "spaces", "five values"),
         ("self.cell, {}", "self.cell, None", "spaces", "info is a dict"),
         ("self.cell, -1.0", "self.cell, [-1.0]", "spaces", "one finite float"),
-        ("*, seed=None, options=None", "", "spaces", "unexpected keyword argument 'seed'"),
+        ("*, seed=None, options=None", "", "spaces", "a `reset` without `seed`"),
         ("super().reset(seed=seed)", "pass", "seeding", "super().reset(seed=seed)"),
         ("int(self.np_random.random()", "int(random.random()", "seeding", "self.np_random"),
         ("self.cell = 0", "self.cell, self.episodes = self.episodes, 1", "seeding", "remembers"),

@@ -238,7 +238,7 @@ OLD_GYM = """
     ("old", "new", "wrappers", "message"),
     [
         (", *, seed=None, options=None", "", [], "Old has a `reset` without `seed`"),
-        ("[0, 1], {}", "[0, 1]", [], "Old returns only [0, 1] from `reset`"),
+        ("[0, 1], {}", "[0, 1]", [], "Old returns [0, 1] from `reset` with no info"),
         ("False, False", "False", [], "Old returns (observation, reward, done, info) from `step`"),
         ("", "", ["plugin.Wrapper"], "Wrapper expects (observation, reward, done, info)"),
     ],

@@ -150,10 +150,10 @@ class Compatibility:
 
 def modules_behind(path: str) -> set[str]:
     """The module that a dotted path names, and those that define what it finds there."""
-    parts = path.replace(":", ".").split(".")
+    found, parts = pkgutil.resolve_name(path), path.replace(":", ".").split(".")
     prefixes = (".".join(parts[:n]) for n in range(len(parts) - 1, 0, -1))
     named = next(prefix for prefix in prefixes if prefix in sys.modules)
-    return {named, *modules_in(pkgutil.resolve_name(path))}
+    return {named, *modules_in(found)}
 
 
 def check_role(cls: type[Agent], checked: CheckedEnv, stack: Stack, spec: RunSpec) -> None:

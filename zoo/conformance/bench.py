@@ -17,6 +17,7 @@ from zoo.engine.stand_ins import StandInCache
 from zoo.environments.task import Interface, task_for
 from zoo.errors import BudgetTooSmall, Unsuitable
 from zoo.hooks import hookimpl
+from zoo.installed import DISTRIBUTION
 from zoo.model import Model
 from zoo.parameters import resolve
 from zoo.records.result import Result
@@ -109,7 +110,7 @@ class Bench:
         self.cls, self.given = cls, given
         self.made: tuple[Agent, Task]
         self.registry = Registry()
-        self.registry.add(Plugin(__name__, "zoo check"), lambda: self)
+        self.registry.add(Plugin(__name__, DISTRIBUTION), lambda: self)
 
     @hookimpl
     def zoo_agents(self) -> dict[str, type[Agent]]:

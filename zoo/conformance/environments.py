@@ -45,8 +45,9 @@ class EnvironmentChecks:
                 if not isinstance(getattr(env.unwrapped, name, None), spaces.Space):
                     raise Fault(f"It has no `{name}`.", "Set it to one of gymnasium.spaces.")
             fix = "Follow Gymnasium's `reset(self, *, seed=None, options=None)` and `step(self, "
-            fix += "action)`. Return (observation, info) from the one, and (observation, reward, "
-            fix += "terminated, truncated, info) from the other, for any action in the space."
+            fix += "action)`, which takes any action in the space. The one returns (observation, "
+            fix += "info), where info is a dict, and the other five values: (observation, reward, "
+            fix += "terminated, truncated, info)."
             with blaming("Under random actions", fix):
                 if problem := signature_problem(env):
                     raise Fault(f"{problem.partition('. Gymnasium')[0]}.", fix)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from zoo.agent import Agent, Form, using_mode
+from zoo.engine.prediction import Following
 from zoo.engine.run_envs import RunEnvs
 from zoo.environments.bounds import Observer, actor
 from zoo.environments.masks import by_index
@@ -41,6 +42,8 @@ def chooser(envs: RunEnvs, agent: Agent, seed: int) -> Chooser:
         if event.mask is not None:
             indexed = envs.actions.form is Form.INDEX
             agent.allow(by_index(taken, event.mask) if indexed else event.mask)
-        return to_env(agent.decide(to_agent(event.observation), rng))
+        observation = to_agent(event.observation)
+        is_given = isinstance(agent, Following)  # the policy whose values a predictor estimates
+        return to_env(agent.act(observation) if is_given else agent.decide(observation, rng))
 
     return choose

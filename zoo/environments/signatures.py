@@ -33,7 +33,7 @@ def layer_problem(layer: Env) -> str | None:
         return f"has a `reset` without `seed` and `options`, {old} {RESET}"
     start: Any = layer.reset(seed=0)
     if not fits(start, 2):
-        return f"returns only {brief(start)} from `reset`, {old} {RESET}"
+        return f"returns {brief(start)} from `reset` with no info, {old} {RESET}"
     space = copy.deepcopy(layer.action_space)
     space.seed(0)
     try:

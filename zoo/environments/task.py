@@ -6,7 +6,7 @@ import gymnasium
 
 from zoo.agent import Agent, Form, Planner, Task
 from zoo.environments.making import Env
-from zoo.parameters import validated
+from zoo.parameters import new_defaults, validated
 from zoo.records.spec import RunSpec
 from zoo.spaces import Adapter, Space, adapt_actions, adapt_observations, native_form
 
@@ -28,6 +28,7 @@ def task_for(
 ) -> tuple[Task, Adapter, Adapter]:
     """The task, and the adapters of its observations and actions. `n_states` is the model's."""
     seen, taken, given = env.observation_space, env.action_space, validated(cls, spec.given)
+    given = new_defaults(cls) | given
     if n_states and issubclass(cls, Planner):
         seen = gymnasium.spaces.Discrete(n_states)
     observation_forms, action_forms = cls.observation_forms_for(given), cls.action_forms

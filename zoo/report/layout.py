@@ -135,7 +135,8 @@ def remarks(table: Standings) -> list[str]:
     if contest.limit_imposed:
         limit = f"{contest.max_episode_steps:,}"
         found.append(
-            f"cut: episodes ended by the default limit of {limit} steps (max_episode_steps)."
+            f"cut: episodes that were truncated, at the latest by the default limit of {limit} "
+            "steps (max_episode_steps)."
         )
     found += agent_notes({each.label: each.note for each in contest.contestants})
     found += deployment(table)
