@@ -4,9 +4,11 @@ import shutil
 import sqlite3
 from pathlib import Path
 
+import numpy as np
 import pytest
 import safetensors.numpy
 
+import zoo
 from zoo.errors import BadInput
 from zoo.records.result import Result
 from zoo.report.board import board, open_results
@@ -60,3 +62,13 @@ def test_the_sample_of_every_format_opens_whole(tmp_path, number):
     assert {record["status"] for record in found} == {"ok", "failed"}
     assert (weights.any(), learner.label in page) == (True, True)
     assert (folder / FILE).read_bytes() == (sample / FILE).read_bytes()
+
+
+@pytest.mark.filterwarnings("ignore:the code behind")
+def test_policies_of_format_1_act_as_they_did(tmp_path):
+    """`actions.json` has an episode of each, as the release that trained them played it."""
+    folder = shutil.copytree(Path(__file__).parent / "stores/format-1-policies", tmp_path / "copy")
+    results = zoo.load(folder / "stored", source=folder / "zoo.yaml")
+    for name, expected in json.loads((folder / "actions.json").read_text()).items():
+        _, *steps = results.policy(*name.split()).episode(0)
+        assert [np.asarray(action).tolist() for _, action, _ in steps] == expected, name
