@@ -88,13 +88,13 @@ def test_the_share_of_episodes_that_go_left(stand_in_cache, cls, peak, near, end
     env = EnvSpec("zoo/MaximisationBias-v0", {}, 2, masked=True)
     spec, left = RunSpec("", {}, env, env, Budget(300, "episodes")), []
     for seed in range(1000):
-        stage = RunEnvs(stand_in_cache, cls, spec, seed, allow_twins=True)
-        agent = lower(cls(stage.task, np.random.default_rng(seed), alpha=0.1, epsilon=0.1, gamma=1))
-        world = stage.training_env(agent)
-        observation, steps = world.reset(), []
+        envs = RunEnvs(stand_in_cache, cls, spec, seed, allow_twins=True)
+        agent = lower(cls(envs.task, np.random.default_rng(seed), alpha=0.1, epsilon=0.1, gamma=1))
+        twin = envs.training_env(agent)
+        observation, steps = twin.reset(), []
         for episode in (*range(31), 280, 300):
-            observation = call(train, agent, world, observation, episode)
-            steps.append(world.counter.steps - episode)  # going left takes one more step
+            observation = call(train, agent, twin, observation, episode)
+            steps.append(twin.counter.steps - episode)  # going left takes one more step
         left.append(np.diff(steps))
     shares = np.mean(left, axis=0)
     assert shares[:30].max() == pytest.approx(peak, abs=0.03)

@@ -53,6 +53,12 @@ def found(modules: Iterable[str] = contents) -> list[str]:
     return changed
 
 
+def on_instance(instance: object) -> list[str]:
+    """The methods that have been replaced on this one object."""
+    cls = type(instance)
+    return [f"{cls.__name__}.{name}" for name in vars(instance) if callable(getattr(cls, name, 0))]
+
+
 def modules_of(classes: Iterable[type]) -> set[str]:
     """The watched modules that these classes run on."""
     names = {base.__module__ for cls in classes for base in cls.__mro__} & contents.keys()

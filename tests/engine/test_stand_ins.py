@@ -151,3 +151,23 @@ def test_options_that_differ_deep_in_an_array_are_another_environment(stand_in_c
     matchup |= {"env_kwargs": options[0], "eval_env_kwargs": {"desc": far}}
     results = zoo.run({"seeds": 1, "matchups": {"m": matchup}}, out=tmp_path, quiet=True)
     assert list(results.runs.final) == [0]
+
+
+ANY_POLE = """
+    import gymnasium
+    import numpy as np
+    from gymnasium.envs.classic_control import CartPoleEnv
+
+    def make():
+        env = CartPoleEnv()
+        env.gravity = np.random.uniform(1, 20)
+        return env
+
+    gymnasium.register("AnyPole-v0", make, max_episode_steps=50)
+"""
+
+
+def test_a_twin_of_one_instance_does_not_stand_in_for_another(train):
+    (result,) = train("random", "AnyPole-v0", plugin=ANY_POLE, steps=20, final_episodes=1)
+    assert result.engine == "python"
+    assert result.set_aside == "its twin was set aside, as CartPoleEnv.gravity is random"

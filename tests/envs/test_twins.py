@@ -115,7 +115,9 @@ def with_instance_method():
 def test_a_method_of_one_instance_counts_too(stand_in_cache, monkeypatch):
     spec = gymnasium.envs.registration.EnvSpec("Endless-v0", with_instance_method)
     monkeypatch.setitem(gymnasium.registry, spec.id, spec)
-    assert not StandIns(stand_in_cache.registry, EnvSpec(spec.id, {}, 100)).has_twin
+    found = StandIns(stand_in_cache.registry, EnvSpec(spec.id, {}, 100))
+    assert not found.has_twin
+    assert "AcrobotEnv._terminal has been changed" in found.set_aside
 
 
 @pytest.mark.parametrize("mode", ["ansi", "rgb_array", "human"])

@@ -20,9 +20,9 @@ WALK = "zoo/RandomWalk-v0"
 @pytest.fixture
 def truth(stand_in_cache):
     def find(env, **settings):
-        arena = stand_in_cache.of(EnvSpec(env, {}, 100))
-        index = adapt_observations(arena.env.observation_space, [Form.INDEX])
-        return find_truth(Prediction(**settings), arena.model, index)
+        found = stand_in_cache.of(EnvSpec(env, {}, 100))
+        index = adapt_observations(found.env.observation_space, [Form.INDEX])
+        return find_truth(Prediction(**settings), found.model, index)
 
     return find
 

@@ -35,7 +35,7 @@ class CheckedEnv:
     eval_spec: EnvSpec
     held_out: bool
     n_states: int | None  # of the model that scores, if there is one
-    has_stand_ins: bool
+    handling: Handling  # as far as the bare environment tells
     limit_imposed: bool
     registration: Mapping[str, Any]  # what the id stands for
     modules: frozenset[str]  # the code behind it, its model and its twin
@@ -91,6 +91,10 @@ class EnvChecker:
         # An agent's file that merely imports a library of environments has no part in them.
         providers = {each.plugin for each in self.registry.all_agents()}
         modules.update(plugin.module for plugin in registrars if plugin not in providers)
+        offered = any(each.n_states or each.has_twin for each in (training, scoring))
+        handling = Handling(has_stand_ins=offered)
+        if drawn := training.drawn or scoring.drawn:  # a twin is made of one instance only
+            handling = handling.without_stand_ins(f"its twin was set aside, as {drawn} is random")
         imposed = LIMIT_WITH_MODEL if training.n_states else LIMIT_WITHOUT
         return CheckedEnv(
             place,
@@ -99,7 +103,7 @@ class EnvChecker:
             replace(eval_spec, max_episode_steps=limit or imposed),
             held_out,
             n_states=scoring.n_states if scoring.has_masks or not spec.masked else None,
-            has_stand_ins=any(each.n_states or each.has_twin for each in (training, scoring)),
+            handling=handling,
             limit_imposed=limit is None,
             registration=registered.facts,
             modules=frozenset(modules),
@@ -131,7 +135,7 @@ class EnvChecker:
             and not (plugins or objects.pack(options)[1])
             and not any(local.parcels[each].has_code for each in shipped)
         )
-        return Context((*shipped, *plugins), matchup.patience, is_ours)
+        return Context(name, (*shipped, *plugins), matchup.patience, is_ours)
 
     def require_same_imports(self, context: Context, name: str, first: Registered) -> None:
         """Each run imports local code anew, and each worker imports installed code."""
@@ -161,7 +165,7 @@ class EnvChecker:
         context = replace(checked.context, is_ours=checked.context.is_ours and ours)
         try:
             stack = self.inspector.ask(context, inspection.stack, spec)
-            handling = Handling(stack.score_depth, has_stand_ins=checked.has_stand_ins)
+            handling = replace(checked.handling, score_depth=stack.score_depth)
             if not context.is_ours:
                 handling = self.handling(checked, context, replace(spec, handling=handling))
         except Faulty as fault:
@@ -186,7 +190,9 @@ class EnvChecker:
             if checked.held_out:
                 problem = f"instances of {name} share a simulator, so there can be no second one"
                 raise Faulty("eval_env_kwargs", f"{problem} with other options. Remove these.")
-            return replace(handling, one_instance=True, shares_simulator=True, has_stand_ins=False)
+            reason = "its model or twin was set aside, as its instances share a simulator"
+            handling = handling.without_stand_ins(reason)
+            return replace(handling, one_instance=True, shares_simulator=True)
         if alike and pair.first != alone.first:
             raise Faulty(
                 "env", differs_between_imports(name, alone.first.layout_unlike(pair.first))
@@ -197,7 +203,7 @@ class EnvChecker:
             problem = f"{layout[0]} differs between instances of {name}, so these options would"
             fix = "Draw it from self.np_random, or give it a seed."
             raise Faulty("eval_env_kwargs", f"{problem} not be all that differs. {fix}")
-        stands_in = checked.has_stand_ins and not (spec.wrappers or spec.score)
+        stands_in = handling.has_stand_ins and not (spec.wrappers or spec.score)
         if alone.first.events != pair.first.events and not stands_in:
             problem = (
                 f"{name} differs between runs with one seed, so its scores cannot be repeated."

@@ -56,6 +56,7 @@ class Built:
     has_twin: bool
     inexact_twin: bool
     model_digest: bytes
+    drawn: str | None = None  # an attribute that depends on the seed, if there is a twin
 
 
 def registered(registry: Registry, pulse: Pulse, name: str, attempt: int) -> Registered:
@@ -92,8 +93,7 @@ def built(
                     "it comes out differently each time, so an agent would train in one world and "
                     "be scored in another. Give it a fixed map"
                 )
-            # A twin would be made of one instance, and stand in for others.
-            return replace(first, has_twin=first.has_twin and not differing(data, other_data))
+            return replace(first, drawn=next(iter(differing(data, other_data)), None))
     except (Exception, SystemExit) as error:
         # Gymnasium raises a TypeError again, with every option appended to its message.
         original = error.__cause__ if isinstance(error, TypeError) else None

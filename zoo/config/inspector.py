@@ -3,7 +3,9 @@
 import contextlib
 import os
 import pickle
+import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -25,6 +27,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 Question = Callable[Concatenate[Registry, Pulse, P], T]
 
+NOTICE = 30  # seconds, after which the user is told what takes so long
 MAX_LOG = 100_000  # bytes, from the end of what a process printed
 
 
@@ -38,6 +41,7 @@ class Crashed(Exception):
 class Context:
     """What the questions about one environment share."""
 
+    name: str
     plugins: tuple[str, ...]  # the local modules to load first
     patience: float
     is_ours: bool  # whether only zoo's and Gymnasium's own Python code will run
@@ -71,6 +75,8 @@ class Inspector(contextlib.AbstractContextManager["Inspector"]):
         hung = f"it hung: no step in {context.patience:g} s. If it needs longer, raise 'patience'"
         child.send((local, context.plugins, self.objects.pack((question, args))[0]))
         message, allowance = None, SET_UP_ALLOWANCE
+        slow = f"Still checking {context.name}. With no step for 'patience' seconds, it will fail."
+        (notice := threading.Timer(NOTICE, print, [slow], {"file": sys.stderr})).start()
         try:
             while message is None:
                 child.deadline = time.monotonic() + context.patience + allowance, hung
@@ -80,6 +86,8 @@ class Inspector(contextlib.AbstractContextManager["Inspector"]):
             log = self.log.read_bytes()[-MAX_LOG:].decode(errors="replace")
             self.restart()
             raise Crashed(str(death), log) from None
+        finally:
+            notice.cancel()
         child.deadline = None
         packed, found, is_patched = message
         local.absorb(found)

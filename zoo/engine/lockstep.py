@@ -1,6 +1,6 @@
 """Plays a point's episodes side by side, so that a network is asked once for all their steps.
 
-To `play`, lanes are one env, whose observations and actions are stacks.
+To `play`, lanes are one environment, whose observations and actions are stacks.
 """
 
 from collections.abc import Sequence
@@ -19,10 +19,10 @@ MOST_LANES = 50
 
 @compiled
 class Lanes:
-    """Worlds that each play a number of whole episodes that is fixed beforehand.
+    """Environments that each play a number of whole episodes that is fixed beforehand.
 
     Keeping the first to finish would favour short episodes. All lanes draw from one generator, the
-    one that a single env would have had, so agents that play alone meet the same stream.
+    one that a single environment would have had, so an agent that plays alone meets that stream.
     """
 
     def __init__(self, envs: Sequence[Any], space: Space) -> None:

@@ -79,9 +79,8 @@ def run(
     except Disagreement as fault:
         if spec.prediction:
             raise Unsuitable(f"it needs the environment's model, but {fault}") from None
-        set_aside = str(fault)
-    result, arrays = attempt(replace(spec, handling=replace(spec.handling, has_stand_ins=False)))
-    return replace(result, set_aside=set_aside), arrays
+        handling = spec.handling.without_stand_ins(str(fault))
+    return attempt(replace(spec, handling=handling))
 
 
 def run_in(
@@ -143,7 +142,6 @@ class Training:
             raise Diverged(f"the training episodes' scores add up to {counter.total}")
         verify_stand_ins(envs, self.agent, bool(scorer.deterministic))
 
-        stand_ins = [each for each in (envs.eval_stand_ins, envs.stand_ins) if each]
         has_optimum = envs.model is not None and not envs.spec.prediction
         return Result(
             steps=counter.steps,
@@ -159,7 +157,7 @@ class Training:
             observation_form=envs.observations.form.value,
             action_form=envs.actions.form.value,
             deterministic=scorer.deterministic,
-            set_aside=next((each.set_aside for each in stand_ins if each.set_aside), None),
+            set_aside=envs.set_aside(),
             out_of_bounds=envs.out_of_bounds(),
             train_seconds=self.curve[-1].seconds,
             curve=self.curve,

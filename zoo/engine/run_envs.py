@@ -99,10 +99,15 @@ class RunEnvs(contextlib.ExitStack):
         found += [self.observer.out_of_bounds] if "observer" in vars(self) else []
         return next(filter(None, found), None)
 
+    def set_aside(self) -> str | None:
+        """Why a model or a twin is not used, where one could have been."""
+        sources = (self.spec.handling, self.eval_stand_ins, self.stand_ins) if self.bare else ()
+        return next((each.set_aside for each in sources if each and each.set_aside), None)
+
     def require_stand_ins(self) -> StandIns:
         """Those of the environment that scores, which must have a model."""
         if self.eval_stand_ins is None:
-            raise Unsuitable("it needs the environment's model, which cannot be used")
+            raise Unsuitable(f"it needs the environment's model, but {self.set_aside()}")
         self.eval_stand_ins.require_model()
         return self.eval_stand_ins
 

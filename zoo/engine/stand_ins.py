@@ -92,6 +92,7 @@ class StandIns:
         modules = patches.modules_of(map(type, layers(self.env)))
         patched = [name for name in patched if name.startswith(tuple(f"{m}." for m in modules))]
         patched += patches.found(modules & patches.constant)  # by a factory, just now
+        patched += patches.on_instance(self.env.unwrapped)
         if (model or twin) and patched:
             kind = "model" if model else "twin"
             self.set_aside = f"its {kind} was set aside, as {patched[0]} has been changed"

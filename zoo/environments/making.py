@@ -64,11 +64,8 @@ def beneath_limit(env: Env) -> Env | None:
 def ask_about(registry: Registry, hook: str, env: Env) -> tuple[Any, Plugin | None]:
     """A plugin's model or twin of `env`, unless something lies between it and the class's code."""
     outermost, *inner = (layer for layer in layers(env) if type(layer) not in HARMLESS)
-    bare = env.unwrapped
     # A time limit further in is the environment's own, which the host cannot see.
     limited = len(inner) == 1 and type(env) in (TimeLimit, RenderCollection)
     if inner and not (limited and type(outermost) is TimeLimit):
         return None, None
-    if any(callable(getattr(type(bare), name, None)) for name in vars(bare)):
-        return None, None  # a method was replaced on this instance
-    return registry.ask(hook, bare)
+    return registry.ask(hook, env.unwrapped)

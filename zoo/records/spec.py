@@ -2,8 +2,8 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, Literal, Self
 
 import cloudpickle
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -82,6 +82,10 @@ class Handling:
     one_instance: bool = False
     shares_simulator: bool = False  # no two instances can run at once
     has_stand_ins: bool = True  # whether to ask the plugins for a model or a twin
+    set_aside: str | None = None  # why not, although they offer one
+
+    def without_stand_ins(self, reason: str) -> Self:
+        return replace(self, has_stand_ins=False, set_aside=reason) if self.has_stand_ins else self
 
 
 @dataclass(frozen=True)
