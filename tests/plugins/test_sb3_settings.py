@@ -3,6 +3,7 @@
 import ast
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import sb3_contrib
 import stable_baselines3
@@ -233,3 +234,9 @@ def test_tuning_keeps_the_algorithm_and_the_kind_of_noise():
         assert not {"n_steps", "learning_rate_decay"} & {*SB3DQN.search_space_for(settings)}
     space = SB3.search_space_for({"algorithm": "TD3", "noise_type": "ornstein-uhlenbeck"})
     assert ("noise_std" in space, "action_noise" in space) == (True, False)
+
+
+@pytest.mark.parametrize(("steps", "gamma"), [(3000, 0.9), (100_000, 0.975), (10**7, 0.99)])
+def test_the_discount_on_images_grows_with_the_budget(task, steps, gamma):
+    images = spaces.Box(0, 255, (3, 36, 36), np.uint8)
+    assert resolve(SB3DQN, task(images, steps=steps), {"buffer_size": 100})["gamma"] == gamma

@@ -105,12 +105,13 @@ def schedule_defaults(task: Task) -> dict[str, Any]:
 
 
 def image_defaults(task: Task) -> dict[str, Any]:
-    """Of one-step DQN with a CNN."""
+    """Of one-step DQN with a CNN. A short run cannot tell the small gaps that γ = 0.99 leaves."""
+    horizon = min(max(likely_steps(task) / 2500, 10), 100)
     return schedule_defaults(task) | {
         "learning_rate": 5e-4,
         "buffer_size": 100_000,
         "batch_size": 32,
-        "gamma": 0.99,
+        "gamma": round(1 - 1 / horizon, 3),
         "train_freq": 4,
         "n_steps": 1,
         "exploration_final_eps": 0.05,
