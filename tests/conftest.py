@@ -31,6 +31,7 @@ def pytest_configure(config):
     """The tests keep to their own compile cache, and to one thread a process."""
     os.environ["ZOO_CACHE_DIR"] = str(config.rootpath / ".pytest_cache" / "compiled")
     os.environ["OMP_NUM_THREADS"] = "1"
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # they start hundreds of interpreters
 
 
 @pytest.fixture
