@@ -28,6 +28,7 @@ def host_packages() -> frozenset[str]:
     return frozenset({"zoo", *(each.module.partition(".")[0] for each in entry_points())})
 
 
+@functools.cache
 def own_packages() -> set[str]:
     """The top-level names of zoo and of the plugins that come with it."""
     own = (each for each in entry_points() if each.dist and each.dist.name == DISTRIBUTION)

@@ -53,6 +53,11 @@ def found(modules: Iterable[str] = contents) -> list[str]:
     return changed
 
 
+def state() -> list[dict[str, Any]]:
+    """Of the constant modules, to compare before and after some code has run."""
+    return [content_of(sys.modules[name]) for name in sorted(constant & sys.modules.keys())]
+
+
 def on_instance(instance: object) -> list[str]:
     """The methods that have been replaced on this one object."""
     cls = type(instance)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import zoo
+from zoo.config.plan import load_plan
 from zoo.conformance import check
 from zoo.records.spec import EnvSpec
 
@@ -171,3 +172,13 @@ def test_a_twin_of_one_instance_does_not_stand_in_for_another(train):
     (result,) = train("random", "AnyPole-v0", plugin=ANY_POLE, steps=20, final_episodes=1)
     assert result.engine == "python"
     assert result.set_aside == "its twin was set aside, as CartPoleEnv.gravity is random"
+
+
+def test_a_patch_in_an_agents_file_holds_for_its_rivals_too(write, monkeypatch):
+    from gymnasium.envs.toy_text import CliffWalkingEnv
+
+    monkeypatch.setattr(CliffWalkingEnv, "step", CliffWalkingEnv.step)  # to be put back
+    write(CHAIN + PATCH, "mine.py")
+    matchup = {"env": "CliffWalking-v1", "steps": 9, "agents": ["random", "onward"]}
+    plan = load_plan(write({"plugins": ["mine.py"], "matchups": {"m": matchup}}))
+    assert {spec.plugins for spec in plan.specs.values()} == {("mine",)}

@@ -16,6 +16,7 @@ PLUGIN = """
     from gymnasium import spaces
 
     SIMULATOR, LOADED = {"t": 0}, time.time()
+    LOAD_SECONDS = time.time() - LOADED
 
     class Robot(gymnasium.Env):
         '''Twenty steps of one point each, which a simulator counts.'''

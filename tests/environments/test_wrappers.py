@@ -70,6 +70,59 @@ PLUGIN = """
             self.fuel = 50 if terminated else self.fuel - 1
             return np.full(1, self.fuel, np.float32), reward, terminated, *rest
 
+    class Once(gymnasium.Wrapper):
+        '''Raises the pay after its second episode, and never again.'''
+        def __init__(self, env):
+            super().__init__(env)
+            self.episodes = 0
+
+        def reset(self, **arguments):
+            self.episodes += 1
+            if self.episodes == 3:
+                self.unwrapped.pay = 5.0
+            return self.env.reset(**arguments)
+
+    class Shared(Walk):
+        def __init__(self):
+            super().__init__()
+            self.physics = {"pay": np.ones(1)}
+
+        def step(self, action):
+            self.pay = self.physics["pay"][0]
+            return super().step(action)
+
+    class Lazy(Walk):
+        '''Draws its pay at its first reset.'''
+        def __init__(self):
+            super().__init__()
+            self.pays = None
+
+        def reset(self, seed=None, options=None):
+            start = super().reset(seed=seed)
+            self.pays = self.np_random.random(2) if self.pays is None else self.pays
+            self.pay = self.pays[0]
+            return start
+
+    class Alias(gymnasium.Wrapper):
+        def __init__(self, env):
+            super().__init__(env)
+            self.pay, self.limit = env.unwrapped.physics["pay"], env._max_episode_steps
+
+        def reset(self, seed=None):
+            self.pay[0] = 3
+            return self.env.reset(seed=seed)
+
+    class Adapter(gymnasium.Env):
+        def __init__(self, env):
+            self.step, self.reset = env.step, env.reset
+            self.observation_space, self.action_space = env.observation_space, env.action_space
+
+    def bypass(env):
+        return wrappers.TimeLimit(env.unwrapped, 30)
+
+    for cls in (Shared, Lazy):
+        gymnasium.register(f"{cls.__name__}-v0", cls, max_episode_steps=30)
+
     class Endless(gymnasium.Wrapper):
         def __init__(self, env, truncates=True):
             super().__init__(env)
@@ -148,6 +201,26 @@ def test_scoring_never_starts_in_the_middle_of_the_game_that_trains(run):
 def test_a_number_that_starts_over_with_each_episode_is_not_carried_over(run, capsys):
     run(wrappers=["plugin.Fuel"], evaluations=1, final_episodes=1)
     assert list(map(float, capsys.readouterr().out.split())) == [0, *range(49, 40, -1)]
+
+
+@pytest.mark.parametrize(
+    ("env", "wrapper", "score"),
+    [("Walk-v0", "Once", 50), ("Shared-v0", "Alias", 30), ("Walk-v0", "Adapter", 10)],
+)
+def test_what_a_wrapper_writes_to_the_environment_reaches_scoring(run, env, wrapper, score):
+    assert run(env, wrappers=[f"plugin.{wrapper}"]).auc == score
+
+
+def test_a_layout_that_the_first_reset_draws_is_the_one_that_scores(run):
+    result = run("Lazy-v0")
+    assert result.auc == pytest.approx(result.online)
+
+
+def test_a_wrapper_that_steps_past_the_counter_is_refused(write, problems):
+    write(PLUGIN, "plugin.py")
+    matchup = {"env": "Walk-v0", "steps": 9, "agents": ["spy"], "wrappers": ["plugin.bypass"]}
+    (problem,) = problems({"plugins": ["plugin.py"], "matchups": {"m": matchup}})
+    assert "plugin.bypass steps `env.unwrapped`" in problem
 
 
 @pytest.mark.parametrize("budget", [{"steps": 95}, {"episodes": 3}])

@@ -1,5 +1,6 @@
 """Checks a matchup's environment, and finds out how its runs must handle it."""
 
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -16,7 +17,7 @@ from zoo.config.wrappers import Placed
 from zoo.environments.digests import Digests, differing
 from zoo.environments.making import NO_LIMIT
 from zoo.environments.registrations import find_env, pending_registrars
-from zoo.environments.trials import Faulty, Stack
+from zoo.environments.trials import MORE_INSTANCES, MORE_SECONDS, Faulty, Stack
 from zoo.errors import BadInput
 from zoo.records.spec import Budget, DatasetSpec, EnvSpec, Handling, Prediction, RunSpec, Score
 
@@ -148,10 +149,16 @@ class EnvChecker:
         if context.is_ours:
             return
         unpublished = any(map(self.plugins.sources.is_unpublished, first.modules))
-        # The first answer may have come from a process in which the module had been at work.
-        suspect = differing(first.data, imported(1, unpublished))
-        if suspect and (names := differing(imported(2, True), imported(3, True))):
-            raise BadInput(differs_between_imports(name, names))
+        deadline = time.monotonic() + MORE_SECONDS
+        for attempt in range(1, MORE_INSTANCES):  # a random layout may have few variants
+            found = imported(attempt, unpublished and attempt == 1)
+            if attempt == 1 and differing(first.data, found):
+                # The first answer may be from a process in which the module had been at work.
+                first, found = replace(first, data=imported(-1, True)), imported(-2, True)
+            if names := differing(first.data, found):
+                raise BadInput(differs_between_imports(name, names))
+            if unpublished or time.monotonic() > deadline:
+                break
 
     def wrapped(
         self, checked: CheckedEnv, wrappers: Sequence[Placed], score: Score | None
@@ -163,6 +170,10 @@ class EnvChecker:
         objects = self.inspector.objects.pack(specs)[1]
         ours = not objects and all(each.path.startswith("gymnasium.wrappers.") for each in specs)
         context = replace(checked.context, is_ours=checked.context.is_ours and ours)
+        for wrapper, place in wrappers:
+            if checked.limit_imposed and wrapper.path == "gymnasium.wrappers.TimeLimit":
+                advice = "this limits only training. For scores too, set 'max_episode_steps'."
+                self.document.warn(place, advice)
         try:
             stack = self.inspector.ask(context, inspection.stack, spec)
             handling = replace(checked.handling, score_depth=stack.score_depth)

@@ -13,7 +13,14 @@ from zoo.agent import Form
 from zoo.config.keys import plain
 from zoo.config.prediction import find_truth
 from zoo.config.wrappers import keyword_problems
-from zoo.environments.digests import Digests, differing, digest, instance_data, module_data
+from zoo.environments.digests import (
+    Digests,
+    differing,
+    digest,
+    instance_data,
+    local_modules,
+    module_data,
+)
 from zoo.environments.making import ask_about, constructing, layers, make
 from zoo.environments.registrations import creator_of, find_env
 from zoo.environments.task import Interface
@@ -70,7 +77,7 @@ def registered(registry: Registry, pulse: Pulse, name: str, attempt: int) -> Reg
     modules.update(each.entry_point.partition(":")[0] for each in found.additional_wrappers)
     facts = {key: vars(found)[key] for key in ("entry_point", "kwargs", "additional_wrappers")}
     data = {f"its option '{key}'": digest([value]) for key, value in found.kwargs.items()}
-    own = {*modules, getattr(creator, "__module__", "")}
+    own = {*modules, getattr(creator, "__module__", ""), *local_modules()}
     data |= module_data(each for each in own if not each.startswith("gymnasium"))
     # An Atari game has a limit of its own, which Gymnasium does not know of.
     limit = found.max_episode_steps or found.kwargs.get("max_num_frames_per_episode")

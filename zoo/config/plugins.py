@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
+from zoo import patches
 from zoo.config.document import Document, Place
 from zoo.config.trial import fatal_imports
 from zoo.datafiles import expand
@@ -99,15 +100,26 @@ class Plugins:
         risky = [module for module, each in self.listed.items() if each.title or self.keep_going]
         fatal = fatal_imports(self.local, risky)
         for module, each in self.listed.items():
+            before = patches.state()
             try:
                 if module in fatal:
                     raise BadInput(f"did not load: {fatal[module]}")
                 is_private = module.startswith(PRIVATE) or each.title
                 with no_input(), self.local.apart() if is_private else contextlib.nullcontext():
                     self.registry.add_local(module, each.name, each.title)
+                if patches.state() != before:
+                    self.note_patch(module)
             except BadInput as error:
                 self.fail(module, error)
         self.sort_out_idle()
+
+    def note_patch(self, module: str) -> None:
+        """An agent's file that patches an environment would otherwise do so for that agent alone."""
+        if (each := self.listed[module]).title:
+            problem = f"'{each.name}' changes an environment's code, which a submission may not"
+            self.document.report(each.place, f"{problem}. Remove that, or the file.")
+        elif any(each.plugin.module == module for each in self.registry.all_agents()):
+            self.ambient.append(module)
 
     def fail(self, module: str, error: BadInput) -> None:
         each, cause = self.listed[module], error.__cause__ or error

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from zoo.agent import Form, Task
 from zoo.environments.bounds import Observer, actor
 from zoo.environments.counting import BudgetSpent, CountSteps, EpisodeCounter, finite
-from zoo.environments.making import Env, Step, layers
+from zoo.environments.making import Env, Step
 from zoo.environments.masks import allows, by_index, mask_of
 from zoo.spaces import Adapter, native_form
 
@@ -34,6 +34,7 @@ class RealEnv:
         self.masked, self.allowed = masked, np.ones(0, np.bool_)
         self.by_index = actions.form is Form.INDEX
         self.info: dict[str, Any] = {}
+        self.after_reset: Callable[[], None] = lambda: None
 
     def draw_from(self, rng: np.random.Generator) -> None:
         """In place of a seed, for an environment whose every draw is from `np_random`."""
@@ -44,6 +45,7 @@ class RealEnv:
         if seed is not None:  # for a wrapper that samples actions
             self.env.unwrapped.action_space.seed(seed + 1)
         observation, self.info = self.env.reset(seed=seed)
+        self.after_reset()
         return self.observe(observation)
 
     def observe(self, observation: Any, terminated: bool = False) -> Any:
@@ -73,11 +75,15 @@ class TrainingEnv(RealEnv):
     """Calls `between_episodes` before each reset that follows a whole episode."""
 
     def __init__(
-        self, *arguments: Any, limit: int, between_episodes: Callable[[], None] | None
+        self,
+        *arguments: Any,
+        counted: CountSteps,
+        limit: int,
+        between_episodes: Callable[[], None] | None,
     ) -> None:
         super().__init__(*arguments)
         self.limit, self.between_episodes = limit, between_episodes
-        self.counted = next(each for each in layers(self.env) if isinstance(each, CountSteps))
+        self.counted = counted
 
     def reset(self) -> Any:
         if self.between_episodes and self.counted.over:

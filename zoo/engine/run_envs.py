@@ -124,21 +124,27 @@ class RunEnvs(contextlib.ExitStack):
 
     def training_env(self, agent: Agent) -> AgentEnv:
         seed = derive(self.seed, Stream.TRAINING)
-        env = self.twin_env(self.stand_ins, agent, self.counter, seed)
-        if env is None and not (self.tap or self.between_episodes):
-            env = self.bare_env(self.instance(0), self.counter, seed)
-        return env or self.real_training_env(0)
+        if twin := self.twin_env(self.stand_ins, agent, self.counter, seed):
+            return twin
+        direct = not (self.tap or self.between_episodes)
+        if direct and (env := self.bare_env(self.instance(0), self.counter, seed)):
+            env.after_reset = self.instance(0).env_state.note_start
+            return env
+        return self.real_training_env(0)
 
     def real_training_env(self, number: int) -> RealEnv:
-        env, seed = self.instance(number).env, derive(self.seed, Stream.TRAINING, number)
-        return TrainingEnv(
-            *(self.tap(env) if self.tap else env, self.counter),
+        instance, seed = self.instance(number), derive(self.seed, Stream.TRAINING, number)
+        env = TrainingEnv(
+            *(self.tap(instance.env) if self.tap else instance.env, self.counter),
             *(self.observer, self.actions, seed, self.spec.env.masked),
+            counted=instance.counted,
             limit=self.spec.env.max_episode_steps,
             between_episodes=None if number else self.between_episodes,
         )
+        env.after_reset = instance.env_state.note_start
+        return env
 
-    def bare_env(self, instance: Instance, counter: EpisodeCounter, seed: int) -> AgentEnv | None:
+    def bare_env(self, instance: Instance, counter: EpisodeCounter, seed: int) -> RealEnv | None:
         env, spec = beneath_limit(instance.counted.env), self.spec.env
         if not self.bare or spec.masked or env is None or env.render_mode == "human":
             return None

@@ -20,7 +20,7 @@ class ScoringEnvs:
     """With the matchup's `eval_env_kwargs` if `held_out`, and otherwise as in training."""
 
     def __init__(self, run: RunEnvs, held_out: bool) -> None:
-        self.run, spec = run, run.spec
+        self.run, self.held_out, spec = run, held_out, run.spec
         self.env_spec = spec.eval_env if held_out else spec.env
         self.stand_ins = run.eval_stand_ins if held_out else run.stand_ins
         self.model = self.stand_ins and self.stand_ins.model
@@ -41,6 +41,8 @@ class ScoringEnvs:
         if twin := self.run.twin_env(self.stand_ins, agent, counter, seed):
             yield twin
             return
+        if self.run.instances and not self.borrows:
+            self.instance.env_state.take_from(self.run.instances[0].env_state, self.held_out)
         with self.instance.lent() if self.borrows else contextlib.nullcontext():
             yield self.real_env(self.instance, counter, seed)
 

@@ -82,7 +82,15 @@ class EpisodeCounter:
 
 
 class HostWrapper(Wrapper):
-    """One of zoo's own, which has nothing to learn."""
+    """One of zoo's own, which has nothing to learn. The wrapper above sees through it."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "env" or name.startswith("__"):
+            raise AttributeError(name)
+        return getattr(self.env, name)
+
+    def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
+        return self.env.set_wrapper_attr(name, value, force=force)
 
 
 class RewardTap(HostWrapper):

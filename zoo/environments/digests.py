@@ -14,6 +14,7 @@ import numpy as np
 
 from zoo.environments.making import Env, layers
 from zoo.environments.wrapper_state import can_learn
+from zoo.local import LocalCode
 
 Digests = dict[str, bytes]  # by the name of an attribute
 
@@ -62,12 +63,25 @@ def digests_in(label: str, namespace: Mapping[str, Any]) -> Digests:
     return {f"{label}.{name}": digest(namespace[name]) for name in names}
 
 
+def with_texts(namespace: Mapping[str, Any]) -> dict[str, Any]:
+    """An instance's words count, as a goal may be one. Its paths and ids do not."""
+    return {k: [v] if isinstance(v, str) and v.isalpha() else v for k, v in namespace.items()}
+
+
 def instance_data(env: Env) -> Digests:
     """The attributes of an environment and of its wrappers."""
     each_layer = (
-        digests_in(type(each).__name__, vars(each)) for each in layers(env) if can_learn(each)
+        digests_in(type(each).__name__, with_texts(vars(each)))
+        for each in layers(env)
+        if can_learn(each)
     )
     return {name: found for layer in each_layer for name, found in layer.items()}
+
+
+def local_modules() -> set[str]:
+    loaded = list(sys.modules.items())
+    files = ((name, getattr(module, "__dict__", {})) for name, module in loaded)
+    return {name for name, each in files if isinstance(each.get("__loader__"), LocalCode)}
 
 
 def module_data(names: Iterable[str]) -> Digests:
@@ -75,7 +89,11 @@ def module_data(names: Iterable[str]) -> Digests:
     found: Digests = {}
     for name in sorted(set(names) & sys.modules.keys()):
         namespace = vars(sys.modules[name])
-        found |= digests_in(name, namespace)
+        has_clock = any(
+            each is time or each is clock for each in namespace.values() for clock in CLOCKS
+        )
+        timeless = {k: v for k, v in namespace.items() if not (has_clock and type(v) is float)}
+        found |= digests_in(name, timeless)  # such a float is likely to be a duration
         for each in namespace.values():
             if isinstance(each, type) and each.__module__ == name:
                 found |= digests_in(each.__name__, vars(each))

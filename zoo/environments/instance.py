@@ -14,6 +14,7 @@ from zoo.environments.counting import (
     ReadScore,
     ResetRefused,
 )
+from zoo.environments.env_state import EnvState
 from zoo.environments.making import Env, Step, constructing, make, wrap
 from zoo.environments.wrapper_state import WrapperState, freeze
 from zoo.records.spec import Budget, EnvSpec, RunSpec
@@ -48,7 +49,7 @@ class Instance:
                 self.env = wrap(wrapped, spec.wrappers[depth:])
             on_failure.pop_all()
         self.counted.count_with(counter)  # a constructor's steps are no episode
-        self.state = WrapperState(self.env)
+        self.state, self.env_state = WrapperState(self.env), EnvState(self.env)
         if self.state.numbers:
             self.counted.after_episode = self.state.note_episode_end
 

@@ -28,9 +28,9 @@ def is_ours_or_gymnasiums(layer: Env) -> bool:
 def layer_problem(layer: Env) -> str | None:
     old = "as in the old gym package. Gymnasium needs"
     try:
-        inspect.signature(layer.reset).bind(seed=0, options=None)
+        inspect.signature(layer.reset).bind(seed=0)
     except TypeError:
-        return f"has a `reset` without `seed` and `options`, {old} {RESET}"
+        return f"has a `reset` without `seed`, {old} {RESET}"
     start: Any = layer.reset(seed=0)
     if not fits(start, 2):
         return f"returns {brief(start)} from `reset` with no info, {old} {RESET}"

@@ -12,9 +12,17 @@ import gymnasium
 import numpy as np
 from gymnasium import wrappers
 
-from zoo.environments.digests import Digests, differing, digest, instance_data, module_data
+from zoo.environments.counting import HostWrapper
+from zoo.environments.digests import (
+    Digests,
+    differing,
+    digest,
+    instance_data,
+    local_modules,
+    module_data,
+)
 from zoo.environments.instance import Instance
-from zoo.environments.making import Env, Step, Wrapper, constructing, layers, make, wrap
+from zoo.environments.making import Env, Step, constructing, layers, make, wrap
 from zoo.environments.masks import mask_of
 from zoo.environments.rollouts import brief, rollout
 from zoo.environments.signatures import signature_problem
@@ -24,6 +32,7 @@ from zoo.records.spec import RunSpec, Score
 from zoo.seeding import own_globals, seed_globals
 
 TRIAL_STEPS = 25
+MORE_INSTANCES, MORE_SECONDS = 20, 1.0  # the most that are tried, and for how long
 RAISED = "raised"  # in place of an event
 # Wrappers that change what an agent sees of an episode, but not the episode. So do their subclasses
 # that leave `step` and `reset` alone.
@@ -85,15 +94,18 @@ class Together:
     disturbed: bytes  # the events of the first's second play, while the other plays too
 
 
-class Watch(Wrapper):
+class Watch(HostWrapper):
     """Keeps the latest step that passed it."""
 
     def __init__(self, env: Env) -> None:
         super().__init__(env)
         self.latest: Step | None = None
+        self.is_stepping = False
 
     def step(self, action: Any) -> Step:
+        self.is_stepping = True
         self.latest = self.env.step(action)
+        self.is_stepping = False
         return self.latest
 
 
@@ -111,6 +123,7 @@ class Trials:
             env = base = closing.enter_context(make(self.spec.env))
             try:
                 self.check_signatures(base, "env")
+                list(rollout(base, 0, 2))
             except Faulty:
                 raise
             except Exception:  # an environment that raises is left to fail its runs
@@ -125,6 +138,8 @@ class Trials:
                     passive &= is_passive(env, watches[-1]) and before == instance_data(base)
                     if works:
                         self.check_signatures(env, number)
+                        with refusing_bypass(watches[0], number, wrapper.path):
+                            list(rollout(env, 0, 2))
                 except Faulty:
                     raise
                 except Exception as error:
@@ -145,7 +160,6 @@ class Trials:
         self.pulse()
         if problem := signature_problem(env):
             raise Faulty(culprit, f"{problem}.")
-        next(itertools.islice(rollout(env, 0, 2), 1, None))
 
     def score_depth(self, watches: list[Watch]) -> int:
         """How many wrappers lie beneath the first place where the score can be read."""
@@ -188,12 +202,18 @@ class Trials:
     def together(self) -> Together | None:
         """None if only the first of two instances works."""
         with contextlib.ExitStack() as closing:
+            began = time.monotonic()
             one = closing.enter_context(contextlib.closing(self.instance()))
             first = self.play(one)
             other = closing.enter_context(contextlib.closing(self.instance()))
             second, disturbed = self.play(other), []
             if second.raised and not first.raised:
                 return None
+            for _ in range(MORE_INSTANCES):  # a random layout may have few variants
+                if second != first or time.monotonic() > began + MORE_SECONDS:
+                    break
+                with contextlib.closing(self.instance()) as another:
+                    second = self.play(another)
             if self.spec.held_out:  # whose options might reach the first
                 other = Instance(self.spec, self.spec.eval_env, 0)
                 closing.callback(other.close)
@@ -223,6 +243,27 @@ class Trials:
             yield RAISED
 
 
+@contextlib.contextmanager
+def refusing_bypass(lowest: Watch, culprit: int, name: str) -> Iterator[None]:
+    """Steps that do not pass the place of `lowest` would count for no budget and no score."""
+    bare: Any = lowest.unwrapped
+    own, step = vars(bare).get("step"), bare.step
+
+    def guarded(action: Any) -> Any:
+        if not lowest.is_stepping:
+            problem = f"{name} steps `env.unwrapped`, where zoo cannot count steps or rewards"
+            raise Faulty(culprit, f"{problem}. Have it step the environment that it is given.")
+        return step(action)
+
+    bare.step = guarded
+    try:
+        yield
+    finally:
+        del bare.step
+        if own:
+            bare.step = own
+
+
 def holds_score(score: Score | None, reward: Any, info: dict[str, Any]) -> bool:
     if score is None:
         return np.size(reward) == 1
@@ -248,4 +289,4 @@ def mask_problem(env: Env) -> str | None:
 def modules_of(env: Env) -> set[str]:
     classes = (cls for layer in layers(env) for cls in type(layer).__mro__)
     names = {cls.__module__ for cls in classes if issubclass(cls, gymnasium.Env)}
-    return {name for name in names if not name.startswith(("gymnasium.", "zoo."))}
+    return local_modules() | {each for each in names if not each.startswith(("gymnasium.", "zoo."))}

@@ -2,6 +2,7 @@
 
 import io
 import pickle
+from collections import deque
 from collections.abc import Collection, Iterator, Mapping
 from types import FunctionType, ModuleType
 from typing import Any
@@ -22,6 +23,7 @@ Saved = tuple[
 
 PREFIX = "wrappers/"  # of their arrays' names, among the agent's own
 GYMNASIUMS = {"env", "_action_space", "_observation_space", "_metadata", "_cached_spec"}
+DEPTH = 4  # of nested objects that are changed in place
 DATA = (int, float, str, bytes, list, tuple, dict, set, np.ndarray, np.generic, type(None))
 
 
@@ -45,8 +47,9 @@ class WrapperState:
 
     def __init__(self, env: Env) -> None:
         self.layers = list(layers(env))
-        self.initial = {key: self.dump(value) for key, value in self.attributes().items()}
-        self.numbers = {k: v for k, v in self.attributes().items() if isinstance(v, int | float)}
+        self.built = self.attributes()
+        self.initial = {key: self.dump(value) for key, value in self.built.items()}
+        self.numbers = {k: v for k, v in self.built.items() if isinstance(v, int | float)}
         #: The numbers that have been back at their first values whenever an episode was over.
         self.per_episode: set[Key] | None = None
 
@@ -75,11 +78,13 @@ class WrapperState:
         }
 
     def save(self) -> Saved:
-        return self.dump(([type(layer).__name__ for layer in self.layers], self.changes()))
+        changes, kinds = self.changes(), [type(layer).__name__ for layer in self.layers]
+        replaced = {key for key, value in changes.items() if value is not self.built.get(key)}
+        return self.dump((kinds, changes, replaced))
 
     def load(self, saved: Saved, without: Collection[Key] = ()) -> dict[Key, Any]:
         """Go back to the state as built, and then take over a saved one. Returns what it took."""
-        kinds, changes = self.undump(saved)
+        kinds, changes, replaced = self.undump(saved)
         if changes and kinds != [type(layer).__name__ for layer in self.layers]:
             raise ValueError(
                 "the environment that scores has other wrappers than that which trains"
@@ -89,8 +94,9 @@ class WrapperState:
         missing = self.initial.keys() - self.attributes().keys()
         taken = {key: value for key, value in changes.items() if key not in without}
         values = {key: self.undump(self.initial[key]) for key in missing - taken.keys()} | taken
-        for (depth, name), value in values.items():
-            vars(self.layers[depth])[name] = value
+        for key, value in values.items():
+            own = None if key in replaced and key in taken else self.built.get(key)
+            vars(self.layers[key[0]])[key[1]] = overwritten(own, value, DEPTH)
         return taken
 
     def dump(self, value: Any) -> Saved:
@@ -127,6 +133,44 @@ class WrapperState:
         return Reader(io.BytesIO(content)).load()
 
 
+def overwritten(own: Any, value: Any, depth: int) -> Any:
+    """`own` with the content of `value` if that can be, since the environment may share it."""
+    if own is value or type(own) is not type(value) or not depth:
+        return value
+    if isinstance(own, np.ndarray):
+        if (own.shape, own.dtype, own.flags.writeable) != (value.shape, value.dtype, True):
+            return value
+        own[...] = value
+    elif isinstance(own, list):
+        own[:] = value
+    elif isinstance(own, dict):
+        content = {key: overwritten(own.get(key), item, depth - 1) for key, item in value.items()}
+        own.clear()
+        own.update(content)
+    elif isinstance(own, FunctionType) and own.__code__ == value.__code__:
+        for cell, other in zip(own.__closure__ or (), value.__closure__ or (), strict=True):
+            cell.cell_contents = overwritten(cell.cell_contents, other.cell_contents, depth - 1)
+    elif isinstance(own, set | deque):
+        own.clear()
+        own.update(value) if isinstance(own, set) else own.extend(value)
+    elif is_python_object(own):
+        overwritten(vars(own), vars(value), depth)
+    else:
+        return value
+    return own
+
+
+def is_python_object(value: Any) -> bool:
+    """Whether its `__dict__` is all of its state."""
+    methods = ("__reduce__", "__reduce_ex__", "__getstate__")
+    plain = all(getattr(type(value), name) is getattr(object, name) for name in methods)
+    return (
+        plain
+        and hasattr(value, "__dict__")
+        and not (callable(value) or isinstance(value, gymnasium.Env))
+    )
+
+
 def can_be_copied(value: object, reducers: Collection[type]) -> bool:
     """Not code, and no resource such as a lock or an open file."""
     if isinstance(value, FunctionType):
@@ -148,7 +192,7 @@ def can_be_copied(value: object, reducers: Collection[type]) -> bool:
 def numbers_in(env: Env, base: Env) -> Iterator[tuple[str, Any, str]]:
     """Each one's name, its holder and its attribute. The listed wrappers lie on `base`."""
     stack = [layer for layer in layers(env) if not isinstance(layer, ReadScore)]
-    listed = next(depth for depth, layer in enumerate(stack) if layer is base)
+    listed = next((depth for depth, layer in enumerate(stack) if layer is base), len(stack))
     named = {f"{depth}": layer for depth, layer in enumerate(stack[:listed])}
     registered = filter(can_learn, reversed(stack[listed + 1 : -1]))
     named |= {f"registered/{height}": layer for height, layer in enumerate(registered)}
