@@ -116,7 +116,7 @@ class Plugins:
     def note_patch(self, module: str) -> None:
         """An agent's file that patches an environment would otherwise do so for that agent alone."""
         if (each := self.listed[module]).title:
-            problem = f"'{each.name}' changes an environment's code, which a submission may not"
+            problem = f"'{each.name}' changes an environment, as no submission may"
             self.document.report(each.place, f"{problem}. Remove that, or the file.")
         elif any(each.plugin.module == module for each in self.registry.all_agents()):
             self.ambient.append(module)
