@@ -10,6 +10,7 @@ from gymnasium.envs.classic_control import CartPoleEnv
 from zoo.environments.wrapper_state import WrapperState
 
 PLUGIN = """
+    import copy
     import gymnasium
     import numpy as np
     import zoo
@@ -117,6 +118,11 @@ PLUGIN = """
             self.step, self.reset = env.step, env.reset
             self.observation_space, self.action_space = env.observation_space, env.action_space
 
+    class Peek(gymnasium.Wrapper):
+        def step(self, action):
+            copy.deepcopy(self.env).step(action)
+            return self.env.step(action)
+
     def bypass(env):
         return wrappers.TimeLimit(env.unwrapped, 30)
 
@@ -209,6 +215,11 @@ def test_a_number_that_starts_over_with_each_episode_is_not_carried_over(run, ca
 )
 def test_what_a_wrapper_writes_to_the_environment_reaches_scoring(run, env, wrapper, score):
     assert run(env, wrappers=[f"plugin.{wrapper}"]).auc == score
+
+
+def test_a_wrapper_may_look_ahead_in_a_copy(run):
+    result = run(wrappers=["plugin.Peek"])
+    assert (result.steps, result.online, result.final) == (105, 10, 10)
 
 
 def test_a_layout_that_the_first_reset_draws_is_the_one_that_scores(run):

@@ -215,7 +215,10 @@ class EnvChecker:
             fix = "Draw it from self.np_random, or give it a seed."
             raise Faulty("eval_env_kwargs", f"{problem} not be all that differs. {fix}")
         stands_in = handling.has_stand_ins and not (spec.wrappers or spec.score)
-        if alone.first.events != pair.first.events and not stands_in:
+        if (
+            len({each.events for each in (alone.first, pair.first, pair.second)}) > 1
+            and not stands_in
+        ):
             problem = (
                 f"{name} differs between runs with one seed, so its scores cannot be repeated."
             )

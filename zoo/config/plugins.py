@@ -114,7 +114,7 @@ class Plugins:
         self.sort_out_idle()
 
     def note_patch(self, module: str) -> None:
-        """An agent's file that patches an environment would otherwise do so for that agent alone."""
+        """An agent's file that patches an environment would else do so for that agent alone."""
         if (each := self.listed[module]).title:
             problem = f"'{each.name}' changes an environment, as no submission may"
             self.document.report(each.place, f"{problem}. Remove that, or the file.")

@@ -6,6 +6,7 @@ import pkgutil
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from types import MethodType
 from typing import Any
 
 import gymnasium
@@ -247,15 +248,15 @@ class Trials:
 def refusing_bypass(lowest: Watch, culprit: int, name: str) -> Iterator[None]:
     """Steps that do not pass the place of `lowest` would count for no budget and no score."""
     bare: Any = lowest.unwrapped
-    own, step = vars(bare).get("step"), bare.step
+    own = vars(bare).get("step")
 
-    def guarded(action: Any) -> Any:
-        if not lowest.is_stepping:
+    def guarded(env: Env, action: Any) -> Any:
+        if env is bare and not lowest.is_stepping:
             problem = f"{name} steps `env.unwrapped`, where zoo cannot count steps or rewards"
             raise Faulty(culprit, f"{problem}. Have it step the environment that it is given.")
-        return step(action)
+        return own(action) if own else type(env).step(env, action)
 
-    bare.step = guarded
+    bare.step = MethodType(guarded, bare)  # so that a copy, for looking ahead, steps itself
     try:
         yield
     finally:
