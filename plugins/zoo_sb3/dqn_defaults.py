@@ -33,8 +33,8 @@ CONTINUOUS = BudgetSettings(
     exploration_fraction=0.15,
     exploration_final_eps=0.17,
 )
-# With more syncs and more exploring, no seed learns MountainCar.
-LONG_CONTINUOUS = replace(CONTINUOUS, target_syncs=100, exploration_final_eps=0.035)
+# With more exploring, no seed learns MountainCar.
+LONG_CONTINUOUS = replace(CONTINUOUS, target_syncs=450, exploration_final_eps=0.035)
 
 
 def fitted_defaults(task: Task, cnn: bool) -> dict[str, Any]:
