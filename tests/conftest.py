@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 import textwrap
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -84,7 +85,7 @@ def stand_in_cache():
 
 @pytest.fixture
 def train(write, stand_in_cache):
-    """Runs one agent in this process, and returns a result for each seed.
+    """Checks a matchup and runs one agent, in this process. Returns a result for each seed.
 
     `agent` is an entry of a matchup file; other keywords are the matchup's.
     """
@@ -93,7 +94,8 @@ def train(write, stand_in_cache):
         file = {"seeds": seeds, "matchups": {"m": {"env": env, "agents": [agent], **matchup}}}
         if plugin:
             file["plugins"] = [write(plugin, "plugin.py").name]
-        plan = load_plan(write(file))
+        with mock.patch("zoo.config.inspector.is_harmless", return_value=True):
+            plan = load_plan(write(file))
         spec = plan.specs[plan.contests[0].contestants[0].key]
         with plan.local.importable():
             place = stand_in_cache

@@ -17,12 +17,13 @@ from zoo.config.wrappers import Placed
 from zoo.environments.digests import Digests, differing
 from zoo.environments.making import NO_LIMIT
 from zoo.environments.registrations import find_env, pending_registrars
-from zoo.environments.trials import MORE_INSTANCES, MORE_SECONDS, Faulty, Stack
+from zoo.environments.trials import MORE_SECONDS, Faulty, Stack
 from zoo.errors import BadInput
 from zoo.records.spec import Budget, DatasetSpec, EnvSpec, Handling, Prediction, RunSpec, Score
 
 # The episode limit for an environment that has none.
 LIMIT_WITH_MODEL, LIMIT_WITHOUT = 1_000, 10_000
+IMPORTS = 10  # of an environment's local code, that are compared at most
 SECOND_INSTANCE = 10  # times what the first took, and as many seconds: then a second has hung
 
 
@@ -150,7 +151,7 @@ class EnvChecker:
             return
         unpublished = any(map(self.plugins.sources.is_unpublished, first.modules))
         deadline = time.monotonic() + MORE_SECONDS
-        for attempt in range(1, MORE_INSTANCES):  # a random layout may have few variants
+        for attempt in range(1, IMPORTS):  # a random layout may have few variants
             found = imported(attempt, unpublished and attempt == 1)
             if attempt == 1 and differing(first.data, found):
                 # The first answer may be from a process in which the module had been at work.

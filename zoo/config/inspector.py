@@ -68,7 +68,7 @@ class Inspector(contextlib.AbstractContextManager["Inspector"]):
         return answer  # type: ignore[no-any-return]
 
     def find_out(self, context: Context, question: Callable[..., Any], args: Any) -> Any:
-        if context.is_ours and not patches.found(patches.constant):
+        if is_harmless(context):
             with own_globals(0):
                 return question(self.registry, lambda: None, *args)
         child, local = self.start(), self.objects.local
@@ -113,6 +113,11 @@ class Inspector(contextlib.AbstractContextManager["Inspector"]):
 
     def __exit__(self, *_: object) -> None:
         self.restart()
+
+
+def is_harmless(context: Context) -> bool:
+    """Whether a question can be answered in this process, which is quicker."""
+    return context.is_ours and not patches.found(patches.constant)
 
 
 def main() -> None:
