@@ -14,7 +14,7 @@ from zoo import Task
 from zoo.config.plan import load_plan
 from zoo.engine.run import run
 from zoo.engine.stand_ins import StandInCache
-from zoo.errors import BadInput
+from zoo.interface.errors import BadInput
 from zoo.registry import Registry
 
 settings.register_profile(

@@ -9,7 +9,7 @@ import pytest
 import safetensors.numpy
 
 import zoo
-from zoo.errors import BadInput
+from zoo.interface.errors import BadInput
 from zoo.records.result import Result
 from zoo.report.board import board, open_results
 from zoo.report.formats import BOARD_FORMATS, records

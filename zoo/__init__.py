@@ -7,21 +7,35 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from zoo.agent import Agent, Form, Planner, Predictor, SelfTrainingAgent, Task, Transition
     from zoo.api.policy import Policy
     from zoo.api.results import Results, load, run
-    from zoo.errors import BadInput, BudgetTooSmall, Unsuitable
-    from zoo.gauges import Gauge
-    from zoo.hooks import hookimpl
-    from zoo.marks import compiled, interpreted
-    from zoo.model import Model, Twin
+    from zoo.interface.agent import (
+        Agent,
+        Form,
+        Planner,
+        Predictor,
+        SelfTrainingAgent,
+        Task,
+        Transition,
+    )
+    from zoo.interface.decorators import compiled, interpreted
+    from zoo.interface.errors import BadInput, BudgetTooSmall, Unsuitable
+    from zoo.interface.gauges import Gauge
+    from zoo.interface.hooks import hookimpl
+    from zoo.interface.model import Model, Twin
 else:
 
     def __getattr__(name):
         """`zoo --help` needs none of these, and no run's key should cover `zoo.api`."""
         if name not in __all__:
             raise AttributeError(f"module 'zoo' has no attribute '{name}'")
-        for module in ("zoo.agent", "zoo.errors", "zoo.gauges", "zoo.hooks", "zoo.model"):
+        for module in (
+            "zoo.interface.agent",
+            "zoo.interface.errors",
+            "zoo.interface.gauges",
+            "zoo.interface.hooks",
+            "zoo.interface.model",
+        ):
             members = vars(importlib.import_module(module))
             globals().update({each: members[each] for each in members.keys() & __all__})
         if name in globals():

@@ -3,8 +3,8 @@
 import inspect
 from typing import Any
 
-from zoo.agent import Agent, Form, Planner, Predictor, SelfTrainingAgent, overrides
-from zoo.errors import BadInput, summarise
+from zoo.interface.agent import Agent, Form, Planner, Predictor, SelfTrainingAgent, overrides
+from zoo.interface.errors import BadInput, summarise
 from zoo.parameters import parameters_of
 
 OTHER_NAMES_FOR_LEARN = ("update", "observe", "train", "step")

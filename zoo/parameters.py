@@ -13,7 +13,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
 
-from zoo.agent import Agent, Task
+from zoo.interface.agent import Agent, Task
 
 REQUIRED = inspect.Parameter.empty
 # What an entry of a matchup file has for any agent.

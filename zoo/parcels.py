@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 import cloudpickle
 import gymnasium
 
-from zoo.marks import compiled, is_compiled
+from zoo.interface.decorators import compiled, is_compiled
 
 # What Python adds to a class, or what changes with comments and with the place of its cell.
 INCIDENTAL = {

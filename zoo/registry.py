@@ -10,10 +10,11 @@ from typing import Any, NamedTuple, Self
 import gymnasium
 import pluggy
 
-from zoo import hooks, installed, patches
-from zoo.agent import Agent
+from zoo import installed, patches
 from zoo.contract import check_agent, find_problem
-from zoo.errors import BadInput, suggest, summarise
+from zoo.interface import hooks
+from zoo.interface.agent import Agent
+from zoo.interface.errors import BadInput, suggest, summarise
 from zoo.local import LocalCode
 from zoo.surroundings import makers_of
 

@@ -12,8 +12,8 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from zoo.agent import Form
-from zoo.errors import Unsuitable
+from zoo.interface.agent import Form
+from zoo.interface.errors import Unsuitable
 
 Space = spaces.Space[Any]
 

@@ -12,7 +12,7 @@ from pydantic_core import from_json  # twice as fast as json's
 
 from zoo.config.keys import Origin
 from zoo.config.manifest import Contest, Contestant
-from zoo.errors import BadInput, NoSpace
+from zoo.interface.errors import BadInput, NoSpace
 from zoo.records.result import Result
 
 FILE = "runs.sqlite"

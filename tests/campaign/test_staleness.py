@@ -8,7 +8,7 @@ import zoo as api
 from zoo.campaign.agenda import Options, Shard
 from zoo.campaign.training import preview
 from zoo.config.plan import load_plan
-from zoo.errors import BadInput
+from zoo.interface.errors import BadInput
 
 PLUGIN = """
     import importlib, os, pathlib, tempfile

@@ -10,7 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 from zoo.cli.app import app
-from zoo.errors import BadInput
+from zoo.interface.errors import BadInput
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from zoo.cli import watch
 from zoo.cli.app import app
-from zoo.errors import BadInput
+from zoo.interface.errors import BadInput
 from zoo.report import footage
 
 FILE = """

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from zoo.config.bounds import MAX_BYTES
 from zoo.config.document import Document
 from zoo.config.plan import load_plan
-from zoo.errors import BadInput
+from zoo.interface.errors import BadInput
 
 CLEAN = """\
 seeds: 3

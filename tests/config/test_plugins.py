@@ -6,7 +6,7 @@ import pytest
 
 from zoo.config import trial
 from zoo.config.plan import load_plan
-from zoo.errors import BadInput
+from zoo.interface.errors import BadInput
 
 SUBMISSION = """
     import zoo

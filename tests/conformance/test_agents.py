@@ -7,7 +7,7 @@ import pytest
 
 import zoo
 from zoo.conformance import assert_conforms, check
-from zoo.errors import BadInput
+from zoo.interface.errors import BadInput
 
 
 def shared_ties(values):

@@ -7,7 +7,7 @@ import pytest
 
 from zoo import Transition
 from zoo.compiler import lower
-from zoo.gauges import collecting
+from zoo.interface.gauges import collecting
 from zoo.parameters import resolve
 from zoo.parts.exploration import softmax
 from zoo.parts.schedules import Schedule

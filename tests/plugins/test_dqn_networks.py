@@ -9,9 +9,9 @@ import torch
 from gymnasium import spaces
 
 from zoo import Transition, Unsuitable
-from zoo.agent import states_probabilities
 from zoo.compiler import is_lowered, lower
 from zoo.config.plan import load_plan
+from zoo.interface.agent import states_probabilities
 from zoo.parameters import resolve
 from zoo_dqn import DQN
 from zoo_sb3 import SB3DQN

@@ -9,7 +9,7 @@ from gymnasium import spaces
 
 from zoo import Transition
 from zoo.compiler import is_lowered, lower
-from zoo.gauges import collecting
+from zoo.interface.gauges import collecting
 from zoo.parameters import resolve
 from zoo_dqn import DQN
 

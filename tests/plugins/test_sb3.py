@@ -10,11 +10,11 @@ from gymnasium import spaces
 from stable_baselines3.common.logger import Logger
 
 from zoo import Unsuitable
-from zoo.agent import honours_masks
 from zoo.config.plan import load_plan
 from zoo.conformance.bench import Bench
 from zoo.conformance.probes import Setting, ring
-from zoo.gauges import collecting
+from zoo.interface.agent import honours_masks
+from zoo.interface.gauges import collecting
 from zoo.parameters import resolve
 from zoo_sb3 import SB3, SB3A2C, SB3DQN, SB3PPO
 

@@ -8,7 +8,7 @@ import pytest
 import scipy.stats
 from rich.console import Console
 
-from zoo.errors import BadInput
+from zoo.interface.errors import BadInput
 from zoo.records.result import Result
 from zoo.report import formats, runs, terminal
 from zoo.report.publish import write_board

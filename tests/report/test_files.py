@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 from tensorboardX.proto.event_pb2 import Event
 
-from zoo.errors import BadInput
+from zoo.interface.errors import BadInput
 from zoo.report.figures import write_figures
 from zoo.report.tensorboard import write_events
 from zoo.store import open_store

@@ -9,7 +9,7 @@ from zoo.api.policy import Policy
 from zoo.config.document import Source
 from zoo.config.manifest import Contest, find_contestant
 from zoo.config.plan import Plan, load_plan
-from zoo.errors import BadInput
+from zoo.interface.errors import BadInput
 from zoo.store import Store, open_store
 
 

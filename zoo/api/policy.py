@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel, ValidationError
 
-from zoo.agent import Agent, Form, Planner, Predictor, SelfTrainingAgent, overrides
 from zoo.compiler import lower
 from zoo.config.keys import plain
 from zoo.config.objects import unpack
@@ -25,8 +24,9 @@ from zoo.environments.making import Env, Step, Wrapper, constructing, wrap
 from zoo.environments.masks import by_index, mask_of
 from zoo.environments.registrations import find_env
 from zoo.environments.wrapper_state import PREFIX, restore_arrays
-from zoo.errors import BadInput, summarise
-from zoo.model import Model
+from zoo.interface.agent import Agent, Form, Planner, Predictor, SelfTrainingAgent, overrides
+from zoo.interface.errors import BadInput, summarise
+from zoo.interface.model import Model
 from zoo.parameters import REQUIRED, parameters_of, resolve
 from zoo.records.result import Result
 from zoo.records.spec import RunSpec

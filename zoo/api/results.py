@@ -15,7 +15,7 @@ from zoo.campaign.folder import default_folder
 from zoo.campaign.training import conduct
 from zoo.config.manifest import Contest
 from zoo.config.plan import Plan, load_plan
-from zoo.errors import BadInput
+from zoo.interface.errors import BadInput
 from zoo.report import formats
 from zoo.report.board import Board, board, open_results
 

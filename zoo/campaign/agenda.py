@@ -9,7 +9,7 @@ from zoo.campaign.history import History
 from zoo.campaign.progress import count
 from zoo.config.manifest import Contest
 from zoo.config.plan import Plan
-from zoo.errors import BadInput, suggest
+from zoo.interface.errors import BadInput, suggest
 from zoo.scheduler.messages import Job
 from zoo.store import Store
 

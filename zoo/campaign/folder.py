@@ -8,7 +8,7 @@ from pathlib import Path
 import filelock
 
 from zoo.campaign.agenda import Shard
-from zoo.errors import BadInput, NoSpace
+from zoo.interface.errors import BadInput, NoSpace
 from zoo.scheduler.messages import Job
 from zoo.store import FILE, Store, make_folder, open_store
 

@@ -7,7 +7,7 @@ import sys
 import typer
 
 from zoo.cli import authoring, reading, training
-from zoo.errors import BadInput
+from zoo.interface.errors import BadInput
 
 app = typer.Typer(
     help="Train reinforcement-learning agents over many seeds, and see which is really better.",

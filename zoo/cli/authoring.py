@@ -11,7 +11,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from zoo.errors import FAILED, BadInput
+from zoo.interface.errors import FAILED, BadInput
 
 SCHEMA_FILE = "zoo.schema.json"  # which the starter's first line names
 

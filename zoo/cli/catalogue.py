@@ -14,13 +14,13 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from zoo.agent import Agent, Form, Planner, Predictor, Task, overrides
 from zoo.config import manifest
 from zoo.config.keys import plain
 from zoo.config.lookup import look_up
 from zoo.environments.making import NO_LIMIT, ask_about, make
 from zoo.environments.registrations import creator_of
-from zoo.errors import BadInput, summarise
+from zoo.interface.agent import Agent, Form, Planner, Predictor, Task, overrides
+from zoo.interface.errors import BadInput, summarise
 from zoo.parameters import REQUIRED, parameters_of, resolve
 from zoo.records.spec import EnvSpec
 from zoo.registry import Provided, Registry

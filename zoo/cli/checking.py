@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from zoo.errors import BadInput
+from zoo.interface.errors import BadInput
 
 STYLES = {"passed": "green", "failed": "bold red", "skipped": "yellow"}
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from zoo.errors import FAILED
+from zoo.interface.errors import FAILED
 
 commands = typer.Typer()
 

@@ -12,7 +12,7 @@ from zoo.config.plan import load_plan
 from zoo.engine.offline import Recorder, columns_of
 from zoo.engine.run import run, with_plugins
 from zoo.engine.stand_ins import StandInCache
-from zoo.errors import BadInput, summarise
+from zoo.interface.errors import BadInput, summarise
 from zoo.registry import Registry
 
 

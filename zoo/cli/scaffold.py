@@ -14,7 +14,7 @@ from pathlib import Path
 
 import gymnasium
 
-from zoo.errors import BadInput
+from zoo.interface.errors import BadInput
 from zoo.registry import Registry
 
 NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*")

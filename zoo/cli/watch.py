@@ -17,7 +17,7 @@ from rich.text import Text
 
 from zoo.api.loading import load_policy
 from zoo.api.policy import Policy
-from zoo.errors import BadInput, summarise
+from zoo.interface.errors import BadInput, summarise
 from zoo.report import footage
 from zoo.report.wording import printable
 

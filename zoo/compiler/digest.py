@@ -22,7 +22,7 @@ from numba.np.ufunc.dufunc import DUFunc
 
 from zoo.compiler.extensions import extensions, jitable_options
 from zoo.compiler.ownership import is_ours, package_of
-from zoo.marks import is_compiled
+from zoo.interface.decorators import is_compiled
 
 # Their versions are part of every cache key, so their code need not be followed.
 VERSIONED = ("numba", "numpy")

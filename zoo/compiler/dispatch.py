@@ -10,13 +10,13 @@ import numpy as np
 from numba.core import event
 from numba.extending import register_jitable
 
-from zoo import marks
 from zoo.compiler.cache import DiskCache
 from zoo.compiler.checks.pipeline import CheckedCompiler, CheckedInliningCompiler
 from zoo.compiler.digest import digest
 from zoo.compiler.extensions import forget_compiled_helpers
 from zoo.compiler.inlining import InliningCompiler
 from zoo.compiler.ownership import is_ours
+from zoo.interface import decorators
 
 # No fast-math: every engine must round alike. Unchecked, division by zero gives inf or NaN.
 OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
@@ -31,8 +31,8 @@ def inlined_options(function: Callable[..., Any]) -> dict[str, Any]:
 
 
 def register_marked_functions() -> None:
-    while marks.unregistered:
-        function = marks.unregistered.pop()
+    while decorators.unregistered:
+        function = decorators.unregistered.pop()
         register_jitable(**inlined_options(function))(function)
 
 

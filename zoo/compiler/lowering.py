@@ -15,7 +15,6 @@ import numpy as np
 from numba import typeof, types
 from numpy.typing import NDArray
 
-from zoo.agent import Agent
 from zoo.compiler.attribute_types import NumberTypes, number_types
 from zoo.compiler.digest import digest, names_in
 from zoo.compiler.dispatch import entry_point, register_marked_functions, shared_entry_point
@@ -24,8 +23,9 @@ from zoo.compiler.generators import GENERATOR, words_of
 from zoo.compiler.objects import SCALARS, known_types, object_type
 from zoo.compiler.ownership import is_ours
 from zoo.compiler.pcg64 import generator_type
-from zoo.gauges import Gauge
-from zoo.marks import is_compiled, is_interpreted
+from zoo.interface.agent import Agent
+from zoo.interface.decorators import is_compiled, is_interpreted
+from zoo.interface.gauges import Gauge
 
 T = TypeVar("T")
 P = ParamSpec("P")

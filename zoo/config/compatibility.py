@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from zoo.agent import Agent, Planner, Predictor, SelfTrainingAgent, honours_masks
 from zoo.config import prediction
 from zoo.config.datasets import check_columns
 from zoo.config.entries import Entry
@@ -17,7 +16,8 @@ from zoo.config.objects import Objects
 from zoo.config.plugins import Plugins
 from zoo.environments.task import task_for
 from zoo.environments.trials import Stack
-from zoo.errors import Unsuitable
+from zoo.interface.agent import Agent, Planner, Predictor, SelfTrainingAgent, honours_masks
+from zoo.interface.errors import Unsuitable
 from zoo.parameters import resolve
 from zoo.records.spec import Budget, RunSpec
 from zoo.surroundings import modules_in

@@ -6,10 +6,10 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from zoo.agent import Form
 from zoo.config.recordings import Columns, require, width
 from zoo.environments.task import Interface
-from zoo.errors import BadInput
+from zoo.interface.agent import Form
+from zoo.interface.errors import BadInput
 from zoo.spaces import Adapter, adapt_observations, digit_ranges, from_digits, parts_of
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from zoo.config.bounds import MAX_DEPTH
 from zoo.config.reader import Place, Reader
-from zoo.errors import BadInput
+from zoo.interface.errors import BadInput
 
 __all__ = ["Document", "Place", "Source"]
 

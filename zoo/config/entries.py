@@ -27,7 +27,7 @@ from zoo.config.variants import (
 )
 from zoo.config.wrappers import Placed, read_wrappers
 from zoo.datafiles import matches
-from zoo.errors import BadInput, suggest
+from zoo.interface.errors import BadInput, suggest
 from zoo.parameters import ENTRY_KEYS, REQUIRED, parameters_of
 from zoo.parts.parameters import Count
 from zoo.registry import Provided

@@ -18,7 +18,7 @@ from zoo.environments.digests import Digests, differing
 from zoo.environments.making import NO_LIMIT
 from zoo.environments.registrations import find_env, pending_registrars
 from zoo.environments.trials import MORE_SECONDS, Faulty, Stack
-from zoo.errors import BadInput
+from zoo.interface.errors import BadInput
 from zoo.records.spec import Budget, DatasetSpec, EnvSpec, Handling, Prediction, RunSpec, Score
 
 # The episode limit for an environment that has none.

@@ -9,7 +9,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from zoo.agent import Form
 from zoo.config.keys import plain
 from zoo.config.prediction import find_truth
 from zoo.config.wrappers import keyword_problems
@@ -25,7 +24,8 @@ from zoo.environments.making import ask_about, constructing, layers, make
 from zoo.environments.registrations import creator_of, find_env
 from zoo.environments.task import Interface
 from zoo.environments.trials import Alone, Stack, Together, Trials
-from zoo.errors import BadInput, summarise
+from zoo.interface.agent import Form
+from zoo.interface.errors import BadInput, summarise
 from zoo.records.spec import EnvSpec, Prediction, RunSpec
 from zoo.registry import Registry
 from zoo.spaces import adapt_observations

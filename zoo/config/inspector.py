@@ -18,7 +18,7 @@ from zoo import patches
 from zoo.children import SET_UP_ALLOWANCE, Child, Gone, connect
 from zoo.config.inspection import Pulse
 from zoo.config.objects import Objects, unpack
-from zoo.errors import BadInput
+from zoo.interface.errors import BadInput
 from zoo.parcels import forget_classes
 from zoo.registry import Registry
 from zoo.seeding import own_globals, seed_globals

@@ -10,8 +10,8 @@ from typing import Any
 import gymnasium
 from pydantic import TypeAdapter
 
-from zoo.agent import Agent
 from zoo.config import schema
+from zoo.interface.agent import Agent
 from zoo.parameters import ENTRY_KEYS, Parameter, Tolerant, parameters_of
 from zoo.registry import Registry
 

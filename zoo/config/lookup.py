@@ -9,7 +9,7 @@ from typing import Any
 import gymnasium
 
 from zoo.environments.registrations import find_env
-from zoo.errors import BadInput, suggest
+from zoo.interface.errors import BadInput, suggest
 from zoo.local import LocalCode
 from zoo.registry import Provided, Registry
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from zoo.errors import BadInput, suggest
+from zoo.interface.errors import BadInput, suggest
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from zoo.config.manifest import Contest, Contestant
 from zoo.config.modes import check_modes
 from zoo.config.plugins import Failure, Plugins
 from zoo.config.wrappers import Placed, read_wrappers
-from zoo.errors import summarise
+from zoo.interface.errors import summarise
 from zoo.records.spec import Budget, RunSpec
 
 SHARED = ("score", "evaluations", "eval_episodes", "final_episodes", "timeout", "patience")

@@ -6,7 +6,7 @@ from pathlib import Path
 from zoo.config import recordings, schema
 from zoo.config.env_check import CheckedEnv, EnvChecker
 from zoo.config.inspector import Crashed
-from zoo.errors import BadInput, summarise
+from zoo.interface.errors import BadInput, summarise
 from zoo.records.spec import DatasetSpec
 
 EXCLUDES = {

@@ -11,7 +11,7 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from zoo.config.document import Document, Place
-from zoo.errors import summarise
+from zoo.interface.errors import summarise
 from zoo.local import LocalCode
 from zoo.parcels import pack
 from zoo.registry import Registry

@@ -15,7 +15,7 @@ from zoo.config.matchups import Planning, read_top
 from zoo.config.objects import Objects
 from zoo.config.plugins import Failure, Plugins, find_files
 from zoo.config.variants import expand_environments
-from zoo.errors import BadInput
+from zoo.interface.errors import BadInput
 from zoo.local import LocalCode
 from zoo.records.spec import RunSpec
 from zoo.registry import Registry

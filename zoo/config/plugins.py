@@ -16,7 +16,7 @@ from zoo import patches
 from zoo.config.document import Document, Place
 from zoo.config.trial import fatal_imports
 from zoo.datafiles import expand
-from zoo.errors import BadInput
+from zoo.interface.errors import BadInput
 from zoo.local import PRIVATE, LocalCode
 from zoo.registry import Registry
 from zoo.sources import Sources

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.errors import BadInput, summarise
-from zoo.model import Model
+from zoo.interface.errors import BadInput, summarise
+from zoo.interface.model import Model
 from zoo.records.spec import Policy, Prediction
 from zoo.spaces import Adapter
 

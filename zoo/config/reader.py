@@ -13,7 +13,7 @@ from typing import Any
 import yaml
 
 from zoo.config.bounds import MAX_BYTES, TOO_DEEP, first_excess
-from zoo.errors import BadInput
+from zoo.interface.errors import BadInput
 
 Place = tuple[str | int, ...]  # keys and list positions, from the top of the file
 

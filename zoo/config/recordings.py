@@ -17,7 +17,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from zoo.errors import BadInput, summarise
+from zoo.interface.errors import BadInput, summarise
 from zoo.spaces import parts_of
 
 Columns = dict[str, NDArray[Any]]  # each with a row for each step

@@ -17,7 +17,7 @@ from pydantic_core import ErrorDetails
 
 from zoo.config.document import Document, Place
 from zoo.config.reader import comma_problem
-from zoo.errors import nearest, suggest
+from zoo.interface.errors import nearest, suggest
 from zoo.parts.parameters import Count
 from zoo.records.spec import PATIENCE, Prediction, Score
 

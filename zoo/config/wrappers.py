@@ -10,7 +10,7 @@ import gymnasium.wrappers
 from zoo.config.document import Document, Place
 from zoo.config.objects import Objects, name_of
 from zoo.config.schema import listed, shown
-from zoo.errors import suggest, summarise
+from zoo.interface.errors import suggest, summarise
 from zoo.records.spec import WrapperSpec
 
 Placed = tuple[WrapperSpec, Place]

@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from zoo.agent import Form, Planner, Predictor, overrides
 from zoo.compiler import is_lowered
 from zoo.conformance.bench import Bench, Trained
 from zoo.conformance.compiled import compare_with_plain
@@ -28,8 +27,9 @@ from zoo.conformance.probes import (
     matching,
     ring,
 )
-from zoo.errors import Unsuitable
-from zoo.marks import is_compiled
+from zoo.interface.agent import Form, Planner, Predictor, overrides
+from zoo.interface.decorators import is_compiled
+from zoo.interface.errors import Unsuitable
 
 BRIEF, FIRST_BUDGET = 40, 300
 CLEAR = 0.6  # a score on `matching` that chance, at 0.5, does not reach on both of its versions

@@ -9,16 +9,16 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.agent import Agent, Planner, Predictor, Task, states_probabilities
 from zoo.compiler import lower
 from zoo.conformance.probes import LOOKS, Probe, Process, Setting
 from zoo.engine.run import run
 from zoo.engine.stand_ins import StandInCache
 from zoo.environments.task import Interface, task_for
-from zoo.errors import BudgetTooSmall, Unsuitable
-from zoo.hooks import hookimpl
 from zoo.installed import DISTRIBUTION
-from zoo.model import Model
+from zoo.interface.agent import Agent, Planner, Predictor, Task, states_probabilities
+from zoo.interface.errors import BudgetTooSmall, Unsuitable
+from zoo.interface.hooks import hookimpl
+from zoo.interface.model import Model
 from zoo.parameters import resolve
 from zoo.records.result import Result
 from zoo.records.spec import Budget, EnvSpec, Prediction, RunSpec

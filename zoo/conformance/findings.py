@@ -11,7 +11,7 @@ from typing import Literal
 
 import zoo
 from zoo.compiler import explain_failure
-from zoo.errors import summarise
+from zoo.interface.errors import summarise
 from zoo.seeding import own_globals
 
 HOST = str(Path(zoo.__file__).parent)

@@ -7,7 +7,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from zoo.model import Model, Outcome
+from zoo.interface.model import Model, Outcome
 
 START, RICH, POOR, OTHER = range(4)  # states, and the looks that they have
 LOOKS, SIDE = 4, 36

@@ -7,7 +7,6 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from zoo.agent import Agent
 from zoo.config.lookup import loaded, look_up
 from zoo.conformance.agents import AgentChecks
 from zoo.conformance.bench import Bench
@@ -15,7 +14,8 @@ from zoo.conformance.environments import EnvironmentChecks
 from zoo.conformance.findings import Finding, attempt
 from zoo.contract import check_agent
 from zoo.environments.registrations import creator_of
-from zoo.errors import BadInput, suggest
+from zoo.interface.agent import Agent
+from zoo.interface.errors import BadInput, suggest
 from zoo.parameters import REQUIRED, parameters_of
 from zoo.records.spec import EnvSpec
 from zoo.registry import Provided, Registry

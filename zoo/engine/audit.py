@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from zoo.agent import Form
 from zoo.engine.guides import Guide, curious, near_optimal
 from zoo.engine.twins import TableTwin
 from zoo.environments.likelihood import Follower
 from zoo.environments.making import Env
 from zoo.environments.masks import by_index
 from zoo.environments.rollouts import Chooser, Event, rollout
-from zoo.model import Model, Twin
+from zoo.interface.agent import Form
+from zoo.interface.model import Model, Twin
 from zoo.spaces import adapt_actions, adapt_observations, indexer, size
 
 TWIN_FORMS = (Form.INDEX, Form.VECTOR)

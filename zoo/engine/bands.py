@@ -7,8 +7,8 @@ vectors. On a large map that is several times quicker than following each state'
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.marks import compiled
-from zoo.model import Model
+from zoo.interface.decorators import compiled
+from zoo.interface.model import Model
 
 Doubles = NDArray[np.float64]
 

@@ -6,9 +6,9 @@ import numpy as np
 from gymnasium.spaces import flatdim
 from numpy.typing import NDArray
 
-from zoo.agent import Agent, Form, overrides, owner, sample, states_probabilities
 from zoo.compiler import is_lowered, lower
-from zoo.marks import compiled
+from zoo.interface.agent import Agent, Form, overrides, owner, sample, states_probabilities
+from zoo.interface.decorators import compiled
 from zoo.spaces import Space
 
 

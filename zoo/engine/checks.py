@@ -7,7 +7,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from zoo.environments.bounds import limits, passed_bounds
-from zoo.marks import compiled, interpreted
+from zoo.interface.decorators import compiled, interpreted
 from zoo.spaces import NAN_ACTION, action_index
 
 

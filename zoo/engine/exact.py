@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from zoo.compiler import call, lower
 from zoo.engine.bands import NEGLIGIBLE, Doubles, bands_of
-from zoo.marks import compiled
-from zoo.model import Model
+from zoo.interface.decorators import compiled
+from zoo.interface.model import Model
 
 __all__ = ["Doubles", "Evaluator", "Planned", "Stationary", "expected_return", "optimum"]
 

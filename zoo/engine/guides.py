@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.model import Model
+from zoo.interface.model import Model
 
 Guide = Callable[[int], int]  # from a state to an action
 

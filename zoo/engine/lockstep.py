@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zoo.environments.counting import EpisodeCounter
-from zoo.marks import compiled, interpreted
+from zoo.interface.decorators import compiled, interpreted
 from zoo.records.spec import Budget
 from zoo.spaces import Space
 

@@ -9,9 +9,9 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.agent import Agent, Transition
 from zoo.environments.counting import EpisodeCounter
-from zoo.marks import compiled
+from zoo.interface.agent import Agent, Transition
+from zoo.interface.decorators import compiled
 
 
 class AgentEnv(Protocol):

@@ -6,11 +6,11 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from zoo.agent import Agent, Transition
 from zoo.config.recordings import NAMES, Columns
 from zoo.environments.counting import EpisodeCounter
 from zoo.environments.making import Env, Step
-from zoo.marks import compiled
+from zoo.interface.agent import Agent, Transition
+from zoo.interface.decorators import compiled
 from zoo.spaces import to_digits
 
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from zoo.compiler import call, lower
 from zoo.engine.exact import Doubles, Planned, Stationary
-from zoo.marks import compiled
-from zoo.model import Model
+from zoo.interface.decorators import compiled
+from zoo.interface.model import Model
 from zoo.records.result import Grid, PolicyMap, pack_map
 
 MAX_CELLS = 625  # beyond which arrows are too small to read, and would weigh on every run

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.agent import Agent, Predictor, Transition, sample
 from zoo.config.prediction import Truth
-from zoo.marks import compiled
+from zoo.interface.agent import Agent, Predictor, Transition, sample
+from zoo.interface.decorators import compiled
 
 
 @compiled

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 
-from zoo.gauges import Gauge
+from zoo.interface.gauges import Gauge
 
 
 class Readings:

@@ -8,11 +8,11 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from zoo.agent import Form, Task
 from zoo.environments.bounds import Observer, actor
 from zoo.environments.counting import BudgetSpent, CountSteps, EpisodeCounter, finite
 from zoo.environments.making import Env, Step
 from zoo.environments.masks import allows, by_index, mask_of
+from zoo.interface.agent import Form, Task
 from zoo.spaces import Adapter, native_form
 
 

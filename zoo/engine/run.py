@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.agent import Agent, Planner, Predictor, SelfTrainingAgent
 from zoo.compiler import call, is_lowered, lower, on_compile
 from zoo.engine import exact
 from zoo.engine.clock import Stopwatch
@@ -27,8 +26,9 @@ from zoo.engine.survey import survey
 from zoo.engine.verification import Disagreement, verify_stand_ins
 from zoo.environments.counting import BudgetSpent
 from zoo.environments.wrapper_state import arrays_of
-from zoo.errors import BadInput, Unsuitable
-from zoo.gauges import collecting
+from zoo.interface.agent import Agent, Planner, Predictor, SelfTrainingAgent
+from zoo.interface.errors import BadInput, Unsuitable
+from zoo.interface.gauges import collecting
 from zoo.local import LocalCode
 from zoo.parameters import resolve
 from zoo.records.result import Point, PolicyMap, Result

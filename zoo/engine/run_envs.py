@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from zoo.agent import Agent, Form, Predictor, SelfTrainingAgent
 from zoo.compiler import Pinned, is_lowered, lower
 from zoo.config import recordings
 from zoo.config.datasets import in_forms
@@ -27,7 +26,8 @@ from zoo.environments.counting import EpisodeCounter
 from zoo.environments.instance import Instance
 from zoo.environments.making import Env, beneath_limit
 from zoo.environments.task import Interface, task_for
-from zoo.errors import BadInput, Unsuitable
+from zoo.interface.agent import Agent, Form, Predictor, SelfTrainingAgent
+from zoo.interface.errors import BadInput, Unsuitable
 from zoo.records.spec import RunSpec
 from zoo.seeding import Stream, derive
 from zoo.spaces import Space, adapt_observations

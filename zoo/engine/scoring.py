@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zoo.agent import Agent, Form, states_probabilities, using_mode
 from zoo.compiler import call, is_lowered, lower
 from zoo.engine import exact
 from zoo.engine.batching import Batched, acts_in_batches
@@ -20,6 +19,7 @@ from zoo.engine.scoring_envs import ScoringEnvs
 from zoo.engine.tabulation import Diverged, Tabulation
 from zoo.engine.twins import TwinEnv
 from zoo.environments.counting import BudgetSpent
+from zoo.interface.agent import Agent, Form, states_probabilities, using_mode
 from zoo.seeding import Stream, derive, own_compiled_globals, own_globals
 
 __all__ = ["FINAL", "Diverged", "Scorer"]

@@ -4,7 +4,6 @@ import contextlib
 import functools
 from collections.abc import Iterator
 
-from zoo.agent import Agent, Form
 from zoo.compiler import is_lowered, lower
 from zoo.engine.lockstep import MOST_LANES, Lanes
 from zoo.engine.loop import AgentEnv
@@ -13,6 +12,7 @@ from zoo.engine.run_envs import RunEnvs, latest
 from zoo.engine.twins import GuardedEnv
 from zoo.environments.counting import EpisodeCounter
 from zoo.environments.instance import Instance, WholeEpisodes
+from zoo.interface.agent import Agent, Form
 from zoo.records.spec import Budget
 
 

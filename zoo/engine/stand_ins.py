@@ -16,7 +16,6 @@ from gymnasium.spaces import flatdim
 from numpy.typing import NDArray
 
 from zoo import patches
-from zoo.agent import Form
 from zoo.compiler import is_lowered, lower
 from zoo.config.prediction import Truth, find_truth
 from zoo.engine import exact
@@ -36,8 +35,9 @@ from zoo.environments.bounds import Observer
 from zoo.environments.making import ask_about, constructing, layers, make
 from zoo.environments.registrations import creator_of, find_env
 from zoo.environments.rollouts import Chooser
-from zoo.errors import Unsuitable
-from zoo.model import Model, Twin
+from zoo.interface.agent import Form
+from zoo.interface.errors import Unsuitable
+from zoo.interface.model import Model, Twin
 from zoo.records.spec import EnvSpec, Prediction
 from zoo.registry import Registry
 from zoo.seeding import own_globals

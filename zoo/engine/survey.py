@@ -9,13 +9,13 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from zoo.agent import Agent, Form
 from zoo.engine import exact, policy_maps
 from zoo.engine.loop import AgentEnv
 from zoo.engine.run_envs import RunEnvs
 from zoo.engine.scoring_envs import ScoringEnvs
 from zoo.engine.stand_ins import StandInCache
-from zoo.model import Model
+from zoo.interface.agent import Agent, Form
+from zoo.interface.model import Model
 from zoo.parts.masks import draw_allowed
 from zoo.records.result import Result, Survey
 from zoo.records.spec import RunSpec

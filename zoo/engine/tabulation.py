@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.agent import Agent, Form
 from zoo.compiler import call, is_lowered
 from zoo.engine.batching import batch_probabilities, batches
 from zoo.engine.exact import Doubles, Stationary
 from zoo.engine.stand_ins import StandIns
-from zoo.marks import compiled
-from zoo.model import Model
+from zoo.interface.agent import Agent, Form
+from zoo.interface.decorators import compiled
+from zoo.interface.model import Model
 from zoo.spaces import Adapter
 
 BATCH = 256  # observations

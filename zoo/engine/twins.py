@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from zoo.engine.checks import ActionCheck, MaskActions, ObservationCheck
 from zoo.environments.counting import EpisodeCounter
-from zoo.marks import compiled, interpreted
-from zoo.model import Model, Twin
+from zoo.interface.decorators import compiled, interpreted
+from zoo.interface.model import Model, Twin
 
 UNSEEDED = np.random.default_rng(0)  # stands in until a twin is given its stream
 

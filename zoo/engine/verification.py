@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from zoo.agent import Agent, Form, using_mode
 from zoo.engine.prediction import Following
 from zoo.engine.run_envs import RunEnvs
 from zoo.environments.bounds import Observer, actor
 from zoo.environments.masks import by_index
 from zoo.environments.rollouts import Chooser, Event
+from zoo.interface.agent import Agent, Form, using_mode
 from zoo.seeding import Stream, derive, own_globals
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from zoo.agent import Form
+from zoo.interface.agent import Form
 from zoo.spaces import Adapter, Space, adapt_actions, is_continuous, native_form
 
 Convert = Callable[[Any], Any]

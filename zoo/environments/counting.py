@@ -10,7 +10,7 @@ import gymnasium
 from gymnasium.wrappers import NormalizeReward
 
 from zoo.environments.making import Env, Step, Wrapper, layers
-from zoo.marks import compiled
+from zoo.interface.decorators import compiled
 from zoo.records.spec import Budget, Score
 
 BAD_REWARD = "the environment gave a reward that is NaN or infinite"

@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium import spaces
 
 from zoo.environments.rollouts import Event, brief
-from zoo.model import Model
+from zoo.interface.model import Model
 
 Belief = tuple[tuple[int, float], ...]  # states and their probabilities
 FALSE_ALARM = 1e-6  # the most that the chance of rejecting a true model can be

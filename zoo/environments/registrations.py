@@ -8,7 +8,7 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import load_env_creator
 
-from zoo.errors import BadInput, suggest, summarise
+from zoo.interface.errors import BadInput, suggest, summarise
 
 
 def pending_registrars(name: str) -> list[EntryPoint]:

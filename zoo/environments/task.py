@@ -4,8 +4,8 @@ from typing import NamedTuple, Self
 
 import gymnasium
 
-from zoo.agent import Agent, Form, Planner, Task
 from zoo.environments.making import Env
+from zoo.interface.agent import Agent, Form, Planner, Task
 from zoo.parameters import new_defaults, validated
 from zoo.records.spec import RunSpec
 from zoo.spaces import Adapter, Space, adapt_actions, adapt_observations, native_form

@@ -28,7 +28,7 @@ from zoo.environments.masks import mask_of
 from zoo.environments.rollouts import brief, rollout
 from zoo.environments.signatures import signature_problem
 from zoo.environments.task import Interface
-from zoo.errors import BadInput, suggest, summarise
+from zoo.interface.errors import BadInput, suggest, summarise
 from zoo.records.spec import RunSpec, Score
 from zoo.seeding import own_globals, seed_globals
 

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from zoo.agent import Agent, Form, Task, Transition, owner, sample
-from zoo.errors import Unsuitable
-from zoo.gauges import Gauge
+from zoo.interface.agent import Agent, Form, Task, Transition, owner, sample
+from zoo.interface.errors import Unsuitable
+from zoo.interface.gauges import Gauge
 from zoo.parts import search_spaces
 from zoo.parts import value_parameters as p
 from zoo.parts.exploration import epsilon_greedy_value, greedy, greedy_chance, greedy_probabilities

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from zoo.marks import compiled
+from zoo.interface.decorators import compiled
 from zoo.parts.matrices import ZERO, Floats, aligned_zeros, matrix
 from zoo.parts.weights import Weights
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.marks import compiled
+from zoo.interface.decorators import compiled
 from zoo.parts.footprint import CNN_WIDTH, CONVOLUTIONS
 from zoo.parts.matrices import Floats, matrix
 from zoo.parts.mlp import MLP, Linear

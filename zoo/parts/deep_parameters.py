@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field
 
-from zoo.agent import Task
+from zoo.interface.agent import Task
 from zoo.parts.frames import sees_images
 from zoo.parts.parameters import LARGEST, Count, Positive, PositiveShare
 from zoo.parts.schedules import Share

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.agent import Task
-from zoo.marks import compiled
+from zoo.interface.agent import Task
+from zoo.interface.decorators import compiled
 from zoo.parts.exploration import greedy_probabilities, sample, softmax
 from zoo.parts.masks import ActionMask
 from zoo.parts.scaling import UNBOUNDED

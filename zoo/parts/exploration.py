@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.agent import sample
-from zoo.marks import compiled
+from zoo.interface.agent import sample
+from zoo.interface.decorators import compiled
 
 __all__ = [
     "epsilon_greedy_value",

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from zoo.agent import Task
-from zoo.errors import Unsuitable
+from zoo.interface.agent import Task
+from zoo.interface.errors import Unsuitable
 
 OPTIONS = {
     "table": (),

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from zoo.agent import Task
-from zoo.marks import compiled
+from zoo.interface.agent import Task
+from zoo.interface.decorators import compiled
 from zoo.parts.feature_settings import Features, dimensions, sizes
 from zoo.parts.scaling import Scale, scale_for
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from gymnasium import spaces
 
-from zoo.agent import Task
+from zoo.interface.agent import Task
 from zoo.parts.memory import require_memory
 
 # The CNN of Mnih et al. (2015): each convolution's channels, kernel and stride, then a dense layer.

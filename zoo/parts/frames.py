@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.agent import Task
+from zoo.interface.agent import Task
 
 
 def sees_images(task: Task) -> bool:

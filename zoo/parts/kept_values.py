@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.marks import compiled
+from zoo.interface.decorators import compiled
 from zoo.parts.matrices import Floats
 
 MOST_VALUES = 2**22  # 16 MB

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from zoo.marks import compiled
+from zoo.interface.decorators import compiled
 from zoo.parts.matrices import ZERO, Floats, matrix, multiply_add
 
 EPSILON = np.float32(1e-5)  # added to the variance, as in PyTorch

@@ -8,9 +8,9 @@ actions. State values (`of_states`) need it for the step's own action too.
 
 import numpy as np
 
-from zoo.agent import Task, Transition
-from zoo.gauges import Gauge
-from zoo.marks import compiled
+from zoo.interface.agent import Task, Transition
+from zoo.interface.decorators import compiled
+from zoo.interface.gauges import Gauge
 from zoo.parts.linear import LinearFunction
 from zoo.parts.returns import Trajectory
 from zoo.parts.schedules import Rate, Schedule

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.agent import Form, Task
-from zoo.marks import compiled, interpreted
+from zoo.interface.agent import Form, Task
+from zoo.interface.decorators import compiled, interpreted
 from zoo.parts.feature_settings import Features, dimensions, fitted, sizes
 from zoo.parts.features import encoder_for
 from zoo.parts.memory import require_memory

@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from zoo.marks import compiled
+from zoo.interface.decorators import compiled
 
 
 @compiled

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import psutil
 
-from zoo.errors import Unsuitable
+from zoo.interface.errors import Unsuitable
 
 
 def in_units(size: float) -> str:

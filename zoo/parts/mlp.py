@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.marks import compiled, interpreted
+from zoo.interface.decorators import compiled, interpreted
 from zoo.parts.layer_norm import LayerNorm
 from zoo.parts.matrices import ZERO, Floats, matrix, multiply_add, transpose
 from zoo.parts.weights import Weights

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.agent import Task
-from zoo.marks import compiled, interpreted
+from zoo.interface.agent import Task
+from zoo.interface.decorators import compiled, interpreted
 from zoo.parts.adam import Adam
 from zoo.parts.inputs import IndexInputs, inputs_for
 from zoo.parts.mlp import MLP

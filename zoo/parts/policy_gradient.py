@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from zoo.agent import Agent, Form, Task, Transition
-from zoo.errors import Unsuitable
+from zoo.interface.agent import Agent, Form, Task, Transition
+from zoo.interface.errors import Unsuitable
 from zoo.parts import search_spaces
 from zoo.parts import value_parameters as p
 from zoo.parts.distributions import distribution_for, n_outputs

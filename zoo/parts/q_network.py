@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.marks import compiled, interpreted
+from zoo.interface.decorators import compiled, interpreted
 from zoo.parts.adam import Adam
 from zoo.parts.kept_values import KeptValues
 from zoo.parts.matrices import Floats

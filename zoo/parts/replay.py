@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.agent import Transition
-from zoo.marks import compiled
+from zoo.interface.agent import Transition
+from zoo.interface.decorators import compiled
 from zoo.parts.exploration import uniform
 from zoo.parts.frames import ImageInputs
 from zoo.parts.inputs import Inputs

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from zoo.agent import Task, Transition
-from zoo.marks import compiled
+from zoo.interface.agent import Task, Transition
+from zoo.interface.decorators import compiled
 from zoo.parts.inputs import inputs_for
 
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.agent import Task
-from zoo.errors import Unsuitable
-from zoo.marks import compiled
+from zoo.interface.agent import Task
+from zoo.interface.decorators import compiled
+from zoo.interface.errors import Unsuitable
 from zoo.parts.feature_settings import Features
 
 UNBOUNDED = 1e30  # some environments write "no bound" as the largest float32

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from zoo.marks import compiled
+from zoo.interface.decorators import compiled
 
 Share = Annotated[float, Field(ge=0, le=1)]
 

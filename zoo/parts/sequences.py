@@ -8,7 +8,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from zoo.marks import compiled
+from zoo.interface.decorators import compiled
 from zoo.parts.frames import ImageInputs
 from zoo.parts.inputs import Inputs
 from zoo.parts.replay import Batch, Replay

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from zoo.marks import compiled, interpreted
+from zoo.interface.decorators import compiled, interpreted
 from zoo.parts.matrices import Floats
 
 FARTHEST = 10.0  # standard deviations, since the first change in a steady input is very many

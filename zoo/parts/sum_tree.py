@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.marks import compiled
+from zoo.interface.decorators import compiled
 
 
 @compiled

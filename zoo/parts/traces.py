@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from zoo.marks import compiled
+from zoo.interface.decorators import compiled
 from zoo.parts.linear import LinearFunction
 
 FADED = 1e-6  # of a fresh trace; fainter ones are dropped, so that a step touches few weights

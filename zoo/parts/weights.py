@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from zoo.marks import compiled
+from zoo.interface.decorators import compiled
 from zoo.parts.matrices import matrix, whole_lanes
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from zoo.errors import BadInput
+from zoo.interface.errors import BadInput
 from zoo.report.board import Board, board
 from zoo.report.formats import BOARD_FORMATS
 from zoo.report.runs import Source

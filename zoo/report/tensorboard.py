@@ -4,7 +4,7 @@ import contextlib
 from datetime import datetime
 from pathlib import Path
 
-from zoo.errors import BadInput
+from zoo.interface.errors import BadInput
 from zoo.records.result import Point, Result
 from zoo.report.merging import seeds_of
 from zoo.report.publish import drafting, file_names

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from typing import Any
 
-from zoo.errors import BadInput, summarise
+from zoo.interface.errors import BadInput, summarise
 from zoo.records.result import Result
 from zoo.scheduler import shift
 from zoo.scheduler.backlog import Backlog

@@ -4,7 +4,7 @@ import contextlib
 import threading
 from collections.abc import Iterator
 
-from zoo.errors import BadInput
+from zoo.interface.errors import BadInput
 from zoo.scheduler.backlog import Backlog
 from zoo.scheduler.hand import Hand
 from zoo.scheduler.messages import Refused, Setting

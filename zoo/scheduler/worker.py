@@ -19,7 +19,7 @@ from zoo.compiler import explain_failure, on_compile
 from zoo.config.objects import unpack
 from zoo.engine.run import run, with_plugins
 from zoo.engine.stand_ins import StandInCache
-from zoo.errors import summarise
+from zoo.interface.errors import summarise
 from zoo.parcels import forget_classes
 from zoo.records.result import Result
 from zoo.registry import Registry

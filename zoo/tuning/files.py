@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from zoo.config.entries import Entry
-from zoo.errors import BadInput
+from zoo.interface.errors import BadInput
 from zoo.report.publish import drafting
 
 MARK = "# Written by `zoo tune`, which replaces this file only while it is unedited: "

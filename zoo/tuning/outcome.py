@@ -7,7 +7,7 @@ from zoo.config.entries import Entry
 from zoo.config.keys import plain
 from zoo.config.manifest import Contest
 from zoo.config.plan import Plan
-from zoo.errors import BadInput
+from zoo.interface.errors import BadInput
 from zoo.tuning.files import listed, spelt_out
 from zoo.tuning.search import search_space
 

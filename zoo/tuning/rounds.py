@@ -13,7 +13,7 @@ from zoo.campaign.workforce import Workforce
 from zoo.config.bounds import MAX_RUNS
 from zoo.config.manifest import Contest
 from zoo.config.plan import Plan, replan
-from zoo.errors import BadInput
+from zoo.interface.errors import BadInput
 from zoo.scheduler.cutoff import Cutoff
 from zoo.scheduler.messages import Job
 from zoo.tuning.files import spelt_out, with_matchups

@@ -19,7 +19,7 @@ from zoo.config.entries import Entry
 from zoo.config.keys import plain
 from zoo.config.manifest import Contest
 from zoo.config.variants import Domain, Range
-from zoo.errors import BadInput, suggest, summarise
+from zoo.interface.errors import BadInput, suggest, summarise
 from zoo.parameters import Parameter, new_defaults, parameters_of
 from zoo.records.result import Result
 

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from zoo.agent import Planner
 from zoo.config.entries import Entry
+from zoo.interface.agent import Planner
 from zoo.tuning.search import search_space
 
 

@@ -16,10 +16,10 @@ import numpy as np
 from numba.core import ir, types
 from numba.np.numpy_support import as_dtype
 
-from zoo.agent import Transition
 from zoo.compiler.checks.operations import ARITHMETIC, COMPARISONS, NUMBERS, Program, is_expression
 from zoo.compiler.checks.widening import as_exponent_of, is_from_math, to_64_bits, to_float
 from zoo.compiler.ownership import package_of
+from zoo.interface.agent import Transition
 
 Types = frozenset[type]
 

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.marks import compiled, interpreted
-from zoo.model import Model
+from zoo.interface.decorators import compiled, interpreted
+from zoo.interface.model import Model
 
 if TYPE_CHECKING:
     import gymnasium

@@ -7,7 +7,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from zoo.marks import compiled, interpreted
+from zoo.interface.decorators import compiled, interpreted
 
 Outcome = tuple[float, int, float, bool]  # probability, next state, reward, terminated
 

@@ -4,7 +4,7 @@ import contextlib
 import contextvars
 from collections.abc import Iterator
 
-from zoo.marks import compiled, interpreted
+from zoo.interface.decorators import compiled, interpreted
 
 listening: contextvars.ContextVar[list["Gauge"]] = contextvars.ContextVar("listening")
 

@@ -7,15 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import pluggy
 
-from zoo.installed import GROUP
-
 if TYPE_CHECKING:
     import gymnasium
 
-    from zoo.agent import Agent
-    from zoo.model import Model, Twin
+    from zoo.interface.agent import Agent
+    from zoo.interface.model import Model, Twin
 
-PROJECT = GROUP
+PROJECT = "rl_agent_zoo"  # also the entry-point group under which plugins are installed
 
 hookspec = pluggy.HookspecMarker(PROJECT)
 hookimpl = pluggy.HookimplMarker(PROJECT)
