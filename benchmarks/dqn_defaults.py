@@ -1,6 +1,6 @@
 """Chooses the defaults of `sb3-dqn` and of `dqn`'s textbook preset, and checks those of `sb3-dqn`.
 
-python benchmarks/dqn_defaults.py fit {finite,continuous}
+python benchmarks/dqn_defaults.py fit {finite,continuous,long}
 python benchmarks/dqn_defaults.py textbook {finite,continuous}
 python benchmarks/dqn_defaults.py check [SEEDS]
 
@@ -32,7 +32,7 @@ ROUNDS, ROUND, FINALISTS, FINAL_SEEDS = 4, 8, 4, 4
 FIRST_SEED = 2_000_000
 STAND_IN = {"use": "dqn", "preset": "sb3", "learning_rate_decay": 1}
 AGENTS = {"sb3-dqn": STAND_IN, "textbook": {"use": "dqn", "preset": "textbook"}}
-TASKS = {"finite": dqn_tasks.FINITE, "continuous": dqn_tasks.CONTINUOUS}
+TASKS = {"finite": dqn_tasks.FINITE, "continuous": dqn_tasks.CONTINUOUS, "long": dqn_tasks.LONG}
 
 
 def draw(trial, kind):

@@ -51,6 +51,11 @@ CONTINUOUS = {
     "mountain-car": task("MountainCar-v0", 120_000, reference=-100.8),
     "lander": task("LunarLander-v3", 30_000, reference=200, final_episodes=5, eval_episodes=1),
 }
+LONG = {
+    "cartpole": task("CartPole-v1", 100_000, reference=500),
+    "mountain-car": CONTINUOUS["mountain-car"],
+    "lander": task("LunarLander-v3", 100_000, reference=200, final_episodes=10, eval_episodes=1),
+}
 # Named before any run on them. Never choose a default by these.
 HELD_OUT = {
     "new-lake": lake(5, 101, 6_000),
