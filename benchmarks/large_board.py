@@ -13,9 +13,9 @@ from pathlib import Path
 
 import numpy as np
 
-from zoo.config.manifest import Contest, Contestant
+from zoo.records.matchup import Contest, Contestant
 from zoo.records.result import Point, Result, pack_map
-from zoo.store import open_store
+from zoo.store.database import open_store
 
 POINTS, CELLS, BUDGET = 20, 48, 20_000
 GRID = {
@@ -25,8 +25,8 @@ GRID = {
 }
 WRITE = """
 import pathlib, sys
-from zoo.report.publish import write_board
-from zoo.store import open_store
+from zoo.report.writing_files import write_board
+from zoo.store.database import open_store
 with open_store(folder := pathlib.Path(sys.argv[1])) as store:
     write_board(folder, store)
 """

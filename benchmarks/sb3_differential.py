@@ -21,12 +21,12 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
 from zoo.engine.run import run
-from zoo.engine.stand_ins import StandInCache
+from zoo.engine.stand_ins.selection import StandInCache
 from zoo.environments.task import Interface, task_for
-from zoo.parameters import resolve
+from zoo.interface.parameters import resolve
 from zoo.records.spec import Budget, EnvSpec, RunSpec
-from zoo.registry import Registry
-from zoo.seeding import Stream, derive
+from zoo.registry.plugins import Registry
+from zoo.seeding.streams import Stream, derive
 
 SEED = 0
 

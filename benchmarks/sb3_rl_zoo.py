@@ -31,7 +31,7 @@ from sb3_differential import (
 )
 
 from zoo import Task, Unsuitable
-from zoo.parameters import parameters_of, resolve
+from zoo.interface.parameters import parameters_of, resolve
 from zoo.records.spec import EnvSpec
 from zoo_sb3 import zoo_agents
 from zoo_sb3.hints import ELSEWHERE

@@ -11,11 +11,11 @@ from gymnasium import spaces
 from hypothesis import HealthCheck, settings
 
 from zoo import Task
-from zoo.config.plan import load_plan
 from zoo.engine.run import run
-from zoo.engine.stand_ins import StandInCache
+from zoo.engine.stand_ins.selection import StandInCache
 from zoo.interface.errors import BadInput
-from zoo.registry import Registry
+from zoo.planning.plan import load_plan
+from zoo.registry.plugins import Registry
 
 settings.register_profile(
     "repeatable",
@@ -94,7 +94,7 @@ def train(write, stand_in_cache):
         file = {"seeds": seeds, "matchups": {"m": {"env": env, "agents": [agent], **matchup}}}
         if plugin:
             file["plugins"] = [write(plugin, "plugin.py").name]
-        with mock.patch("zoo.config.inspector.is_harmless", return_value=True):
+        with mock.patch("zoo.planning.env_check_process.is_harmless", return_value=True):
             plan = load_plan(write(file))
         spec = plan.specs[plan.contests[0].contestants[0].key]
         with plan.local.importable():

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from zoo.config.plan import load_plan
 from zoo.conformance import check
+from zoo.planning.plan import load_plan
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

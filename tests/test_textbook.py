@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from zoo.compiler import call, lower
-from zoo.config.plan import load_plan
 from zoo.engine.loop import train
 from zoo.engine.run import run
 from zoo.engine.run_envs import RunEnvs
+from zoo.planning.plan import load_plan
 from zoo.records.spec import Budget, EnvSpec, RunSpec
 from zoo_classic import DoubleQLearning, QLearning
 

@@ -9,7 +9,7 @@ import pytest
 from nbclient import NotebookClient
 
 import zoo as api
-from zoo.parcels import pack
+from zoo.importing.serialisation import pack
 
 LAKE = {"env": "FrozenLake-v1", "env_kwargs": {"is_slippery": False}, "steps": 20_000}
 

@@ -8,7 +8,7 @@ import sys
 import pytest
 import safetensors.numpy
 
-from zoo.store import open_store
+from zoo.store.database import open_store
 
 FILE = """
     seeds: 4

@@ -3,10 +3,10 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from zoo.config.bounds import MAX_BYTES
 from zoo.config.document import Document
-from zoo.config.plan import load_plan
+from zoo.config.limits import MAX_BYTES
 from zoo.interface.errors import BadInput
+from zoo.planning.plan import load_plan
 
 CLEAN = """\
 seeds: 3

@@ -5,9 +5,9 @@ import yaml
 from jsonschema import Draft7Validator
 
 from zoo.config.json_schema import matchup_schema
-from zoo.config.plan import load_plan
 from zoo.config.schema import File, Matchup
-from zoo.registry import Registry
+from zoo.planning.plan import load_plan
+from zoo.registry.plugins import Registry
 
 ROOT = Path(__file__).parents[2]
 FILES = [ROOT / "zoo.yaml", ROOT / "zoo/cli/starter.yaml", *sorted(ROOT.glob("examples/**/*.yaml"))]

@@ -1,7 +1,7 @@
 import pytest
 
 from zoo.conformance import assert_conforms, check
-from zoo.registry import Registry
+from zoo.registry.plugins import Registry
 
 WALK = """
     import random

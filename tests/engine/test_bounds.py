@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from zoo import Form
 from zoo.environments.bounds import Observer
-from zoo.spaces import adapt_observations
+from zoo.environments.spaces import adapt_observations
 
 PLUGIN = """
     import gymnasium

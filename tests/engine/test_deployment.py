@@ -6,7 +6,7 @@ import types
 import pytest
 
 import zoo
-from zoo.seeding import own_globals, seed_globals
+from zoo.seeding.streams import own_globals, seed_globals
 
 PLUGIN = """
     import gymnasium

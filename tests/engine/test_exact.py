@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from zoo import Model
 from zoo.compiler import lower
-from zoo.engine import exact
+from zoo.engine.evaluation import exact
 from zoo.records.spec import EnvSpec
 
 RETURNS = [  # the episode limit, the optimum, and uniform random

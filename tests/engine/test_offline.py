@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from zoo.cli.record import record
-from zoo.config import recordings
-from zoo.config.plan import load_plan
+from zoo.environments import dataset_files
+from zoo.planning.plan import load_plan
 
 # On the map S.G: right and right again reach the goal.
 CSV = """\
@@ -48,7 +48,7 @@ def test_q_learning_learns_from_a_file_that_a_user_made(train, write):
     ],
 )
 def test_a_csv_as_people_save_it_reads_as_the_clean_one(write, content):
-    found, clean = (recordings.read(write(text, "steps.csv"))[0] for text in (content, CSV))
+    found, clean = (dataset_files.read(write(text, "steps.csv"))[0] for text in (content, CSV))
     assert {k: v.tolist() for k, v in found.items()} == {k: v.tolist() for k, v in clean.items()}
 
 
@@ -66,12 +66,12 @@ def test_a_recording_holds_the_environments_real_steps(write, tmp_path, env_id, 
     matchup = {"env": env_id, "steps": 250, "agents": ["random"], "evaluations": 1}
     path = tmp_path / f"steps.{suffix}"
     record(write({"matchups": {"m": {**matchup, "final_episodes": 1}}}), "m", "random", path, 3)
-    columns = recordings.read(path)[0]
+    columns = dataset_files.read(path)[0]
     seed = np.random.SeedSequence(3, spawn_key=(1, 0)).generate_state(1)[0]
     env = gymnasium.make(env_id)
     observation = env.reset(seed=int(seed))[0]
     assert len(columns["reward"]) == 250
-    for before, action, *rest in zip(*(columns[name] for name in recordings.NAMES), strict=True):
+    for before, action, *rest in zip(*(columns[name] for name in dataset_files.NAMES), strict=True):
         assert np.array_equal(before, observation)
         action = action.astype(np.float32) if env.action_space.shape else int(action[0])
         observation, reward, terminated, truncated, _ = env.step(action)
@@ -183,4 +183,4 @@ def test_an_environment_cannot_change_what_an_agent_or_a_recording_holds(write, 
     matchups = {"m": {"env": "Count-v0", "steps": 3, "agents": ["raw"], "final_episodes": 1}}
     path = tmp_path / "steps.csv"
     assert record(write({"plugins": ["count.py"], "matchups": matchups}), "m", "raw", path, 0)
-    assert recordings.read(path)[0]["action"].ravel().tolist() == [0.5] * 3
+    assert dataset_files.read(path)[0]["action"].ravel().tolist() == [0.5] * 3

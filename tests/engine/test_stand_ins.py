@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import zoo
-from zoo.config.plan import load_plan
 from zoo.conformance import check
+from zoo.planning.plan import load_plan
 from zoo.records.spec import EnvSpec
 
 CHAIN = """

@@ -2,7 +2,7 @@
 
 import pytest
 
-from zoo.config.plan import load_plan
+from zoo.planning.plan import load_plan
 
 PLUGIN = """
     import ctypes

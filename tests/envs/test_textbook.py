@@ -9,7 +9,7 @@ from gymnasium.utils.env_checker import check_env
 from scipy.stats import kstest
 
 import zoo_twins
-from zoo.engine import exact
+from zoo.engine.evaluation import exact
 from zoo.engine.twins import TableTwin
 from zoo.records.spec import EnvSpec
 from zoo_envs import plugin

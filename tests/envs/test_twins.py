@@ -5,14 +5,15 @@ from gymnasium.envs.classic_control import AcrobotEnv, CartPoleEnv
 from gymnasium.envs.toy_text import FrozenLakeEnv
 from gymnasium.spaces import Discrete
 
-from zoo import Form, patches
+from zoo import Form
 from zoo.compiler import is_lowered, lower
 from zoo.engine.checks import observation_check
-from zoo.engine.stand_ins import StandIns
+from zoo.engine.stand_ins.selection import StandIns
 from zoo.engine.twins import TwinEnv
 from zoo.environments.counting import EpisodeCounter
+from zoo.environments.spaces import adapt_actions, adapt_observations
+from zoo.importing import patches
 from zoo.records.spec import Budget, EnvSpec
-from zoo.spaces import adapt_actions, adapt_observations
 
 
 def twin_of(stand_ins):

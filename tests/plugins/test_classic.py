@@ -8,7 +8,7 @@ import pytest
 from zoo import Transition
 from zoo.compiler import lower
 from zoo.interface.gauges import collecting
-from zoo.parameters import resolve
+from zoo.interface.parameters import resolve
 from zoo.parts.exploration import softmax
 from zoo.parts.schedules import Schedule
 from zoo.parts.value_parameters import SAMPLE_AVERAGES

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from zoo import Transition, Unsuitable
-from zoo.parameters import resolve
+from zoo.interface.parameters import resolve
 from zoo.parts.masks import ActionMask
 from zoo.parts.replay import Batch
 from zoo_dqn import DQN

@@ -10,9 +10,9 @@ from gymnasium import spaces
 
 from zoo import Transition, Unsuitable
 from zoo.compiler import is_lowered, lower
-from zoo.config.plan import load_plan
 from zoo.interface.agent import states_probabilities
-from zoo.parameters import resolve
+from zoo.interface.parameters import resolve
+from zoo.planning.plan import load_plan
 from zoo_dqn import DQN
 from zoo_sb3 import SB3DQN
 
@@ -242,7 +242,7 @@ def test_validating_does_not_import_pytorch(write):
     file["matchups"]["m"]["agents"] += ["sb3-dqn", "sb3-ppo", "sb3-a2c"]
     program = """if True:
         import pathlib, sys
-        from zoo.config.plan import load_plan
+        from zoo.planning.plan import load_plan
         specs = load_plan(pathlib.Path(sys.argv[1])).specs.values()
         print(sum(not spec.survey for spec in specs), "torch" in sys.modules)
     """

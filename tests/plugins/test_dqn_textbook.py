@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
-from zoo.cli.catalogue import show_all
-from zoo.config.plan import load_plan
-from zoo.parameters import parameters_of, resolve
-from zoo.registry import Registry
+from zoo.cli.describe import show_all
+from zoo.interface.parameters import parameters_of, resolve
+from zoo.planning.plan import load_plan
+from zoo.registry.plugins import Registry
 from zoo_dqn import DQN
 from zoo_dqn.additions import NO_ADDITIONS, additions
 from zoo_sb3.dqn_defaults import fitted_defaults

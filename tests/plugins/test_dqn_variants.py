@@ -10,7 +10,7 @@ from gymnasium import spaces
 from zoo import Transition
 from zoo.compiler import is_lowered, lower
 from zoo.interface.gauges import collecting
-from zoo.parameters import resolve
+from zoo.interface.parameters import resolve
 from zoo_dqn import DQN
 
 BOX = spaces.Box(-np.inf, np.inf, (5,))

@@ -6,8 +6,8 @@ import pytest
 
 from zoo import Planner, Predictor
 from zoo.conformance import check
-from zoo.parameters import parameters_of
-from zoo.registry import Registry
+from zoo.interface.parameters import parameters_of
+from zoo.registry.plugins import Registry
 
 EVERY = {each.name: each.cls for each in Registry().all_agents()}
 # `sb3` stands for many algorithms, which test_sb3.py tries.

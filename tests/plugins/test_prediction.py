@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from zoo import Form, Transition
-from zoo.config.plan import load_plan
-from zoo.config.prediction import find_truth
+from zoo.environments.spaces import adapt_observations
+from zoo.environments.true_values import find_truth
 from zoo.parts.feature_settings import Features
+from zoo.planning.plan import load_plan
 from zoo.records.spec import EnvSpec, Prediction
-from zoo.spaces import adapt_observations
 from zoo_classic import TDPrediction
 
 WALK = "zoo/RandomWalk-v0"

@@ -10,12 +10,12 @@ from gymnasium import spaces
 from stable_baselines3.common.logger import Logger
 
 from zoo import Unsuitable
-from zoo.config.plan import load_plan
-from zoo.conformance.bench import Bench
+from zoo.conformance.probe_runs import Bench
 from zoo.conformance.probes import Setting, ring
 from zoo.interface.agent import honours_masks
 from zoo.interface.gauges import collecting
-from zoo.parameters import resolve
+from zoo.interface.parameters import resolve
+from zoo.planning.plan import load_plan
 from zoo_sb3 import SB3, SB3A2C, SB3DQN, SB3PPO
 
 ON_POLICY = pytest.mark.parametrize("cls", [SB3PPO, SB3A2C])

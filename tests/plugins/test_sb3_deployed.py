@@ -11,8 +11,8 @@ from stable_baselines3.common.monitor import Monitor
 import zoo
 from benchmarks.sb3_differential import SPACES, Noise
 from zoo.interface.agent import overrides, states_probabilities
-from zoo.parameters import resolve
-from zoo.seeding import Stream, derive
+from zoo.interface.parameters import resolve
+from zoo.seeding.streams import Stream, derive
 from zoo_sb3 import SB3
 
 

@@ -13,7 +13,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from zoo import Unsuitable
-from zoo.parameters import parameters_of, resolve
+from zoo.interface.parameters import parameters_of, resolve
 from zoo_sb3 import SB3, SB3A2C, SB3DQN, SB3PPO
 from zoo_sb3.expressions import DottedPath, parse
 from zoo_sb3.hints import hint_for

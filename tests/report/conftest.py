@@ -5,10 +5,10 @@ import itertools
 import numpy as np
 import pytest
 
-from zoo.config.manifest import Contest, Contestant
+from zoo.records.matchup import Contest, Contestant
 from zoo.records.result import Point, Result, pack_map
 from zoo.report.board import board, open_results
-from zoo.store import open_store
+from zoo.store.database import open_store
 
 SETTINGS = {
     **{"env": "E-v0", "budget": 9, "unit": "steps", "max_episode_steps": 9, "baseline": "base"},

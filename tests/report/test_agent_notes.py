@@ -1,6 +1,6 @@
 import pytest
 
-from zoo.report import formats
+from zoo.report import export
 from zoo.report.agent_notes import MOST_NOTES, agent_notes
 
 FULL = "textbook DQN plus double, dueling, per, n_steps=3, layer_norm"
@@ -24,5 +24,5 @@ def test_a_large_grid_does_not_flood_the_board():
 @pytest.mark.parametrize("name", ["markdown", "latex", "json", "csv"])
 def test_every_format_has_the_note(made, name):
     board = made({"m": {"base": [1, 2], "dqn": [3, 4]}}, {"dqn": {"note": "DQN plus per"}})
-    assert "DQN plus per" in getattr(formats, f"board_{name}")(board)
+    assert "DQN plus per" in getattr(export, f"board_{name}")(board)
     assert "dqn: DQN plus per." in repr(board)

@@ -10,9 +10,9 @@ from rich.console import Console
 
 from zoo.interface.errors import BadInput
 from zoo.records.result import Result
-from zoo.report import formats, runs, terminal
-from zoo.report.publish import write_board
-from zoo.store import open_store
+from zoo.report import export, run_summaries, terminal
+from zoo.report.writing_files import write_board
+from zoo.store.database import open_store
 
 BASE = [10.0, 30.0, 20.0, 50.0, 40.0, 60.0]
 FAILED, MISSING = None, ...
@@ -92,7 +92,7 @@ def test_a_stale_row_is_marked_and_has_no_verdict(made, format):
     found = made({"m": SCORES}, traits={"ahead": {"stale": "its code changed"}})
     assert verdicts(found[0])[1] == (1, "ahead", None)
     assert "ahead (stale)" in repr(found)
-    assert "its code changed" in formats.BOARD_FORMATS[format](found)
+    assert "its code changed" in export.BOARD_FORMATS[format](found)
 
 
 def test_too_few_seeds_and_an_imposed_limit_are_pointed_out(table):
@@ -112,7 +112,7 @@ def test_a_narrow_terminal_loses_columns_and_no_digits(table):
 
 
 def test_curves_are_means_over_runs_however_many_are_read_at_once(table, monkeypatch):
-    monkeypatch.setattr(runs, "AT_ONCE", 4)
+    monkeypatch.setattr(run_summaries, "AT_ONCE", 4)
     found = table({"base": [*BASE, FAILED]}).runs["base"]
     assert found.curves.scores["score"].mean.tolist() == [0, 35, 35]
     np.testing.assert_equal(found.curves.gauges["loss"].mean, [np.nan, 0.5, 0.25])
@@ -128,17 +128,17 @@ def test_curves_are_means_over_runs_however_many_are_read_at_once(table, monkeyp
 def test_extreme_scores_break_no_format(made, scores):
     agents = {"base": [-1e308, 1e308, 0.0][: len(scores)], "odd": scores}
     found = made({"m": agents, "n": agents})
-    written = {name: write(found) for name, write in formats.BOARD_FORMATS.items()}
+    written = {name: write(found) for name, write in export.BOARD_FORMATS.items()}
     assert all("odd" in text for text in (*written.values(), repr(found)))
     assert json.loads(written["json"], parse_constant=pytest.fail)["overall"]
 
 
 def test_the_export_has_each_points_gauges(folder):
     with open_store(folder({"m": {"a": [1.0, FAILED]}})) as store:
-        good, failed = formats.records(store, curves=True)
+        good, failed = export.records(store, curves=True)
     assert [point["gauges"]["loss"] for point in good["curve"]] == [None, 0.5, 0.25]
     assert (good["gauges"], failed["gauges"]) == ({"loss": 0.25}, {})
-    assert {line.count(",") for line in formats.records_csv([good, failed]).splitlines()} == {10}
+    assert {line.count(",") for line in export.records_csv([good, failed]).splitlines()} == {10}
 
 
 def test_a_failed_survey_costs_only_the_normalised_scores(folder, read):
@@ -154,8 +154,8 @@ def test_writing_the_board_imports_nothing_heavy(folder):
     path = folder({"m": SCORES, "n": SCORES})
     script = f"""
 import pathlib, sys
-from zoo.report.publish import write_board
-from zoo.store import open_store
+from zoo.report.writing_files import write_board
+from zoo.store.database import open_store
 with open_store(path := pathlib.Path({str(path)!r})) as store:
     write_board(path, store)
 print(*sys.modules)

@@ -10,7 +10,7 @@ from tensorboardX.proto.event_pb2 import Event
 from zoo.interface.errors import BadInput
 from zoo.report.figures import write_figures
 from zoo.report.tensorboard import write_events
-from zoo.store import open_store
+from zoo.store.database import open_store
 
 ODD = r"../_<b>$\oops{$"  # which Matplotlib would fail to parse as a formula
 AGENTS = {ODD: [1.0, 2.0, 4.0], "base": [3.0, 4.0, None], "lost": [None] * 3, "planner": [9.0] * 3}

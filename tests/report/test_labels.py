@@ -11,9 +11,9 @@ from html.parser import HTMLParser
 import pytest
 from markdown_it import MarkdownIt
 
-from zoo.report import formats
-from zoo.report.publish import file_names
-from zoo.report.tables import escape_latex
+from zoo.report import export
+from zoo.report.table_markup import escape_latex
+from zoo.report.writing_files import file_names
 
 LABELS = [
     *("[bold]x[/bold]", "a|b", "<b>x</b>", "*x* _y_ `z`", "=1+1", "a\\", ":smile: &amp;", "- x"),
@@ -51,23 +51,23 @@ def test_a_label_stays_text_in_every_format(named, label):
 
     markdown = MarkdownIt("js-default", {"html": True}).render
     for render in (
-        lambda board: markdown(formats.board_markdown(board)),
+        lambda board: markdown(export.board_markdown(board)),
         lambda board: board._repr_html_().replace("<span>", "").replace("</span>", ""),
-        formats.BOARD_FORMATS["html"],
+        export.BOARD_FORMATS["html"],
     ):
         odd, usual = Reader(render(found)), Reader(render(plain))
         assert odd.tags == usual.tags
         assert f"vs {label}" in odd.text
     assert "script" not in Reader(found._repr_html_()).tags
 
-    assert json.loads(formats.board_json(found))["matchups"][label]["rows"][0]["agent"] == label
-    row = next(csv.DictReader(io.StringIO(formats.board_csv(found))))
+    assert json.loads(export.board_json(found))["matchups"][label]["rows"][0]["agent"] == label
+    row = next(csv.DictReader(io.StringIO(export.board_csv(found))))
     assert row["agent"] == (f"'{label}" if label[0] in "=-" else label)
 
 
 def test_control_characters_reach_no_terminal(named):
     found = named("a\x1b]0;title\x07\r\nb\u202e")
-    for text in (repr(found), *(write(found) for write in formats.BOARD_FORMATS.values())):
+    for text in (repr(found), *(write(found) for write in export.BOARD_FORMATS.values())):
         assert not re.search("[\x1b\x07\r\u202e]", text)
 
 
@@ -79,7 +79,7 @@ def test_latex_specials_are_escaped():
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_latex_typesets_any_label(made, tmp_path):
     agents = {label: [-1.0, float(i)] for i, label in enumerate(LABELS)}
-    tables = formats.board_latex(made(dict.fromkeys(LABELS[-4:], agents), baseline=LABELS[-4]))
+    tables = export.board_latex(made(dict.fromkeys(LABELS[-4:], agents), baseline=LABELS[-4]))
     preamble = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
     (tmp_path / "paper.tex").write_text(f"{preamble}\n{tables}\\end{{document}}", encoding="utf-8")
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from zoo.report import formats
+from zoo.report import export
 from zoo.report.board import open_results
 
 FAILED, MISSING = None, ...
@@ -23,9 +23,9 @@ def test_shards_and_copies_make_the_board_of_one_whole_folder(folder, read, tmp_
         }
         shards.append(folder(dict.fromkeys("mn", part), scale=(0.0, 100.0) if shard else None))
     copy = shutil.copytree(shards[0], tmp_path / "copy")
-    assert formats.board_json(read(*shards, copy, shards[1])) == formats.board_json(read(whole))
+    assert export.board_json(read(*shards, copy, shards[1])) == export.board_json(read(whole))
     with open_results([*shards, copy]) as source:
-        assert len(list(formats.records(source, False))) == 16
+        assert len(list(export.records(source, False))) == 16
 
 
 def test_other_agents_and_other_seeds_join_a_matchup(folder, read):

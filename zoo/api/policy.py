@@ -12,27 +12,27 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel, ValidationError
 
 from zoo.compiler import lower
-from zoo.config.keys import plain
-from zoo.config.objects import unpack
-from zoo.config.plan import Plan
+from zoo.config.python_objects import unpack
 from zoo.engine.run import with_plugins
 from zoo.engine.run_envs import RunEnvs
-from zoo.engine.stand_ins import StandInCache
+from zoo.engine.stand_ins.selection import StandInCache
 from zoo.environments.bounds import Observer
 from zoo.environments.instance import Instance, WholeEpisodes
 from zoo.environments.making import Env, Step, Wrapper, constructing, wrap
 from zoo.environments.masks import by_index, mask_of
 from zoo.environments.registrations import find_env
+from zoo.environments.spaces import Space, adapt_observations
 from zoo.environments.wrapper_state import PREFIX, restore_arrays
 from zoo.interface.agent import Agent, Form, Planner, Predictor, SelfTrainingAgent, overrides
 from zoo.interface.errors import BadInput, summarise
 from zoo.interface.model import Model
-from zoo.parameters import REQUIRED, parameters_of, resolve
+from zoo.interface.parameters import REQUIRED, parameters_of, resolve
+from zoo.planning.plan import Plan
+from zoo.provenance.keys import plain
 from zoo.records.result import Result
 from zoo.records.spec import RunSpec
-from zoo.registry import Registry
-from zoo.seeding import Stream, derive, own_globals
-from zoo.spaces import Space, adapt_observations
+from zoo.registry.plugins import Registry
+from zoo.seeding.streams import Stream, derive, own_globals
 
 
 class Policy:

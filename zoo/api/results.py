@@ -9,15 +9,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from zoo import installed
-from zoo.campaign.agenda import Options, Shard
-from zoo.campaign.folder import default_folder
-from zoo.campaign.training import conduct
-from zoo.config.manifest import Contest
-from zoo.config.plan import Plan, load_plan
+from zoo.experiment.pending import Options, Shard
+from zoo.experiment.training import conduct
+from zoo.importing import installed
 from zoo.interface.errors import BadInput
-from zoo.report import formats
+from zoo.planning.plan import Plan, load_plan
+from zoo.records.matchup import Contest
+from zoo.report import export
 from zoo.report.board import Board, board, open_results
+from zoo.store.folder import default_folder
 
 if TYPE_CHECKING:
     import pandas
@@ -108,18 +108,18 @@ class Results:
     def runs(self) -> pandas.DataFrame:
         """A row for each run, with the fields of `zoo export`."""
         with open_results(self.folders, self._boards) as source:
-            return frame(formats.records(source, curves=False))
+            return frame(export.records(source, curves=False))
 
     @functools.cached_property
     def curves(self) -> pandas.DataFrame:
         """A row for each point of each run's learning curve, with a column for each gauge."""
         with open_results(self.folders, self._boards) as source:
-            rows = (row for run in formats.records(source, True) for row in formats.rows_of(run))
+            rows = (row for run in export.records(source, True) for row in export.rows_of(run))
             return frame(map(with_gauges, rows))
 
     def policy(self, matchup: str, agent: str, seed: int | None = None) -> Policy:
         """What an agent learned on one seed: by default, on the first that succeeded."""
-        from zoo.api.loading import load_policy
+        from zoo.api.policy_loading import load_policy
 
         refusals = []
         for folder, contests in self._boards.items():

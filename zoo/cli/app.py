@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from zoo.cli import authoring, reading, training
+from zoo.cli.commands import authoring, reading, training
 from zoo.interface.errors import BadInput
 
 app = typer.Typer(

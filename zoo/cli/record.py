@@ -6,25 +6,25 @@ from dataclasses import replace
 from pathlib import Path
 
 from zoo.compiler import explain_failure
-from zoo.config import recordings
-from zoo.config.manifest import find_contestant
-from zoo.config.plan import load_plan
 from zoo.engine.offline import Recorder, columns_of
 from zoo.engine.run import run, with_plugins
-from zoo.engine.stand_ins import StandInCache
+from zoo.engine.stand_ins.selection import StandInCache
+from zoo.environments import dataset_files
 from zoo.interface.errors import BadInput, summarise
-from zoo.registry import Registry
+from zoo.planning.plan import load_plan
+from zoo.records.matchup import find_contestant
+from zoo.registry.plugins import Registry
 
 
 def record(file: Path, matchup: str, agent: str, out: Path, seed: int) -> bool:
     """Returns whether the run succeeded."""
-    recordings.check_suffix(out)
+    dataset_files.check_suffix(out)
     if out.exists() or not out.absolute().parent.is_dir():
         raise BadInput(f"{out} exists already, or its folder does not. Give another name.")
     recorders: list[Recorder] = []
 
     def tap(env: Recorder) -> Recorder:
-        recordings.width(env.observation_space)  # which refuses what a file cannot hold
+        dataset_files.width(env.observation_space)  # which refuses what a file cannot hold
         recorders.append(Recorder(env))
         return recorders[-1]
 
@@ -42,7 +42,7 @@ def record(file: Path, matchup: str, agent: str, out: Path, seed: int) -> bool:
             with plan.local.importable():
                 registry = with_plugins(Registry(), plan.local, spec, seed)
                 run(StandInCache(registry), spec, seed, "python", tap=tap)
-            recordings.write(out, columns_of(recorders))
+            dataset_files.write(out, columns_of(recorders))
         except BadInput:
             raise
         except Exception as error:

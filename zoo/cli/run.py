@@ -7,11 +7,11 @@ from pathlib import Path
 
 from rich.console import Console
 
-from zoo.campaign.agenda import Options
-from zoo.campaign.progress import count, say, span
-from zoo.config.manifest import Contest
-from zoo.config.plan import load_plan
-from zoo.store import Store
+from zoo.experiment.pending import Options
+from zoo.experiment.progress import count, say, span
+from zoo.planning.plan import load_plan
+from zoo.records.matchup import Contest
+from zoo.store.database import Store
 
 
 def run_file(
@@ -24,7 +24,7 @@ def run_file(
     for warning in plan.warnings:
         say(f"warning: {warning}")
     # Only now, so that a bad file is refused promptly.
-    from zoo.campaign.training import conduct, preview
+    from zoo.experiment.training import conduct, preview
     from zoo.report import terminal
     from zoo.report.standings import standings
 

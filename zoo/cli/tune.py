@@ -4,12 +4,12 @@ import contextlib
 import sys
 from pathlib import Path
 
-from zoo.campaign.agenda import Options
-from zoo.campaign.progress import count, say
-from zoo.cli.catalogue import print_table
-from zoo.config.manifest import written
-from zoo.config.plan import load_plan
-from zoo.report.wording import counted, decimals, number
+from zoo.cli.describe import print_table
+from zoo.experiment.pending import Options
+from zoo.experiment.progress import count, say
+from zoo.planning.plan import load_plan
+from zoo.records.matchup import written
+from zoo.report.formatting import counted, decimals, number
 from zoo.tuning.files import read_replaceable, write_matchups
 from zoo.tuning.rounds import Tuning
 from zoo.tuning.search import Search

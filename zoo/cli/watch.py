@@ -15,11 +15,11 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
-from zoo.api.loading import load_policy
 from zoo.api.policy import Policy
+from zoo.api.policy_loading import load_policy
 from zoo.interface.errors import BadInput, summarise
-from zoo.report import footage
-from zoo.report.wording import printable
+from zoo.report import video
+from zoo.report.formatting import printable
 
 # Pygame then draws without a screen, and without a greeting.
 HEADLESS = {
@@ -79,7 +79,7 @@ def play(console: Console, policy: Policy, viewing: Viewing) -> None:
                 "this environment renders neither 'rgb_array' nor 'ansi', so has no GIF."
             )
         shown = scenes(policy, viewing.episodes, mode)
-        footage.write_gif((frame for frame, _ in shown), viewing.gif, fps)
+        video.write_gif((frame for frame, _ in shown), viewing.gif, fps)
         print(f"Wrote {viewing.gif}")
         return
     wanted = ("ansi", "rgb_array") if console.color_system else ("ansi",)
@@ -122,7 +122,7 @@ def scenes(policy: Policy, episodes: int, mode: str | None) -> Iterator[tuple[An
 def show(console: Console, shown: Iterator[tuple[Any, str]], fps: float) -> None:
     def screen(frame: Any, caption: str) -> Group:
         size = console.width, console.height - 3
-        picture = [] if frame is None else [footage.as_text(frame, *size)]
+        picture = [] if frame is None else [video.as_text(frame, *size)]
         return Group(*picture, Text(printable(caption)))
 
     if not console.is_interactive:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
-from zoo.installed import DISTRIBUTION, entry_points, normalised
+from zoo.importing.installed import DISTRIBUTION, entry_points, normalised
 
 
 @functools.cache

@@ -1,1 +1,1 @@
-"""From a matchup file to a validated plan of runs."""
+"""Reads a matchup file and validates it, with a line number for each problem."""

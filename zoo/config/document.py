@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from zoo.config.bounds import MAX_DEPTH
-from zoo.config.reader import Place, Reader
+from zoo.config.limits import MAX_DEPTH
+from zoo.config.yaml_reader import Place, Reader
 from zoo.interface.errors import BadInput
 
 __all__ = ["Document", "Place", "Source"]

@@ -12,8 +12,8 @@ from pydantic import TypeAdapter
 
 from zoo.config import schema
 from zoo.interface.agent import Agent
-from zoo.parameters import ENTRY_KEYS, Parameter, Tolerant, parameters_of
-from zoo.registry import Registry
+from zoo.interface.parameters import ENTRY_KEYS, Parameter, Tolerant, parameters_of
+from zoo.registry.plugins import Registry
 
 Json = dict[str, Any]
 

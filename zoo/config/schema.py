@@ -16,7 +16,7 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from zoo.config.document import Document, Place
-from zoo.config.reader import comma_problem
+from zoo.config.yaml_reader import comma_problem
 from zoo.interface.errors import nearest, suggest
 from zoo.parts.parameters import Count
 from zoo.records.spec import PATIENCE, Prediction, Score

@@ -8,7 +8,7 @@ from typing import Any
 import gymnasium.wrappers
 
 from zoo.config.document import Document, Place
-from zoo.config.objects import Objects, name_of
+from zoo.config.python_objects import Objects, name_of
 from zoo.config.schema import listed, shown
 from zoo.interface.errors import suggest, summarise
 from zoo.records.spec import WrapperSpec

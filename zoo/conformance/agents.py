@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from zoo.compiler import is_lowered
-from zoo.conformance.bench import Bench, Trained
 from zoo.conformance.compiled import compare_with_plain
 from zoo.conformance.findings import Fault, Inapplicable, blaming
+from zoo.conformance.probe_runs import Bench, Trained
 from zoo.conformance.probes import (
     LOOKS,
     OBSERVATIONS,

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from zoo.compiler import plain_agents
-from zoo.conformance.bench import Bench, Trained
 from zoo.conformance.findings import Fault, blaming
+from zoo.conformance.probe_runs import Bench, Trained
 from zoo.conformance.probes import Setting, ring
 
 ROUNDING = 1e-4  # of the largest number compared: room for float32's errors to add up

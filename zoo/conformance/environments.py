@@ -13,14 +13,14 @@ from gymnasium.utils.env_checker import data_equivalence
 
 from zoo.compiler import is_lowered, lower
 from zoo.conformance.findings import Fault, Inapplicable, blaming
-from zoo.engine.audit import STEPS_IF_INEXACT, Audit
+from zoo.engine.stand_ins.comparison import STEPS_IF_INEXACT, Audit
+from zoo.environments.checks.old_gym_api import signature_problem
+from zoo.environments.checks.rollouts import Event, brief, rollout
 from zoo.environments.making import Env, ask_about, constructing, make
 from zoo.environments.masks import has_mask
-from zoo.environments.rollouts import Event, brief, rollout
-from zoo.environments.signatures import signature_problem
 from zoo.records.spec import EnvSpec
-from zoo.registry import Registry
-from zoo.seeding import own_globals
+from zoo.registry.plugins import Registry
+from zoo.seeding.streams import own_globals
 
 SEEDS, LENGTH = 10, 1000
 

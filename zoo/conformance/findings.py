@@ -12,7 +12,7 @@ from typing import Literal
 import zoo
 from zoo.compiler import explain_failure
 from zoo.interface.errors import summarise
-from zoo.seeding import own_globals
+from zoo.seeding.streams import own_globals
 
 HOST = str(Path(zoo.__file__).parent)
 

@@ -7,18 +7,18 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from zoo.config.lookup import loaded, look_up
+from zoo.api.lookup import loaded, look_up
 from zoo.conformance.agents import AgentChecks
-from zoo.conformance.bench import Bench
 from zoo.conformance.environments import EnvironmentChecks
 from zoo.conformance.findings import Finding, attempt
-from zoo.contract import check_agent
+from zoo.conformance.probe_runs import Bench
 from zoo.environments.registrations import creator_of
 from zoo.interface.agent import Agent
 from zoo.interface.errors import BadInput, suggest
-from zoo.parameters import REQUIRED, parameters_of
+from zoo.interface.parameters import REQUIRED, parameters_of
 from zoo.records.spec import EnvSpec
-from zoo.registry import Provided, Registry
+from zoo.registry.agent_validation import check_agent
+from zoo.registry.plugins import Provided, Registry
 
 MOST_STEPS = 30_000
 LIMIT = 200  # of an episode, for an environment that has none

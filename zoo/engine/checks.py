@@ -7,8 +7,8 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from zoo.environments.bounds import limits, passed_bounds
+from zoo.environments.spaces import NAN_ACTION, action_index
 from zoo.interface.decorators import compiled, interpreted
-from zoo.spaces import NAN_ACTION, action_index
 
 
 @compiled

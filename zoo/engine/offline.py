@@ -6,12 +6,12 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from zoo.config.recordings import NAMES, Columns
 from zoo.environments.counting import EpisodeCounter
+from zoo.environments.dataset_files import NAMES, Columns
 from zoo.environments.making import Env, Step
+from zoo.environments.spaces import to_digits
 from zoo.interface.agent import Agent, Transition
 from zoo.interface.decorators import compiled
-from zoo.spaces import to_digits
 
 
 class Recorder(gymnasium.Wrapper[Any, Any, Any, Any]):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.config.prediction import Truth
+from zoo.environments.true_values import Truth
 from zoo.interface.agent import Agent, Predictor, Transition, sample
 from zoo.interface.decorators import compiled
 

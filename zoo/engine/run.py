@@ -12,29 +12,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zoo.compiler import call, is_lowered, lower, on_compile
-from zoo.engine import exact
-from zoo.engine.clock import Stopwatch
+from zoo.engine.evaluation import exact
+from zoo.engine.evaluation.policy_maps import map_of
+from zoo.engine.evaluation.random_baseline import survey
+from zoo.engine.evaluation.scoring import FINAL, Diverged, Scorer
+from zoo.engine.gauge_readings import Readings
 from zoo.engine.loop import train
 from zoo.engine.offline import study
-from zoo.engine.policy_maps import map_of
-from zoo.engine.readings import Readings
-from zoo.engine.real import Lender, RealEnv
+from zoo.engine.real_envs import Lender, RealEnv
 from zoo.engine.run_envs import RunEnvs, Tap
-from zoo.engine.scoring import FINAL, Diverged, Scorer
-from zoo.engine.stand_ins import StandInCache
-from zoo.engine.survey import survey
-from zoo.engine.verification import Disagreement, verify_stand_ins
+from zoo.engine.stand_ins.check_after_run import Disagreement, verify_stand_ins
+from zoo.engine.stand_ins.selection import StandInCache
+from zoo.engine.stopwatch import Stopwatch
 from zoo.environments.counting import BudgetSpent
 from zoo.environments.wrapper_state import arrays_of
+from zoo.importing.local_code import LocalCode
 from zoo.interface.agent import Agent, Planner, Predictor, SelfTrainingAgent
 from zoo.interface.errors import BadInput, Unsuitable
 from zoo.interface.gauges import collecting
-from zoo.local import LocalCode
-from zoo.parameters import resolve
+from zoo.interface.parameters import resolve
 from zoo.records.result import Point, PolicyMap, Result
 from zoo.records.spec import RunSpec
-from zoo.registry import Registry
-from zoo.seeding import Stream, derive, seed_run
+from zoo.registry.plugins import Registry
+from zoo.seeding.streams import Stream, derive, seed_run
 
 Arrays = dict[str, NDArray[Any]]
 

@@ -12,29 +12,29 @@ import numpy as np
 from gymnasium.spaces import Discrete
 
 from zoo.compiler import Pinned, is_lowered, lower
-from zoo.config import recordings
-from zoo.config.datasets import in_forms
 from zoo.engine.checks import BoxObservations
 from zoo.engine.loop import AgentEnv
 from zoo.engine.offline import Dataset
 from zoo.engine.prediction import Following
-from zoo.engine.real import BareEnv, RealEnv, TrainingEnv
-from zoo.engine.stand_ins import StandInCache, StandIns
+from zoo.engine.real_envs import BareEnv, RealEnv, TrainingEnv
+from zoo.engine.stand_ins.selection import StandInCache, StandIns
 from zoo.engine.twins import GuardedEnv, TableTwin, TwinEnv
+from zoo.environments import dataset_files
 from zoo.environments.bounds import Observer
 from zoo.environments.counting import EpisodeCounter
+from zoo.environments.dataset_conversion import in_forms
 from zoo.environments.instance import Instance
 from zoo.environments.making import Env, beneath_limit
+from zoo.environments.spaces import Space, adapt_observations
 from zoo.environments.task import Interface, task_for
 from zoo.interface.agent import Agent, Form, Predictor, SelfTrainingAgent
 from zoo.interface.errors import BadInput, Unsuitable
 from zoo.records.spec import RunSpec
-from zoo.seeding import Stream, derive
-from zoo.spaces import Space, adapt_observations
+from zoo.seeding.streams import Stream, derive
 
 Tap = Callable[[Any], Env]  # lays a wrapper over each training environment
 
-read_recording = functools.lru_cache(1)(lambda path, digest: recordings.read(Path(path)))
+read_recording = functools.lru_cache(1)(lambda path, digest: dataset_files.read(Path(path)))
 
 latest: dict[str, EpisodeCounter] = {}
 

@@ -1,1 +1,1 @@
-"""Making a Gymnasium environment, counting its steps, and finding out what can be trusted."""
+"""Making a Gymnasium environment, and converting its spaces for an agent."""

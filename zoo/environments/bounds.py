@@ -11,8 +11,8 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from zoo.environments.spaces import Adapter, Space, adapt_actions, is_continuous, native_form
 from zoo.interface.agent import Form
-from zoo.spaces import Adapter, Space, adapt_actions, is_continuous, native_form
 
 Convert = Callable[[Any], Any]
 Test = Callable[[Any], bool]

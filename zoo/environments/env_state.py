@@ -9,8 +9,8 @@ import numpy as np
 
 from zoo.environments.making import Env, layers
 from zoo.environments.wrapper_state import DATA, can_learn
-from zoo.installed import in_site_packages, own_packages
-from zoo.seeding import own_globals
+from zoo.importing.installed import in_site_packages, own_packages
+from zoo.seeding.streams import own_globals
 
 NUMBERS = (int, float, np.number, np.bool_)
 GYMNASIUMS = ("_np_random_seed", "spec", "render_mode")

@@ -18,7 +18,7 @@ from zoo.environments.env_state import EnvState
 from zoo.environments.making import Env, Step, constructing, make, wrap
 from zoo.environments.wrapper_state import WrapperState, freeze
 from zoo.records.spec import Budget, EnvSpec, RunSpec
-from zoo.seeding import Stream, derive
+from zoo.seeding.streams import Stream, derive
 
 
 def uncounted() -> EpisodeCounter:

@@ -12,8 +12,8 @@ from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, RenderCollecti
 
 from zoo.environments.registrations import find_env
 from zoo.records.spec import EnvSpec, WrapperSpec
-from zoo.registry import Plugin, Registry
-from zoo.seeding import own_globals
+from zoo.registry.plugins import Plugin, Registry
+from zoo.seeding.streams import own_globals
 
 Env = gymnasium.Env[Any, Any]
 Wrapper = gymnasium.Wrapper[Any, Any, Any, Any]

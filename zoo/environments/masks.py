@@ -13,9 +13,9 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from zoo.environments.making import Env
+from zoo.environments.spaces import Space, digit_ranges, to_digits
 from zoo.interface.errors import BadInput
 from zoo.parts.masks import draw_allowed, split_mask
-from zoo.spaces import Space, digit_ranges, to_digits
 
 Mask = NDArray[np.bool_]
 

@@ -5,10 +5,10 @@ from typing import NamedTuple, Self
 import gymnasium
 
 from zoo.environments.making import Env
+from zoo.environments.spaces import Adapter, Space, adapt_actions, adapt_observations, native_form
 from zoo.interface.agent import Agent, Form, Planner, Task
-from zoo.parameters import new_defaults, validated
+from zoo.interface.parameters import new_defaults, validated
 from zoo.records.spec import RunSpec
-from zoo.spaces import Adapter, Space, adapt_actions, adapt_observations, native_form
 
 
 class Interface(NamedTuple):

@@ -1,1 +1,1 @@
-"""Plain data that crosses layers: the description of a run, and its result."""
+"""Plain data that crosses layers: the description of a run, its result, and a matchup."""

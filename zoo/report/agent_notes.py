@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from zoo.report.wording import listing
+from zoo.report.formatting import listing
 
 PLUS = " plus "  # as in the note 'textbook DQN plus double, dueling'
 MOST_NOTES = 12

@@ -8,15 +8,15 @@ from pathlib import Path
 
 from rich.console import Console
 
-from zoo.config.manifest import Contest
-from zoo.report import tables, terminal
-from zoo.report.layout import Layout, lay_out, lay_out_leagues
+from zoo.records.matchup import Contest
+from zoo.report import table_markup, terminal
+from zoo.report.formatting import printable
 from zoo.report.merging import Merged
 from zoo.report.overall import Overall, overall
-from zoo.report.runs import Source
+from zoo.report.run_summaries import Source
 from zoo.report.standings import Standings, standings
-from zoo.report.wording import printable
-from zoo.store import open_store
+from zoo.report.table_layout import Layout, lay_out, lay_out_leagues
+from zoo.store.database import open_store
 
 __all__ = ["Board", "Standings", "board", "open_results", "standings"]
 
@@ -51,7 +51,7 @@ class Board(list[Standings]):
         return text.getvalue().rstrip() or "No runs yet."
 
     def _repr_html_(self) -> str:
-        return tables.plain_html(self.layouts(), self.notes)
+        return table_markup.plain_html(self.layouts(), self.notes)
 
 
 def board(source: Source) -> Board:

@@ -10,15 +10,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from zoo.report.board import Board
+from zoo.report.formatting import clipped, listing
 from zoo.report.map_figure import policies
 from zoo.report.overall import League
-from zoo.report.publish import drafting, file_names
 from zoo.report.sensitivity import Sensitivity, sensitivities
 from zoo.report.standings import Standings
 from zoo.report.styles import Style, styles
-from zoo.report.wording import clipped, listing
+from zoo.report.writing_files import drafting, file_names
 from zoo.stats.intervals import Doubles, Estimate
-from zoo.store import make_folder
+from zoo.store.database import make_folder
 
 WIDTH = 6.4  # inches
 GREY = "#5d6068"

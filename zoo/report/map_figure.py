@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 
 from zoo.records.result import Grid, PolicyMap, unpack_map
 from zoo.report import styles
+from zoo.report.formatting import clipped, decimals, number
 from zoo.report.standings import Standings
-from zoo.report.wording import clipped, decimals, number
 
 WIDTH, CELL = 6.4, 0.26  # inches: of the figure, and the least of a cell
 INK = "#1c1d21"

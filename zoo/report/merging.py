@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from zoo.config.manifest import Contest, Contestant
+from zoo.records.matchup import Contest, Contestant
 from zoo.records.result import Result
-from zoo.report.runs import Source
-from zoo.store import Store
+from zoo.report.run_summaries import Source
+from zoo.store.database import Store
 
 # These decide what a board's numbers mean, even where they are no part of a run.
 SETTINGS = ("env", "budget", "unit", "max_episode_steps", "metric", "score", "goal")

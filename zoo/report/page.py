@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 
 from zoo.report import styles
 from zoo.report.board import Board
-from zoo.report.layout import TEXT_COLUMNS, lay_out, lay_out_leagues
+from zoo.report.formatting import counted, listing, number, printable
 from zoo.report.overall import League
-from zoo.report.runs import thinned
+from zoo.report.run_summaries import thinned
 from zoo.report.sensitivity import Sensitivity, sensitivities
 from zoo.report.standings import Row, Standings
-from zoo.report.wording import counted, listing, number, printable
+from zoo.report.table_layout import TEXT_COLUMNS, lay_out, lay_out_leagues
 from zoo.stats.intervals import Estimate
 
 # What keeps a large board's page small: its curves share so many points, and its maps so many

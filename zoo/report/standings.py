@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from zoo.config.manifest import Contest, Contestant
+from zoo.records.matchup import Contest, Contestant
 from zoo.records.result import Grid
+from zoo.report.formatting import decimals
 from zoo.report.merging import seeds_of
-from zoo.report.runs import Runs, Source, contest_sign, read_runs
-from zoo.report.scale import Scale, read_scale
-from zoo.report.wording import decimals
+from zoo.report.normalisation import Scale, read_scale
+from zoo.report.run_summaries import Runs, Source, contest_sign, read_runs
 from zoo.stats import comparisons
 from zoo.stats.intervals import LEVEL, Doubles, estimate, moments
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from zoo.interface.errors import BadInput
 from zoo.records.result import Point, Result
+from zoo.report.formatting import printable
 from zoo.report.merging import seeds_of
-from zoo.report.publish import drafting, file_names
-from zoo.report.runs import Source, stream
-from zoo.report.wording import printable
-from zoo.store import make_folder
+from zoo.report.run_summaries import Source, stream
+from zoo.report.writing_files import drafting, file_names
+from zoo.store.database import make_folder
 
 FILE = "events.out.tfevents.zoo"  # always the same, so that writing again adds no second copy
 

@@ -7,10 +7,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from zoo.report.layout import TEXT_COLUMNS, Layout, lay_out, lay_out_leagues
+from zoo.report.formatting import printable
 from zoo.report.overall import Overall
 from zoo.report.standings import Standings
-from zoo.report.wording import printable
+from zoo.report.table_layout import TEXT_COLUMNS, Layout, lay_out, lay_out_leagues
 
 STYLES = {"better": "green", "worse": "red", "baseline": "cyan", "not separated": "dim"}
 UNLIMITED = 10_000

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from zoo.local import LocalCode
+from zoo.importing.local_code import LocalCode
+from zoo.provenance.code import Installed
 from zoo.records.result import Result
-from zoo.sources import Installed
 
 
 class Job(NamedTuple):

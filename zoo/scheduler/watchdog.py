@@ -6,9 +6,9 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 
-from zoo.children import SET_UP_ALLOWANCE
-from zoo.engine.clock import Stopwatch
 from zoo.engine.run_envs import steps_taken
+from zoo.engine.stopwatch import Stopwatch
+from zoo.processes.child import SET_UP_ALLOWANCE
 from zoo.scheduler.messages import Job, Pulse
 
 BEAT = 0.2  # seconds

@@ -13,20 +13,20 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from zoo import patches
-from zoo.children import connect
 from zoo.compiler import explain_failure, on_compile
-from zoo.config.objects import unpack
+from zoo.config.python_objects import unpack
 from zoo.engine.run import run, with_plugins
-from zoo.engine.stand_ins import StandInCache
+from zoo.engine.stand_ins.selection import StandInCache
+from zoo.importing import patches
+from zoo.importing.serialisation import forget_classes
 from zoo.interface.errors import summarise
-from zoo.parcels import forget_classes
+from zoo.processes.child import connect
+from zoo.provenance.code import Sources, other_versions
+from zoo.provenance.file_reads import Reads
 from zoo.records.result import Result
-from zoo.registry import Registry
+from zoo.registry.plugins import Registry
 from zoo.scheduler.messages import Batch, Finished, Job, Order, Refused, Setting
-from zoo.scheduler.reads import Reads
 from zoo.scheduler.watchdog import Watchdog
-from zoo.sources import Sources, other_versions
 
 BATCH_SECONDS = 0.5  # after which the rest of a batch goes back, for idle workers to share
 

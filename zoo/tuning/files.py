@@ -7,9 +7,9 @@ from typing import Any
 
 import yaml
 
-from zoo.config.entries import Entry
+from zoo.config.agents import Entry
 from zoo.interface.errors import BadInput
-from zoo.report.publish import drafting
+from zoo.report.writing_files import drafting
 
 MARK = "# Written by `zoo tune`, which replaces this file only while it is unedited: "
 

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from zoo.config.entries import Entry
-from zoo.config.keys import plain
-from zoo.config.manifest import Contest
-from zoo.config.plan import Plan
+from zoo.config.agents import Entry
 from zoo.interface.errors import BadInput
+from zoo.planning.plan import Plan
+from zoo.provenance.keys import plain
+from zoo.records.matchup import Contest
 from zoo.tuning.files import listed, spelt_out
 from zoo.tuning.search import search_space
 

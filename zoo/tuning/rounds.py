@@ -7,15 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from zoo.campaign.agenda import Options
-from zoo.campaign.history import History
-from zoo.campaign.workforce import Workforce
-from zoo.config.bounds import MAX_RUNS
-from zoo.config.manifest import Contest
-from zoo.config.plan import Plan, replan
+from zoo.config.limits import MAX_RUNS
+from zoo.experiment.executor import Workforce
+from zoo.experiment.pending import Options
+from zoo.experiment.stale_runs import History
 from zoo.interface.errors import BadInput
-from zoo.scheduler.cutoff import Cutoff
+from zoo.planning.plan import Plan, replan
+from zoo.records.matchup import Contest
 from zoo.scheduler.messages import Job
+from zoo.scheduler.repeated_failures import Cutoff
 from zoo.tuning.files import spelt_out, with_matchups
 from zoo.tuning.outcome import carried_over, with_choices
 from zoo.tuning.search import Search, Trial, search_space

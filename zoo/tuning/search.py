@@ -15,12 +15,12 @@ from optuna.distributions import (
 )
 from pydantic import ValidationError
 
-from zoo.config.entries import Entry
-from zoo.config.keys import plain
-from zoo.config.manifest import Contest
-from zoo.config.variants import Domain, Range
+from zoo.config.agents import Entry
+from zoo.config.grids import Domain, Range
 from zoo.interface.errors import BadInput, suggest, summarise
-from zoo.parameters import Parameter, new_defaults, parameters_of
+from zoo.interface.parameters import Parameter, new_defaults, parameters_of
+from zoo.provenance.keys import plain
+from zoo.records.matchup import Contest
 from zoo.records.result import Result
 
 DIGITS = 3  # of a value that is tried, so that the file can state it exactly

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from zoo.config.entries import Entry
+from zoo.config.agents import Entry
 from zoo.interface.agent import Planner
 from zoo.tuning.search import search_space
 

@@ -1,0 +1,61 @@
+"""Finds a stored policy, and the code that it is built from."""
+
+import warnings
+from pathlib import Path
+
+import safetensors.numpy
+
+from zoo.api.policy import Policy
+from zoo.config.document import Source
+from zoo.interface.errors import BadInput
+from zoo.planning.plan import Plan, load_plan
+from zoo.records.matchup import Contest, find_contestant
+from zoo.store.database import Store, open_store
+
+
+def load_policy(
+    folder: Path,
+    matchup: str,
+    agent: str,
+    seed: int | None = None,
+    source: Source | Plan | None = None,
+    board: list[Contest] | None = None,
+) -> Policy:
+    """By default, that of the first seed with a good run, built from the file last run there."""
+    with open_store(folder) as store:
+        contest, stored = find_contestant(board or store.contests(), matchup, agent)
+        finished = store.finished_seeds(stored.key)
+        seeds = [each for each in contest.seeds_for(stored) if each in finished]
+        if not seeds or seed not in (None, *seeds):
+            which = "" if seed is None else f" on seed {seed}"
+            raise BadInput(f"'{agent}' has no good run{which} in '{matchup}'.")
+        seed = seeds[0] if seed is None else seed
+        packed, origins = store.policy(stored.key, seed), store.origins(key=stored.key)
+        result = store.results(stored.key, [seed])[seed]
+        source = source or stored_source(store, folder)
+    plan = (
+        source if isinstance(source, Plan) else load_plan(source, only=[matchup], keep_going=True)
+    )
+    key = find_contestant(plan.contests, matchup, agent)[1].key
+    if key in plan.failures:
+        raise BadInput(plan.failures[key].error)
+    if not stored.key.startswith(key):
+        if {each.lineage for each in plan.origins[key]}.isdisjoint(
+            each.lineage for each in origins.values()
+        ):
+            raise BadInput(f"the settings of '{agent}' in '{matchup}' have changed since it ran.")
+        warnings.warn(f"the code behind '{agent}' has changed since it was trained", stacklevel=2)
+    arrays = safetensors.numpy.load(packed) if packed else {}
+    return Policy(plan, key, seed, result, arrays, stored.params)
+
+
+def stored_source(store: Store, folder: Path) -> Path:
+    """Never a file inside the folder: results that someone sends must not bring code to run."""
+    fix = "Name the matchup file or mapping: --file FILE, or source= in Python."
+    if (name := store.source()) is None:
+        raise BadInput(f"{folder} was made from a mapping in Python. {fix}")
+    file = (folder.resolve() / name).resolve()
+    if not file.is_file() or file.is_relative_to(folder.resolve()):
+        where = "is inside the results folder" if file.is_file() else "is gone"
+        raise BadInput(f"the matchup file {file} {where}. {fix}")
+    return file

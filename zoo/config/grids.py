@@ -1,0 +1,99 @@
+"""What stands for many: an entry's `grid` and `tune`, and a list of environments."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import Field, TypeAdapter, model_validator
+
+from zoo.config.document import Document, Place
+from zoo.config.python_objects import name_of
+from zoo.config.schema import Section, Seeds, check, shown
+from zoo.parts.parameters import Count
+
+MAX_GRID = 10_000
+
+
+class Range(Section):
+    """Whole numbers, if both ends are and the parameter takes no others."""
+
+    low: float
+    high: float
+    log: bool = False
+
+    @model_validator(mode="after")
+    def is_ordered(self) -> Self:
+        if self.low >= self.high or (self.log and self.low <= 0):
+            raise ValueError("needs 'low' below 'high', and above 0 with 'log'")
+        return self
+
+
+class Tuned(Section):
+    """What `zoo tune` spent on an entry."""
+
+    trials: Count
+    seeds: Seeds
+
+
+Choices = Annotated[list[Any], Field(min_length=1)]
+Domain = Range | list[Any]
+
+
+def read_as(document: Document, place: Place, value: Any, kind: Any) -> Any:
+    """The validated value, or None once its problems are reported."""
+    adapter = TypeAdapter(tuple[kind])
+
+    def validate(given: Any) -> Any:
+        return adapter.validate_python((given,))[0]
+
+    return validate(value) if check(document, place, value, validate, kind) else None
+
+
+def read_domains(
+    document: Document, place: Place, data: Any, *, ranges: bool
+) -> dict[str, Domain | None]:
+    """By parameter: a list of values or, with `ranges`, also a range or null."""
+    if not isinstance(data, dict):
+        example = "{alpha: {low: 0.01, high: 1, log: true}}" if ranges else "{alpha: [0.1, 0.5]}"
+        document.report(place, f"'{place[-1]}' should be like {example}, not {shown(data)}.")
+        return {}
+    domains: dict[str, Domain | None] = dict.fromkeys(data)
+    for name, value in data.items():
+        if value is not None or not ranges:
+            kind = Range if ranges and isinstance(value, dict) else Choices
+            domains[name] = read_as(document, (*place, name), value, kind)
+    return domains
+
+
+def extremes(domain: Domain | None) -> list[Any]:
+    """The values that must be valid for all of a domain to be."""
+    return [domain.low, domain.high] if isinstance(domain, Range) else domain or []
+
+
+def grid_size(grid: Mapping[str, list[Any]]) -> int:
+    return math.prod(map(len, grid.values()))
+
+
+def grid_points(grid: Mapping[str, list[Any]]) -> Iterator[dict[str, Any]]:
+    return (dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values()))
+
+
+def expand_environments(document: Document) -> None:
+    """A matchup with a list under `env` becomes one for each, named `NAME ENV`."""
+    matchups = document.data.get("matchups") if isinstance(document.data, dict) else None
+    if not isinstance(matchups, dict):
+        return
+    expanded: dict[str, Any] = {}
+    for name, matchup in matchups.items():
+        envs = matchup.get("env") if isinstance(matchup, dict) else None
+        if not (isinstance(envs, list | tuple) and envs):
+            expanded[name] = matchup
+            continue
+        for env in envs:
+            title = f"{name} {name_of(env)}"
+            if title in expanded or title in matchups:
+                document.report(("matchups", name, "env"), f"'{title}' is there twice. Remove one.")
+            expanded[title] = {**matchup, "env": env}
+            document.copies[title] = name
+    document.data["matchups"] = expanded

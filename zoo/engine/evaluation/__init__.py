@@ -1,0 +1,1 @@
+"""Scoring a policy: exactly on a model, or else by playing episodes."""

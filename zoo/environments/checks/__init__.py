@@ -1,0 +1,1 @@
+"""Short plays of an environment, which find faults before any training."""

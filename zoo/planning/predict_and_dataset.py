@@ -1,0 +1,61 @@
+"""Checks the keys that change what a matchup is: `predict` and `dataset`."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from zoo.config import schema
+from zoo.environments import dataset_files
+from zoo.interface.errors import BadInput, summarise
+from zoo.planning.env_check import CheckedEnv, EnvChecker
+from zoo.planning.env_check_process import Crashed
+from zoo.records.spec import DatasetSpec
+
+EXCLUDES = {
+    "predict": ("dataset", "action_masks", "score", "eval_env_kwargs"),
+    "dataset": ("action_masks", "episodes"),
+}
+
+
+def check_modes(
+    checker: EnvChecker, matchup: schema.Matchup, checked: CheckedEnv
+) -> CheckedEnv | None:
+    """The environment with what these keys add to it, or None if one is faulty."""
+    for key, check in {"predict": check_prediction, "dataset": check_dataset}.items():
+        if not getattr(matchup, key):
+            continue
+        try:
+            for other in EXCLUDES[key]:
+                if getattr(matchup, other):
+                    raise BadInput(f"it cannot be combined with '{other}'. Remove one")
+            if matchup.metric == "online":
+                raise BadInput("it leaves no 'online' score to rank by. Use 'final' or 'auc'")
+            checked = check(checker, matchup, checked)
+        except Crashed:
+            raise
+        except Exception as error:
+            problem = f"'{key}': {summarise(error).rstrip('.')}."
+            checker.document.report((*checked.place, key), problem)
+            return None
+    return checked
+
+
+def check_prediction(
+    checker: EnvChecker, matchup: schema.Matchup, checked: CheckedEnv
+) -> CheckedEnv:
+    assert matchup.predict is not None
+    if checked.n_states is None:
+        raise BadInput(
+            "exact values need a finite model, and no plugin has one of this environment"
+        )
+    if problem := checker.prediction_problem(checked, matchup.predict):
+        raise BadInput(problem)
+    return checked
+
+
+def check_dataset(checker: EnvChecker, matchup: schema.Matchup, checked: CheckedEnv) -> CheckedEnv:
+    path = (checker.document.folder / Path(matchup.dataset or "").expanduser()).absolute()
+    columns, digest = dataset_files.read(path)
+    rows = len(columns["reward"])
+    if matchup.steps and matchup.steps < rows:
+        raise BadInput(f"'steps' must be at least its {rows:,} rows, or some would go unseen")
+    return replace(checked, recording=columns, dataset=DatasetSpec(str(path), digest, rows))

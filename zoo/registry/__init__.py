@@ -1,0 +1,1 @@
+"""Finding and loading plugins, and deciding their agents' parameters."""

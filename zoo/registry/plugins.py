@@ -1,0 +1,236 @@
+"""Finds plugins and asks them, one by one, for what they provide."""
+
+import copy
+import importlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from types import ModuleType
+from typing import Any, NamedTuple, Self
+
+import gymnasium
+import pluggy
+
+from zoo.importing import installed, patches
+from zoo.importing.local_code import LocalCode
+from zoo.importing.process_state import makers_of
+from zoo.interface import hooks
+from zoo.interface.agent import Agent
+from zoo.interface.errors import BadInput, suggest, summarise
+from zoo.registry.agent_validation import check_agent, find_problem
+
+HOOKS = [name for name in vars(hooks) if name.startswith("zoo_")]
+
+
+@dataclass(frozen=True)
+class Plugin:
+    module: str
+    package: str  # its distribution, or its file
+    title: str | None = None  # what a pattern's match is called, and so its agents
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.package == installed.DISTRIBUTION
+
+    def __str__(self) -> str:
+        return self.package if self.package.endswith(".py") else f"{self.module} ({self.package})"
+
+
+@dataclass(frozen=True)
+class Provided:
+    name: str
+    cls: type[Agent]
+    plugin: Plugin
+
+
+class Hook(NamedTuple):
+    name: str
+    implementation: pluggy.HookImpl
+    plugin: Plugin
+
+
+def entry_points() -> list[tuple[Plugin, Callable[[], Any]]]:
+    found = sorted(installed.entry_points(), key=lambda e: e.value)
+    return [(Plugin(e.module, e.dist.name if e.dist else e.name), e.load) for e in found]
+
+
+# The ids that importing each plugin has registered. A library registers only the first time.
+ever_registered: dict[Plugin, set[str]] = {}
+
+
+class Registry:
+    """The installed plugins, and any local ones that are added. One that is broken is left out."""
+
+    def __init__(self) -> None:
+        self.plugins: dict[object, Plugin] = {}
+        self.hooks: list[Hook] = []
+        self.agents: dict[str, list[Provided]] = {}  # by name in lower case; two is a clash
+        self.aliases: dict[str, list[Provided]] = {}  # the own names of those named by their path
+        self.environments: dict[str, Plugin] = {}
+        self.registrars: dict[str, list[Plugin]] = {}  # by id; two is a clash
+        self.warnings: list[str] = []
+        self.broken: list[str] = []  # the warnings about plugins that did not load
+        for plugin, load in sorted(entry_points(), key=lambda each: not each[0].is_built_in):
+            if not plugin.is_built_in:
+                patches.watch_as_constant()  # before anyone else's code can patch them
+            try:
+                self.add(plugin, load)
+            except BadInput as error:
+                self.broken.append(f"the plugin {plugin} {error}")
+        patches.watch_as_constant()
+        patches.watch()
+        self.hooks.sort(key=lambda hook: hook.plugin.module)
+        self.warnings += self.broken
+        self.warnings += [clash(found) for found in self.agents.values() if len(found) > 1]
+
+    def extended(self, local: LocalCode, modules: Iterable[str]) -> Self:
+        """A copy with these local plugins and parcels too."""
+        registry = copy.copy(self)
+        vars(registry).update({name: copy.copy(part) for name, part in vars(self).items()})
+        for module in modules:
+            if module in local.parcels:
+                registry.add_object(module, importlib.import_module(module).value)
+            else:
+                file = local.relative(local.plugins[module])
+                registry.add_local(module, file, local.titles.get(module))
+        return registry
+
+    def add_object(self, module: str, value: Any) -> Provided | None:
+        """An agent's class or a Gymnasium registration, from a script or a notebook."""
+        if isinstance(value, gymnasium.envs.registration.EnvSpec):
+            gymnasium.registry[value.id] = value
+            return None
+        name = f"{value.__module__}.{value.__name__}"
+        check_agent(value.__name__, value)
+        self.agents[name.casefold()] = [provided := Provided(name, value, Plugin(module, "Python"))]
+        return provided
+
+    def add_local(self, module: str, file: str, title: str | None = None) -> None:
+        self.add(Plugin(module, file, title), lambda: importlib.import_module(module), local=True)
+
+    def add(self, plugin: Plugin, load: Callable[[], Any], *, local: bool = False) -> None:
+        before = dict(gymnasium.registry)
+        try:
+            loaded = load()
+            if loaded in self.plugins:
+                return
+            implemented = hooks_of(loaded)
+            if local:  # `from zoo_classic import *` brings that plugin's hooks along
+                implemented = {k: v for k, v in implemented.items() if not is_installed(v.function)}
+            functions: dict[str, Any] = {k: v.function for k, v in implemented.items()}
+            agents: Mapping[str, Any] = functions.get("zoo_agents", dict)() or {}
+            if local and "zoo_agents" not in implemented:
+                agents = agents_in(loaded, only_leaves=bool(plugin.title))
+            environments = list(functions.get("zoo_environments", list)() or ())
+            for name, cls in agents.items():
+                check_agent(name, cls)
+            names = {name: name.casefold() for name in agents}
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            gymnasium.registry.update(before)
+            raise BadInput(f"did not load: {summarise(error)}") from error
+        self.plugins[loaded] = plugin
+        self.hooks += [Hook(name, each, plugin) for name, each in implemented.items()]
+        self.environments.update(dict.fromkeys(environments, plugin))
+        self.note_registrations(plugin, before)
+        for name, cls in agents.items():
+            provided = Provided(name, cls, plugin)
+            if plugin.title:
+                by_path = plugin.title if len(agents) == 1 else f"{plugin.title}/{name}"
+                provided = replace(provided, name=by_path)
+                append(self.aliases, names[name], provided)
+            append(self.agents, provided.name.casefold(), provided)
+
+    def note_registrations(self, plugin: Plugin, before: Mapping[str, Any]) -> None:
+        own = ever_registered.setdefault(plugin, set())
+        for name, spec in list(gymnasium.registry.items()):
+            if before.get(name) is spec:
+                continue
+            if name in before and plugin.title and name not in own:
+                gymnasium.registry[name] = before[name]  # a submission cannot change the task
+                self.warnings.append(f"{plugin} registers '{name}', which is taken: it is ignored")
+                continue
+            is_new = name not in own and name not in self.registrars
+            if name in before and is_new and makers_of(before[name]) != makers_of(spec):
+                self.warnings.append(f"{plugin} replaces the environment '{name}'")
+            own.add(name)
+        for name in own & gymnasium.registry.keys():
+            append(self.registrars, name, plugin)
+
+    def all_agents(self) -> Iterator[Provided]:
+        for name in sorted(self.agents):
+            yield from self.agents[name]
+
+    def candidates(self, name: str) -> list[Provided]:
+        """`module:name` picks one of the agents that share a name."""
+        module, _, bare = name.casefold().rpartition(":")
+        qualified = [
+            replace(each, name=f"{each.plugin.module}:{each.name}")
+            for each in self.agents.get(bare, ())
+            if each.plugin.module.casefold() == module
+        ]
+        found = self.agents.get(name.casefold()) or self.aliases.get(name.casefold()) or qualified
+        by_path = [each for each in found if each.plugin.title and each.name == name]
+        return by_path if all(each.plugin.title for each in found) and by_path else found
+
+    def agent(self, name: str) -> Provided:
+        found = self.candidates(name)
+        if not found:
+            raise BadInput(f"unknown agent '{name}'. {suggest(name, self.agents)}")
+        if len(found) > 1:
+            raise BadInput(clash(found, name))
+        return found[0]
+
+    def ask(self, hook: str, env: gymnasium.Env[Any, Any]) -> tuple[Any, Plugin | None]:
+        """The first answer about an unwrapped environment, and who gave it."""
+        asked = [(each, plugin) for name, each, plugin in self.hooks if name == hook]
+        for each, plugin in sorted(asked, key=lambda pair: pair[0].trylast - pair[0].tryfirst):
+            if (answer := each.function(env)) is not None:
+                return answer, plugin
+        return None, None
+
+
+def append(lists: dict[str, list[Any]], name: str, item: Any) -> None:
+    lists[name] = [*lists.get(name, ()), item]  # not in place: copies of a registry share lists
+
+
+def clash(found: list[Provided], name: str | None = None) -> str:
+    first, more = found[0], f" and {len(found) - 3} more" * (len(found) > 3)
+    plugins = " and ".join(str(each.plugin) for each in found[:3]) + more
+    exact = first.name if first.plugin.title else f"{first.plugin.module}:{first.name}"
+    fix = f"Rename or remove one, or say which, as in '{exact}'."
+    return f"the name '{name or first.name}' is used by {plugins}. {fix}"
+
+
+def hooks_of(loaded: object) -> dict[str, pluggy.HookImpl]:
+    """Each plugin gets a manager to itself: pluggy's results do not say whose they are."""
+    manager = pluggy.PluginManager(hooks.PROJECT)
+    manager.add_hookspecs(hooks)
+    manager.register(loaded)
+    callers = manager.get_hookcallers(loaded) or ()
+    found = {caller.name: caller.get_hookimpls()[0] for caller in callers}
+    if misspelt := sorted(found.keys() - HOOKS):
+        raise BadInput(f"there is no hook '{misspelt[0]}'. {suggest(misspelt[0], HOOKS)}")
+    if unmarked := [name for name in HOOKS if hasattr(loaded, name) and name not in found]:
+        raise BadInput(f"'{unmarked[0]}' needs the decorator @zoo.hookimpl")
+    return found
+
+
+def is_installed(function: Callable[..., Any]) -> bool:
+    return function.__module__.partition(".")[0] in installed.host_packages()
+
+
+def agents_in(module: ModuleType, only_leaves: bool) -> dict[str, type[Agent]]:
+    """For a file with no `zoo_agents`: the agents that it defines.
+
+    A base class of another is left out if it is incomplete, or if the file is to be one entry.
+    """
+    defined = [
+        value
+        for name, value in vars(module).items()
+        if isinstance(value, type) and issubclass(value, Agent) and not name.startswith("_")
+        if value.__module__ == module.__name__
+    ]
+    bases = {base for cls in defined for base in cls.__mro__[1:]}
+    left_out = {cls for cls in defined if cls in bases and (only_leaves or find_problem(cls))}
+    return {cls.__name__: cls for cls in defined if cls not in left_out}

@@ -1,0 +1,160 @@
+"""The formats of boards and of runs. Users' text stays text in each."""
+
+import csv
+import io
+import json
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from zoo.records.matchup import Contest, Contestant
+from zoo.records.result import Point, Result
+from zoo.report import table_markup
+from zoo.report.board import Board
+from zoo.report.formatting import printable
+from zoo.report.merging import seeds_of
+from zoo.report.overall import League
+from zoo.report.page import page
+from zoo.report.run_summaries import Source, stream
+
+Record = dict[str, Any]
+
+
+def board_markdown(board: Board) -> str:
+    return table_markup.markdown(board.layouts(), board.notes)
+
+
+def board_latex(board: Board) -> str:
+    return table_markup.latex(board.layouts(), board.notes)
+
+
+def board_json(board: Board) -> str:
+    matchups = {
+        table.contest.name: {
+            **{k: v for k, v in vars(table.contest).items() if k not in ("name", "contestants")},
+            "optimum": table.optimum,
+            "floor": table.scale.floor,
+            "rows": [vars(row) for row in table.rows],
+        }
+        for table in board
+    }
+    overall = list(map(league_record, board.overall.leagues))
+    whole = {"matchups": matchups, "overall": overall, "notes": board.notes}
+    return json.dumps(whole, indent=2) + "\n"
+
+
+def league_record(league: League) -> Record:
+    agents = [place.agent for place in league.places]
+    rows = [
+        {
+            **vars(place),
+            "beats": dict(zip(agents, chances.tolist(), strict=True)),
+            "profile": profile.mean.round(9).tolist(),
+        }
+        for place, chances, profile in zip(
+            league.places, league.improvements, league.profiles, strict=True
+        )
+    ]
+    thresholds = league.thresholds.tolist()
+    return {
+        "matchups": league.matchups,
+        "rival": league.rival,
+        "thresholds": thresholds,
+        "rows": rows,
+    }
+
+
+def board_csv(board: Board) -> str:
+    return as_csv(
+        {
+            "matchup": table.contest.name,
+            "metric": table.contest.metric,
+            **vars(row),
+            "errors": "; ".join(row.errors),
+            "optimum": table.optimum,
+        }
+        for table in board
+        for row in table.rows
+    )
+
+
+def overall_csv(board: Board) -> str:
+    return as_csv(
+        {"matchups": "; ".join(league.matchups), **vars(place), "rival": league.rival}
+        for league in board.overall.leagues
+        for place in league.places
+    )
+
+
+def records(source: Source, curves: bool) -> Iterator[Record]:
+    """The board's runs."""
+    for contest in source.contests():
+        for each in contest.contestants:
+            for results in stream(source, each.key, seeds_of(source, contest, each)):
+                for seed, result in results.items():
+                    yield record(contest, each, seed, result, curves)
+
+
+def record(contest: Contest, each: Contestant, seed: int, result: Result, curves: bool) -> Record:
+    found = {"matchup": contest.name, "agent": each.label, "seed": seed, **vars(result)}
+    del found["curve"], found["policy_map"], found["survey"]
+    found["gauges"] = {name: values[-1] for name, values in result.gauges.items()}
+    found.update(env=contest.env, use=each.agent, params=each.params)
+    found.update(versions=each.versions, stale=each.stale)
+    if curves:
+        found["curve"] = [
+            {
+                **dict(zip(Point._fields, point, strict=True)),
+                "gauges": {name: values[i] for name, values in result.gauges.items()},
+            }
+            for i, point in enumerate(result.curve)
+        ]
+    return found
+
+
+def records_json(runs: Iterable[Record]) -> str:
+    return "[\n" + ",\n".join(map(json.dumps, runs)) + "\n]\n"
+
+
+def records_csv(runs: Iterable[Record]) -> str:
+    """A row for each run or, with curves, for each point of each run."""
+    return as_csv(row for run in runs for row in rows_of(run))
+
+
+def rows_of(run: Record) -> Iterator[Record]:
+    if "curve" not in run:
+        yield run
+        return
+    names = {key: run[key] for key in ("matchup", "agent", "seed", "status", "stale")}
+    for point in run["curve"] or [dict.fromkeys((*Point._fields, "gauges"))]:
+        yield {**names, **point}
+
+
+def as_csv(rows: Iterable[Record]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    for number, row in enumerate(rows):
+        if number == 0:
+            writer.writerow(row)
+        writer.writerow(map(cell, row.values()))
+    return text.getvalue()
+
+
+def cell(value: Any) -> Any:
+    if isinstance(value, dict):
+        return json.dumps(value)
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    # Without the quote, a spreadsheet would run it as a formula.
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+BOARD_FORMATS: dict[str, Callable[[Board], str]] = {
+    "md": board_markdown,
+    "json": board_json,
+    "csv": board_csv,
+    "overall-csv": overall_csv,
+    "latex": board_latex,
+    "html": page,
+}
+RECORD_FORMATS = {"json": records_json, "csv": records_csv}

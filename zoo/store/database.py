@@ -1,0 +1,188 @@
+"""The results folder's SQLite database. It holds JSON and safetensors, and never a pickle."""
+
+import contextlib
+import dataclasses
+import json
+import sqlite3
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from pydantic_core import from_json  # twice as fast as json's
+
+from zoo.interface.errors import BadInput, NoSpace
+from zoo.provenance.keys import Origin
+from zoo.records.matchup import Contest, Contestant
+from zoo.records.result import Result
+
+FILE = "runs.sqlite"
+FORMAT = 2
+SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS runs (
+    key TEXT NOT NULL, seed INTEGER NOT NULL, status TEXT NOT NULL, result TEXT NOT NULL,
+    policy BLOB, PRIMARY KEY (key, seed)
+);
+CREATE TABLE IF NOT EXISTS matchups (position INTEGER PRIMARY KEY, matchup TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS inputs (
+    key TEXT NOT NULL, name TEXT NOT NULL, digest TEXT NOT NULL, PRIMARY KEY (key, name, digest)
+);
+CREATE TABLE IF NOT EXISTS origins (
+    key TEXT NOT NULL, lineage TEXT NOT NULL, origin TEXT NOT NULL, PRIMARY KEY (lineage, key)
+);
+CREATE TABLE IF NOT EXISTS source (file TEXT);
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+BY_KEY = ("runs", "inputs", "origins")
+
+Inputs = list[tuple[str, str]]  # names and digests; a name twice if it changed as runs read it
+
+
+class Store:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self.connection = connection
+        self.pinned: list[Contest] | None = None  # an earlier board, to read in place of the last
+
+    def set_contests(self, contests: Sequence[Contest]) -> None:
+        """Say which runs make up the board. Other runs stay, in case they are wanted again."""
+        rows = [(i, json.dumps(dataclasses.asdict(each))) for i, each in enumerate(contests)]
+        with self.connection:
+            self.connection.execute("DELETE FROM matchups")
+            self.connection.executemany("INSERT INTO matchups VALUES (?, ?)", rows)
+
+    def contests(self) -> list[Contest]:
+        if self.pinned is not None:
+            return self.pinned
+        rows = self.connection.execute("SELECT matchup FROM matchups ORDER BY position").fetchall()
+        return [
+            Contest(**{**data, "contestants": [Contestant(**each) for each in data["contestants"]]})
+            for data in (json.loads(text) for (text,) in rows)
+        ]
+
+    def set_source(self, file: str | None) -> None:
+        """The matchup file, relative to the results folder."""
+        with self.connection:
+            self.connection.execute("DELETE FROM source")
+            self.connection.execute("INSERT INTO source VALUES (?)", (file,))
+
+    def source(self) -> str | None:
+        return next((file for (file,) in self.connection.execute("SELECT file FROM source")), None)
+
+    def add(
+        self,
+        runs: Iterable[tuple[str, int, Result, bytes | None]],
+        inputs: Iterable[tuple[str, str, str]] = (),
+    ) -> None:
+        """Store runs by key and seed, with the data that they read. A success is never replaced."""
+        rows = [
+            (key, seed, result.status, as_json(result), policy)
+            for key, seed, result, policy in runs
+        ]
+        with self.connection:
+            self.connection.executemany(
+                """INSERT INTO runs VALUES (?, ?, ?, ?, ?) ON CONFLICT (key, seed) DO UPDATE
+                SET status = excluded.status, result = excluded.result, policy = excluded.policy
+                WHERE status != 'ok'""",
+                rows,
+            )
+            self.connection.executemany("INSERT OR IGNORE INTO inputs VALUES (?, ?, ?)", inputs)
+
+    def finished_seeds(self, key: str, status: str = "ok") -> set[int]:
+        query = "SELECT seed FROM runs WHERE key = ? AND status = ?"
+        return {seed for (seed,) in self.connection.execute(query, (key, status))}
+
+    def results(self, key: str, seeds: Iterable[int]) -> dict[int, Result]:
+        """The stored ones among these runs, in the order of `seeds`."""
+        seeds = list(seeds)
+        wanted = "seed IN (SELECT value FROM json_each(?))"
+        query = f"SELECT seed, result FROM runs WHERE key = ? AND {wanted}"
+        rows = dict(self.connection.execute(query, (key, json.dumps(seeds))))
+        return {seed: Result(**from_json(rows[seed])) for seed in seeds if seed in rows}
+
+    def policy(self, key: str, seed: int) -> bytes | None:
+        query = "SELECT policy FROM runs WHERE key = ? AND seed = ?"
+        return next((policy for (policy,) in self.connection.execute(query, (key, seed))), None)
+
+    def inputs(self, key: str) -> dict[str, Inputs]:
+        """What was read by the runs of a key and of its editions, `key~2` and so on."""
+        query = "SELECT key, name, digest FROM inputs WHERE key BETWEEN ?1 AND ?1 || '~:'"
+        found = defaultdict(list)
+        for edition, name, digest in self.connection.execute(query, (key,)):
+            found[edition].append((name, digest))
+        return dict(found)
+
+    def add_origins(self, origins: Mapping[str, Sequence[Origin]]) -> None:
+        rows = (
+            (key, origin.lineage, json.dumps(vars(origin)))
+            for key, several in origins.items()
+            for origin in several
+        )
+        with self.connection:
+            self.connection.executemany("INSERT OR IGNORE INTO origins VALUES (?, ?, ?)", rows)
+
+    def origins(self, *, lineage: str = "", key: str = "") -> dict[str, Origin]:
+        """By key, the newest first: those of one lineage, or that of one key."""
+        column = "lineage" if lineage else "key"
+        query = f"SELECT key, origin FROM origins WHERE {column} = ? ORDER BY rowid DESC"
+        rows = self.connection.execute(query, (lineage or key,))
+        return {key: Origin(**json.loads(text)) for key, text in rows}
+
+    def outside(self, keys: Collection[str]) -> list[tuple[str, int]]:
+        """The keys and seeds of all other runs."""
+        runs = self.connection.execute("SELECT key, seed FROM runs")
+        return [(key, seed) for key, seed in runs if key not in keys]
+
+    def keep_only(self, keys: Collection[str]) -> None:
+        with self.connection:
+            for table in BY_KEY:
+                query = f"DELETE FROM {table} WHERE key NOT IN (SELECT value FROM json_each(?))"
+                self.connection.execute(query, (json.dumps(list(keys)),))
+        self.connection.execute("VACUUM")
+
+
+def as_json(result: Result) -> str:
+    text = json.dumps(vars(result), allow_nan=False, ensure_ascii=False, separators=(",", ":"))
+    return text.encode(errors="replace").decode()  # a file name in an error need not be Unicode
+
+
+@contextlib.contextmanager
+def empty_store() -> Iterator[Store]:
+    with contextlib.closing(sqlite3.connect(":memory:")) as connection:
+        connection.executescript(SCHEMA)
+        yield Store(connection)
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise BadInput(f"cannot make the folder {folder}: {error.strerror}") from None
+
+
+@contextlib.contextmanager
+def open_store(folder: Path, *, create: bool = False) -> Iterator[Store]:
+    """It keeps SQLite's default journal: write-ahead logs do not work on network file systems."""
+    path = folder / FILE
+    if create:
+        make_folder(folder)
+    elif not path.is_file():
+        hint = f", which by default is {folder.parent / 'results' / folder.stem}" * folder.is_file()
+        raise BadInput(f"{folder} holds no results. Give the folder that `zoo run` wrote to{hint}.")
+    try:
+        with contextlib.closing(sqlite3.connect(path, timeout=60)) as connection:
+            (version,) = connection.execute("PRAGMA user_version").fetchone()
+            if version > FORMAT:
+                problem = f"{path} has format {version}, and this zoo reads up to {FORMAT}."
+                raise BadInput(f"{problem} Upgrade zoo, or give another folder.")
+            if create:
+                connection.executescript(SCHEMA)
+            if create or version:
+                yield Store(connection)
+            else:  # its first run is only just making it
+                with empty_store() as store:
+                    yield store
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorname in ("SQLITE_FULL", "SQLITE_IOERR_WRITE"):
+            raise NoSpace(path, error) from None
+        raise BadInput(f"cannot use {path}: {error}") from None
