@@ -69,7 +69,7 @@ def with_interval(differences):
 
 def of_switches(table):
     """The four combinations with a switch, less the four without."""
-    variants = [each for each in table.contest.contestants if each.agent == AGENT]
+    variants = [each for each in table.matchup.entries if each.agent == AGENT]
     return {
         name: sum(normalised(table, e.label) * (1 if e.params[name] else -1) for e in variants) / 4
         for name in SWITCHES
@@ -77,13 +77,13 @@ def of_switches(table):
 
 
 def of_additions(table):
-    others = (each.label for each in table.contest.contestants if each.label != AGENT)
+    others = (each.label for each in table.matchup.entries if each.label != AGENT)
     return {label: normalised(table, label) - normalised(table, AGENT) for label in others}
 
 
 def main(*folders):
     warnings.filterwarnings("ignore", "Precision loss")  # where every seed has the same score
-    board, half, additions = ({t.contest.name: t for t in zoo.load(f).board} for f in folders)
+    board, half, additions = ({t.matchup.name: t for t in zoo.load(f).board} for f in folders)
     show(*against_the_baseline(board))
     show(*on_half_the_budget(half, board))
     show(*effects("with", {name: of_switches(table) for name, table in board.items()}))

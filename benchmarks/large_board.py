@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from zoo.records.matchup import Contest, Contestant
+from zoo.records.matchup import Entry, Matchup
 from zoo.records.result import Point, Result, pack_map
 from zoo.store.database import open_store
 
@@ -53,24 +53,24 @@ def made_up(rng, skill):
 
 
 def fill(store, matchups, agents, seeds):
-    rng, contests = np.random.default_rng(0), []
+    rng, records = np.random.default_rng(0), []
     params = {f"parameter_{i}": rng.random() for i in range(20)}
     versions = {f"library-{i}": "1.2.3" for i in range(15)}
     survey = Result(optimum=1.3, survey={"random": 0.0, "constants": [-1.0], "grid": GRID})
     for name in (f"matchup-{i}" for i in range(matchups)):
-        entrants = [
-            Contestant(f"agent-{i}", "made-up", params, versions, False, f"{name}/{i}")
+        entries = [
+            Entry(f"agent-{i}", "made-up", params, versions, False, f"{name}/{i}")
             for i in range(agents)
         ]
-        for i, each in enumerate(entrants):
+        for i, each in enumerate(entries):
             skill = i / agents + rng.normal(0, 0.1)
             for start in range(0, seeds, 1000):
                 batch = range(start, min(start + 1000, seeds))
                 store.add((each.key, seed, made_up(rng, skill), None) for seed in batch)
         store.add([(name, 0, survey, None)])
         settings = ("MadeUp-v0", BUDGET, "steps", 200, False, "final", "return", "max", "agent-0")
-        contests.append(Contest(name, *settings, list(range(seeds)), entrants, survey=name))
-    store.set_contests(contests)
+        records.append(Matchup(name, *settings, list(range(seeds)), entries, survey=name))
+    store.set_matchups(records)
 
 
 def main(matchups=30, agents=20, seeds=100):

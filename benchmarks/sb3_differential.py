@@ -22,7 +22,7 @@ from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
 from zoo.engine.run import run
 from zoo.engine.stand_ins.selection import StandInCache
-from zoo.environments.task import Interface, task_for
+from zoo.environments.task import EnvSpaces, task_for
 from zoo.interface.parameters import resolve
 from zoo.records.spec import Budget, EnvSpec, RunSpec
 from zoo.registry.plugins import Registry
@@ -53,7 +53,7 @@ def train_in_zoo(agent, env, steps):
     with contextlib.closing(StandInCache(registry)) as cache:
         _, arrays = run(cache, spec, SEED, "python")
     cls = registry.agent(spec.agent).cls
-    task, *_ = task_for(cls, Interface.of(gymnasium.make(env.id, **env.kwargs)), spec, None)
+    task, *_ = task_for(cls, EnvSpaces.of(gymnasium.make(env.id, **env.kwargs)), spec, None)
     restored = cls(task, np.random.default_rng(), **resolve(cls, task, given))
     restored.restore(arrays)
     return restored.model

@@ -96,13 +96,13 @@ def train(write, stand_in_cache):
             file["plugins"] = [write(plugin, "plugin.py").name]
         with mock.patch("zoo.planning.env_check_process.is_harmless", return_value=True):
             plan = load_plan(write(file))
-        spec = plan.specs[plan.contests[0].contestants[0].key]
+        spec = plan.specs[plan.matchups[0].entries[0].key]
         with plan.local.importable():
             place = stand_in_cache
             if plugin:
                 place = StandInCache(Registry())
                 place.registry.add_local("plugin", "plugin.py")
-            return [run(place, spec, seed, engine)[0] for seed in plan.contests[0].seeds]
+            return [run(place, spec, seed, engine)[0] for seed in plan.matchups[0].seeds]
 
     return train_agent
 

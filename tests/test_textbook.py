@@ -28,7 +28,7 @@ def results(stand_in_cache):
                 each.label: [
                     run(stand_in_cache, plan.specs[each.key], seed)[0] for seed in range(seeds)
                 ]
-                for each in plan.contests[0].contestants
+                for each in plan.matchups[0].entries
             }
 
     return of
@@ -39,7 +39,7 @@ def means(runs, score):
 
 
 def test_every_experiment_has_a_hundred_seeds():
-    assert min(len(contest.seeds) for contest in load_plan(FILE).contests) >= 100
+    assert min(len(matchup.seeds) for matchup in load_plan(FILE).matchups) >= 100
 
 
 def test_td_beats_monte_carlo_on_the_random_walk(results):

@@ -18,7 +18,7 @@ HERE = Path(__file__).parent
 def main(folder, matchup="corridor"):
     with open_results([Path(folder)]) as source:
         found = board(source)
-    position = [table.contest.name for table in found].index(matchup)
+    position = [table.matchup.name for table in found].index(matchup)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for theme in ("light", "dark"):

@@ -56,7 +56,7 @@ def test_a_run_and_everything_that_it_leaves(zoo, write, tmp_path):
         assert len(list(csv.DictReader(io.StringIO(text)))) == rows
     with open_store(tmp_path / FOLDER) as store:
         assert store.connection.execute("SELECT * FROM inputs").fetchall() == []
-        policy = store.policy(store.contests()[0].contestants[0].key, 0)
+        policy = store.policy(store.matchups()[0].entries[0].key, 0)
     assert safetensors.numpy.load(policy)["weights"].shape == (16, 4)
 
 

@@ -46,7 +46,7 @@ def read(write):
     ],
 )
 def test_files_as_people_save_them_give_the_clean_files_plan(write, content):
-    assert load_plan(write(content)).contests == load_plan(write(CLEAN)).contests
+    assert load_plan(write(content)).matchups == load_plan(write(CLEAN)).matchups
 
 
 @pytest.mark.parametrize("name", ["no", "2024", "1e3", "010", "2024-01-01"])
@@ -58,8 +58,8 @@ def test_a_label_is_text_whatever_it_looks_like(write, name):
         matchups:
           {name}: {{env: FrozenLake-v1, steps: 1, agents: [{name}]}}
     """
-    (contest,) = load_plan(write(content)).contests
-    assert (contest.name, contest.baseline, contest.contestants[0].label) == (name, name, name)
+    (matchup,) = load_plan(write(content)).matchups
+    assert (matchup.name, matchup.baseline, matchup.entries[0].label) == (name, name, name)
 
 
 def test_the_first_merged_mapping_wins_and_own_keys_win_over_all(read):
@@ -122,7 +122,7 @@ def test_what_pyyaml_writes_reads_back(read, data):
 def test_a_damaged_file_is_planned_or_refused_with_a_line(write, start, length, noise):
     path = write((CLEAN[:start] + noise + CLEAN[start + length :]).encode())
     try:
-        outcome = [contest.contestants for contest in load_plan(path).contests]
+        outcome = [matchup.entries for matchup in load_plan(path).matchups]
     except BadInput as error:
         outcome = [line.split(":")[1].isdigit() for line in str(error).splitlines()]
     assert outcome

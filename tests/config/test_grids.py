@@ -21,13 +21,13 @@ def test_grids_and_lists_of_environments_are_the_entries_written_out(write):
             steps: 9
             agents: [both, one: {use: both, alpha: 0.5}]
         """)
-    ).contests
+    ).matchups
     assert (lake.name, taxi.name, taxi.env) == ("m FrozenLake-v1", "m Taxi-v4", "Taxi-v4")
-    keys = {each.label: each.key for each in lake.contestants}
+    keys = {each.label: each.key for each in lake.entries}
     grid = [f"both alpha={alpha} n_steps={n}" for alpha in (0.1, 1) for n in (1, 2)]
     assert list(keys) == [*grid, "one n_steps=1", "one n_steps=2"]
-    (by_hand,) = load_plan(write(file({"sarsa": {"alpha": 1, "n_steps": 2}}))).contests
-    assert keys[grid[-1]] == by_hand.contestants[0].key
+    (by_hand,) = load_plan(write(file({"sarsa": {"alpha": 1, "n_steps": 2}}))).matchups
+    assert keys[grid[-1]] == by_hand.entries[0].key
 
 
 def test_a_problem_in_an_expanded_matchup_keeps_its_line(problems):

@@ -5,7 +5,7 @@ import yaml
 from jsonschema import Draft7Validator
 
 from zoo.config.json_schema import matchup_schema
-from zoo.config.schema import File, Matchup
+from zoo.config.schema import FileConfig, MatchupConfig
 from zoo.planning.plan import load_plan
 from zoo.registry.plugins import Registry
 
@@ -76,6 +76,6 @@ def test_it_flags_a_mistake(validator, old, new):
 
 def test_it_has_every_key_and_each_parameters_help(validator):
     schema = validator.schema
-    assert schema["properties"].keys() == File.model_fields.keys()
-    assert schema["$defs"]["Matchup"]["properties"].keys() == Matchup.model_fields.keys()
+    assert schema["properties"].keys() == FileConfig.model_fields.keys()
+    assert schema["$defs"]["Matchup"]["properties"].keys() == MatchupConfig.model_fields.keys()
     assert "'description': 'Discount.', 'default': 0.99" in str(schema)

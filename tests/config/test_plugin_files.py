@@ -46,7 +46,7 @@ def submit(write):
 
 
 def keys(path, **options):
-    return {each.label: each.key for each in load_plan(path, **options).contests[0].contestants}
+    return {each.label: each.key for each in load_plan(path, **options).matchups[0].entries}
 
 
 def test_submissions_are_named_and_isolated_by_path_and_broken_ones_are_rows(

@@ -55,7 +55,7 @@ def test_a_csv_as_people_save_it_reads_as_the_clean_one(write, content):
 def test_the_key_follows_the_files_content_and_not_its_name(write):
     def key(content, name):
         write(content, name)
-        return load_plan(write(file(dataset=name))).contests[0].contestants[0].key
+        return load_plan(write(file(dataset=name))).matchups[0].entries[0].key
 
     assert key(CSV, "a.csv") == key(CSV, "b.csv") != key(CSV.replace("1,1,1", "1,1,2"), "a.csv")
 

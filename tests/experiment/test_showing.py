@@ -1,5 +1,5 @@
-from zoo.experiment.pending import Options
-from zoo.experiment.training import conduct
+from zoo.experiment.options import Options
+from zoo.experiment.training import run_experiment
 from zoo.planning.plan import load_plan
 
 PLUGIN = """
@@ -25,8 +25,8 @@ def test_a_table_waits_for_the_survey_that_gives_its_scale(write, tmp_path):
     matchup = {"env": "SlowToSurvey-v0", "agents": ["random"], **brief}
     file, surveys = write({"seeds": 1, "plugins": ["slow.py"], "matchups": {"m": matchup}}), []
 
-    def show(store, contest):
-        surveys.append(len(store.results(contest.survey, [0])))
+    def show(store, matchup):
+        surveys.append(len(store.results(matchup.survey, [0])))
 
-    conduct(load_plan(file), tmp_path / "results", Options(workers=1, quiet=True), show)
+    run_experiment(load_plan(file), tmp_path / "results", Options(workers=1, quiet=True), show)
     assert surveys == [1]

@@ -143,19 +143,19 @@ def test_labels_baselines_and_overrides(write):
               - other: {use: careful, alpha: 0.5}
           without: {env: FrozenLake-v1, steps: 9, baseline: null, agents: [random]}
         """)
-    ).contests
-    assert [each.label for each in first.contestants] == ["random", "careful"]
-    settings = [(c.label, c.params["alpha"], c.params["gamma"]) for c in second.contestants]
+    ).matchups
+    assert [each.label for each in first.entries] == ["random", "careful"]
+    settings = [(c.label, c.params["alpha"], c.params["gamma"]) for c in second.entries]
     assert settings == [("careful", 0.01, 0.7), ("other", 0.5, 0.5)]
     assert (first.seeds, second.seeds) == ([0, 1], [7, 3])
-    assert (second.baseline, third.baseline, len(third.contestants)) == ("careful", None, 1)
+    assert (second.baseline, third.baseline, len(third.entries)) == ("careful", None, 1)
 
 
 @pytest.fixture
 def key(write):
     def key_of(file=None, **change):
         plan = load_plan(write({**(file or {}), "matchups": {"m": {**LAKE, **change}}}))
-        return plan.contests[0].contestants[0].key
+        return plan.matchups[0].entries[0].key
 
     return key_of
 
@@ -238,15 +238,15 @@ def test_the_engine_is_in_the_key_only_where_the_twin_is_not_bit_exact(write, en
 
 def test_a_key_holds_the_versions_of_the_libraries_that_the_run_uses(write):
     plan = load_plan(write({"matchups": {"m": {**LAKE, "agents": ["sarsa", "sb3-dqn"]}}}))
-    ours, theirs = (set(each.versions) for each in plan.contests[0].contestants)
+    ours, theirs = (set(each.versions) for each in plan.matchups[0].entries)
     assert {"gymnasium", "numba", "numpy"} <= ours
     assert {"stable-baselines3", "torch"} <= theirs - ours
 
 
 @pytest.mark.parametrize("file", ["../zoo.yaml", "cli/starter.yaml"])
 def test_the_shipped_files_are_valid_and_have_the_baseline_throughout(file):
-    contests = load_plan(Path(zoo.__file__).parent / file).contests
-    assert {contest.baseline for contest in contests} == {"sb3-dqn"}
+    matchups = load_plan(Path(zoo.__file__).parent / file).matchups
+    assert {matchup.baseline for matchup in matchups} == {"sb3-dqn"}
 
 
 def test_use_can_name_a_label_of_the_same_matchup(write, problems):
@@ -255,7 +255,7 @@ def test_use_can_name_a_label_of_the_same_matchup(write, problems):
 
     slow, myopic = {"use": "sarsa", "alpha": 0.01}, {"use": "Slow", "gamma": 0.5}
     plan = load_plan(write(file({"myopic": myopic}, {"slow": slow})))
-    params = plan.contests[0].contestants[0].params
+    params = plan.matchups[0].entries[0].params
     assert (params["alpha"], params["gamma"]) == (0.01, 0.5)
     other = {"env": "Taxi-v4", "steps": 9, "agents": [{"myopic": myopic}]}
     assert "unknown agent 'Slow'" in problems(file({"slow": slow}, n=other))[0]

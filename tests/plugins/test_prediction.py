@@ -110,7 +110,7 @@ def test_a_policy_functions_file_is_in_the_key_and_it_may_not_draw(write, proble
     keys = set()
     for action in (0, 1):
         write(f"import functools\npolicy = functools.partial(min, {action})", "given.py")
-        keys.add(load_plan(write({"matchups": {"m": matchup}})).contests[0].contestants[0].key)
+        keys.add(load_plan(write({"matchups": {"m": matchup}})).matchups[0].entries[0].key)
     assert len(keys) == 2
     write("import random\npolicy = lambda _: random.randrange(2)", "given.py")
     assert "draws its action" in problems({"matchups": {"m": matchup}})[0]

@@ -210,7 +210,7 @@ def test_a_local_class_takes_its_parents_keywords_and_its_source_is_in_the_key(w
     file, keys = write({"matchups": {"m": {**LAKE, "agents": [agent]}}}), set()
     for source in (OWN_ALGORITHM, OWN_ALGORITHM.replace("1.0", "3.0")):
         write(source, "mine.py")
-        keys.add(load_plan(file).contests[0].contestants[0].key)
+        keys.add(load_plan(file).matchups[0].entries[0].key)
     assert len(keys) == 2
 
 

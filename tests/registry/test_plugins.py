@@ -25,8 +25,8 @@ def file(*plugins, agent=None):
 @pytest.mark.parametrize("name", ["mine.py", "random.py", "in a folder/my-agent.py"])
 def test_a_local_plugin_can_have_any_file_name(write, name):
     write(AGENT, name)
-    (contestant,) = load_plan(write(file(name))).contests[0].contestants
-    assert repr(contestant.params) == "{'rate': 1.0, 'needed': 1}"
+    (entry,) = load_plan(write(file(name))).matchups[0].entries
+    assert repr(entry.params) == "{'rate': 1.0, 'needed': 1}"
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_a_faulty_local_plugin_is_reported(write, problems, old, new, message):
 
 def test_a_parameter_can_be_declared_by_a_pydantic_field(write, problems):
     write(AGENT.replace("= 1,", "= __import__('pydantic').Field(0.5, le=1),"), "mine.py")
-    assert load_plan(write(file("mine.py"))).contests[0].contestants[0].params["rate"] == 0.5
+    assert load_plan(write(file("mine.py"))).matchups[0].entries[0].params["rate"] == 0.5
     (found,) = problems(file("mine.py", agent={"mine": {"needed": 1, "rate": 2}}))
     assert "less than or equal to 1" in found
 
@@ -63,7 +63,7 @@ def test_a_parameter_can_be_declared_by_a_pydantic_field(write, problems):
 def test_a_name_clash_is_never_settled_silently(write, problems):
     write(AGENT.replace('"mine"', '"sarsa"'), "mine.py")
     chosen = load_plan(write(file("mine.py", agent="zoo_classic:sarsa")))
-    assert "alpha" in chosen.contests[0].contestants[0].params
+    assert "alpha" in chosen.matchups[0].entries[0].params
     (found,) = problems(file("mine.py", agent="sarsa"))
     assert "zoo_classic (rl-agent-zoo) and mine.py" in found
 

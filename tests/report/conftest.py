@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from zoo.records.matchup import Contest, Contestant
+from zoo.records.matchup import Entry, Matchup
 from zoo.records.result import Point, Result, pack_map
 from zoo.report.board import board, open_results
 from zoo.store.database import open_store
@@ -42,13 +42,13 @@ def folder(tmp_path):
     """Writes a folder from {matchup: {agent: scores by seed}}, and returns its path.
 
     A score is a number, a pair of final and auc, None for a failure or ... for a missing run.
-    `traits` changes contestants, by label; `scale` is blind play's score and the optimum; and
+    `traits` changes entries, by label; `scale` is blind play's score and the optimum; and
     other keywords change the matchups.
     """
     numbers = itertools.count()
 
     def write(matchups, traits=None, scale=(0.0, 100.0), gauge="loss", **settings):
-        path, contests = tmp_path / "ABCDEFGH"[next(numbers)], []
+        path, records = tmp_path / "ABCDEFGH"[next(numbers)], []
         with open_store(path, create=True) as store:
             for name, scores in matchups.items():
                 seeds = settings.get("seeds") or list(range(max(map(len, scores.values()))))
@@ -56,7 +56,7 @@ def folder(tmp_path):
                 for label, values in scores.items():
                     fields = {"agent": "x", "params": {"alpha": label}, "versions": {"numpy": "2"}}
                     fields |= {"reference": label == "planner", "key": f"{name}/{label}"}
-                    agents.append(Contestant(label, **fields | (traits or {}).get(label, {})))
+                    agents.append(Entry(label, **fields | (traits or {}).get(label, {})))
                     store.add(
                         (agents[-1].key, seed, result(value, gauge), None)
                         for seed, value in zip(seeds, values, strict=False)
@@ -66,8 +66,8 @@ def folder(tmp_path):
                     survey = {"random": scale[0] - 1, "constants": [scale[0]], "grid": GRID}
                     store.add([(name, 0, Result(survey=survey, optimum=scale[1]), None)])
                 fields = {**SETTINGS, "survey": name, **settings, "seeds": seeds}
-                contests.append(Contest(name=name, contestants=agents, **fields))
-            store.set_contests(contests)
+                records.append(Matchup(name=name, entries=agents, **fields))
+            store.set_matchups(records)
         return path
 
     return write

@@ -58,7 +58,7 @@ def test_matchups_that_differ_stay_apart_and_the_difference_is_named(folder, rea
     same = {"identity": {"env_kwargs": {}}}
     first, second = folder({"m": WHOLE}, **same), folder({"m": WHOLE}, **same | change)
     found = read(first, second)
-    assert [table.contest.name for table in found] == ["m", f"m ({second})"]
+    assert [table.matchup.name for table in found] == ["m", f"m ({second})"]
     assert words in found.merging[0]
     assert words in repr(found)
 
@@ -90,5 +90,5 @@ def test_the_command_merges_and_warns_beside_its_output(folder, zoo):
 def test_a_label_that_is_another_agent_is_so_in_every_matchup(folder, read):
     other = {"a": {"key": "other", "params": {"alpha": 0.5}}}
     second = folder(dict.fromkeys("mn", WHOLE), traits=other)
-    (league,) = read(folder({"m": WHOLE}), second).overall.leagues
-    assert {place.agent for place in league.places} == {"base", f"a ({second})"}
+    (ranking,) = read(folder({"m": WHOLE}), second).overall.rankings
+    assert {place.agent for place in ranking.places} == {"base", f"a ({second})"}

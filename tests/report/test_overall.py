@@ -10,7 +10,7 @@ FAILED, MISSING = None, ...
 
 
 def places(board):
-    return {place.agent: place for place in board.overall.leagues[0].places}
+    return {place.agent: place for place in board.overall.rankings[0].places}
 
 
 def test_scores_are_normalised_from_blind_play_to_the_optimum(made, rng):
@@ -48,7 +48,7 @@ def test_a_reference_counts_as_one_also_where_lower_is_better(made):
 )
 def test_a_matchup_without_a_scale_is_left_out_with_the_reason(made, options, reason):
     found = made(dict.fromkeys("mn", {"a": [1.0], "b": [2.0]}), **options)  # noqa: RUF024
-    assert not found.overall.leagues
+    assert not found.overall.rankings
     assert reason in found.notes[0]
 
 

@@ -10,8 +10,8 @@ import pytest
 from distributed import Client, LocalCluster
 
 import zoo as api
-from zoo.experiment.pending import Options
-from zoo.experiment.training import conduct
+from zoo.experiment.options import Options
+from zoo.experiment.training import run_experiment
 from zoo.planning.plan import load_plan
 from zoo.provenance.code import Installed
 
@@ -102,6 +102,6 @@ def test_workers_with_other_code_or_versions_are_refused(client, project, tmp_pa
     modules = {**plan.sources.installed.modules, "zoo_classic.q_learning": ("another", None)}
     plan.sources.installed = Installed(versions, modules)
     with pytest.raises(api.BadInput, match="Every Dask worker was refused") as refusal:
-        conduct(plan, tmp_path, Options(cluster=client))
+        run_experiment(plan, tmp_path, Options(cluster=client))
     assert "not 0.1; zoo_classic.q_learning differs" in str(refusal.value)
     assert api.load(tmp_path).runs.empty

@@ -1,9 +1,9 @@
 import pytest
 
-from zoo.records.matchup import Contest, Contestant
+from zoo.records.matchup import Entry, Matchup
 from zoo.records.result import Result
-from zoo.scheduler.messages import Finished, Job
-from zoo.scheduler.repeated_failures import Cutoff
+from zoo.scheduler.messages import FinishedRun, Job
+from zoo.scheduler.repeated_failures import RepeatedFailures
 
 BOTH = [("a", "boom 1"), ("b", "boom 2")]
 
@@ -20,9 +20,9 @@ BOTH = [("a", "boom 1"), ("b", "boom 2")]
     ],
 )
 def test_only_runs_that_all_fail_alike_stop_early(outcomes, succeeded, abandoned):
-    rows = [Contestant(key, key, {}, {}, False, key) for key in "ab"]
-    contest = Contest("m", "", 1, "steps", 1, False, "final", "return", "max", None, [0], rows)
-    cutoff = Cutoff([contest], succeeded)
-    notes = [cutoff.hear(Finished(Job(key, 0), Result(error=error))) for key, error in outcomes]
+    rows = [Entry(key, key, {}, {}, False, key) for key in "ab"]
+    matchup = Matchup("m", "", 1, "steps", 1, False, "final", "return", "max", None, [0], rows)
+    cutoff = RepeatedFailures([matchup], succeeded)
+    notes = [cutoff.hear(FinishedRun(Job(key, 0), Result(error=error))) for key, error in outcomes]
     assert cutoff.newly_abandoned() == set(abandoned)
     assert sum(map(len, notes)) == bool(abandoned)

@@ -47,14 +47,14 @@ def test_what_is_not_a_store_is_named(tmp_path):
 @pytest.mark.parametrize("number", range(1, FORMAT + 1))
 def test_the_sample_of_every_format_opens_whole(tmp_path, number):
     """Each sample's `export.json` is what the release that wrote it printed. Never rewrite one."""
-    sample = Path(__file__).parent / f"stores/format-{number}"
+    sample = Path(__file__).parent / f"samples/format-{number}"
     folder = shutil.copytree(sample, tmp_path / "copy")
     expected = json.loads((folder / "export.json").read_text())
     with open_results([folder]) as store:
         found, page = list(records(store, curves=True)), BOARD_FORMATS["html"](board(store))
-        learner = store.contests()[0].contestants[0]
+        learner = store.matchups()[0].entries[0]
         weights = safetensors.numpy.load(store.policy(learner.key, 0))["weights"]
-        assert (list(store.origins(key=learner.key)), store.source()) == (
+        assert (list(store.provenances(key=learner.key)), store.source()) == (
             [learner.key],
             "../../zoo.yaml",
         )
@@ -67,7 +67,7 @@ def test_the_sample_of_every_format_opens_whole(tmp_path, number):
 @pytest.mark.filterwarnings("ignore:the code behind")
 def test_policies_of_format_1_act_as_they_did(tmp_path):
     """`actions.json` has an episode of each, as the release that trained them played it."""
-    folder = shutil.copytree(Path(__file__).parent / "stores/format-1-policies", tmp_path / "copy")
+    folder = shutil.copytree(Path(__file__).parent / "samples/format-1-policies", tmp_path / "copy")
     results = zoo.load(folder / "stored", source=folder / "zoo.yaml")
     for name, expected in json.loads((folder / "actions.json").read_text()).items():
         _, *steps = results.policy(*name.split()).episode(0)

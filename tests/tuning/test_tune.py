@@ -71,8 +71,8 @@ def test_every_agent_gets_the_same_search_on_unreported_seeds(zoo, write, export
     assert [labels.count(each) for each in ("Climber", "lucky", "1e3", "random")] == [64, 64, 64, 0]
     assert any(record["status"] == "failed" for record in trials)
 
-    (contest,) = load_plan(tmp_path / "zoo.tuned.yaml").contests
-    params = {each.label: each.params for each in contest.contestants}
+    (matchup,) = load_plan(tmp_path / "zoo.tuned.yaml").matchups
+    params = {each.label: each.params for each in matchup.entries}
     assert params["Climber"] == {"x": pytest.approx(30, abs=2), "shift": 0}  # not the held-out 70
     assert (params["lucky"]["x"], params["1e3"]) == (30, {"x": 0, "shift": 30})
     board = repr(api.run(tmp_path / "zoo.tuned.yaml", workers=1, quiet=True))
@@ -115,8 +115,8 @@ def test_an_entry_with_fewer_seeds_plays_the_first_ones_and_is_tuned_on_all(zoo,
 
     zoo("tune", "zoo.yaml", "--trials", 2, "--seeds", 4, "--workers", 1)
     assert len(exported("results/zoo.trials")) == 3 * 2 * 4
-    (contest,) = load_plan(file.with_name("zoo.tuned.yaml")).contests
-    assert [each.max_seeds for each in contest.contestants] == [None, 1, 2]
+    (matchup,) = load_plan(file.with_name("zoo.tuned.yaml")).matchups
+    assert [each.max_seeds for each in matchup.entries] == [None, 1, 2]
 
 
 def test_tuning_one_matchup_keeps_the_others_and_their_grids(zoo, write, exported):
@@ -132,15 +132,13 @@ def test_tuning_one_matchup_keeps_the_others_and_their_grids(zoo, write, exporte
     tuned = write(text).with_name("zoo.tuned.yaml")
     options = "tune", "zoo.yaml", "--trials", 3, "--seeds", 1, "--workers", 1, "--only"
     zoo(*options, "a")
-    first, untuned = load_plan(tuned).contests
+    first, untuned = load_plan(tuned).matchups
     zoo(*options, "b")
-    kept, second = load_plan(tuned).contests
+    kept, second = load_plan(tuned).matchups
     assert kept == first
-    assert [(each.label, each.varied) for each in kept.contestants[:1]] == [
-        ("g shift=1", {"shift": 1})
-    ]
-    assert all(each.tuned and each.params["x"] for each in kept.contestants)
-    assert [bool(c.contestants[-1].tuned) for c in (untuned, second)] == [False, True]
+    assert [(each.label, each.varied) for each in kept.entries[:1]] == [("g shift=1", {"shift": 1})]
+    assert all(each.tuned and each.params["x"] for each in kept.entries)
+    assert [bool(c.entries[-1].tuned) for c in (untuned, second)] == [False, True]
     assert {record["matchup"] for record in exported("results/zoo.trials")} == {"a Hill-v0", "b"}
 
     assert "tuned already" in zoo("tune", tuned, status=2).stderr

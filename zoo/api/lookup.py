@@ -11,7 +11,7 @@ import gymnasium
 from zoo.environments.registrations import find_env
 from zoo.importing.local_code import LocalCode
 from zoo.interface.errors import BadInput, suggest
-from zoo.registry.plugins import Provided, Registry
+from zoo.registry.plugins import RegisteredAgent, Registry
 
 
 @contextlib.contextmanager
@@ -33,7 +33,7 @@ def loaded(plugins: Iterable[Path]) -> Iterator[Registry]:
         yield registry
 
 
-def look_up(registry: Registry, name: str) -> Provided | tuple[str, Any]:
+def look_up(registry: Registry, name: str) -> RegisteredAgent | tuple[str, Any]:
     """An agent, or an environment's id and registration."""
     if name.casefold() in registry.agents:
         return registry.agent(name)

@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel, ValidationError
 
 from zoo.compiler import lower
-from zoo.config.python_objects import unpack
 from zoo.engine.run import with_plugins
 from zoo.engine.run_envs import RunEnvs
 from zoo.engine.stand_ins.selection import StandInCache
@@ -23,6 +22,7 @@ from zoo.environments.masks import by_index, mask_of
 from zoo.environments.registrations import find_env
 from zoo.environments.spaces import Space, adapt_observations
 from zoo.environments.wrapper_state import PREFIX, restore_arrays
+from zoo.importing.serialisation import unpack
 from zoo.interface.agent import Agent, Form, Planner, Predictor, SelfTrainingAgent, overrides
 from zoo.interface.errors import BadInput, summarise
 from zoo.interface.model import Model
@@ -53,7 +53,7 @@ class Policy:
         self._local, self._seed, self._arrays, self._params = plan.local, seed, arrays, params
         self._modules: dict[str, ModuleType] = {}
         with self._scope(), own_globals(derive(seed, Stream.GLOBAL)):
-            spec: RunSpec = unpack(plan.packed[key])
+            spec: RunSpec = unpack(plan.packed[key].content)
             spec = self._spec = replace(spec, always_converts=result.observation_form is None)
             registry = with_plugins(Registry(), self._local, spec, seed)
             cls = registry.agent(spec.agent).cls

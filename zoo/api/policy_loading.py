@@ -9,7 +9,7 @@ from zoo.api.policy import Policy
 from zoo.config.document import Source
 from zoo.interface.errors import BadInput
 from zoo.planning.plan import Plan, load_plan
-from zoo.records.matchup import Contest, find_contestant
+from zoo.records.matchup import Matchup, find_entry
 from zoo.store.database import Store, open_store
 
 
@@ -19,29 +19,29 @@ def load_policy(
     agent: str,
     seed: int | None = None,
     source: Source | Plan | None = None,
-    board: list[Contest] | None = None,
+    board: list[Matchup] | None = None,
 ) -> Policy:
     """By default, that of the first seed with a good run, built from the file last run there."""
     with open_store(folder) as store:
-        contest, stored = find_contestant(board or store.contests(), matchup, agent)
+        record, stored = find_entry(board or store.matchups(), matchup, agent)
         finished = store.finished_seeds(stored.key)
-        seeds = [each for each in contest.seeds_for(stored) if each in finished]
+        seeds = [each for each in record.seeds_for(stored) if each in finished]
         if not seeds or seed not in (None, *seeds):
             which = "" if seed is None else f" on seed {seed}"
             raise BadInput(f"'{agent}' has no good run{which} in '{matchup}'.")
         seed = seeds[0] if seed is None else seed
-        packed, origins = store.policy(stored.key, seed), store.origins(key=stored.key)
+        packed, provenances = store.policy(stored.key, seed), store.provenances(key=stored.key)
         result = store.results(stored.key, [seed])[seed]
         source = source or stored_source(store, folder)
     plan = (
         source if isinstance(source, Plan) else load_plan(source, only=[matchup], keep_going=True)
     )
-    key = find_contestant(plan.contests, matchup, agent)[1].key
+    key = find_entry(plan.matchups, matchup, agent)[1].key
     if key in plan.failures:
         raise BadInput(plan.failures[key].error)
     if not stored.key.startswith(key):
-        if {each.lineage for each in plan.origins[key]}.isdisjoint(
-            each.lineage for each in origins.values()
+        if {each.settings_hash for each in plan.provenances[key]}.isdisjoint(
+            each.settings_hash for each in provenances.values()
         ):
             raise BadInput(f"the settings of '{agent}' in '{matchup}' have changed since it ran.")
         warnings.warn(f"the code behind '{agent}' has changed since it was trained", stacklevel=2)

@@ -9,15 +9,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from zoo.experiment.pending import Options, Shard
-from zoo.experiment.training import conduct
+from zoo.experiment.options import Options, Shard, default_folder
+from zoo.experiment.training import run_experiment
 from zoo.importing import installed
 from zoo.interface.errors import BadInput
 from zoo.planning.plan import Plan, load_plan
-from zoo.records.matchup import Contest
+from zoo.records.matchup import Matchup
 from zoo.report import export
 from zoo.report.board import Board, board, open_results
-from zoo.store.folder import default_folder
 
 if TYPE_CHECKING:
     import pandas
@@ -58,7 +57,7 @@ def run(
     folder = Path(out) if out else default_folder(plan.file or Path("python"), options.shard)
     for warning in plan.warnings:
         warnings.warn(warning, stacklevel=2)
-    if failed := conduct(plan, folder, options).failed:
+    if failed := run_experiment(plan, folder, options).failed:
         warnings.warn(f"{failed:,} of the runs failed. The board gives the causes.", stacklevel=2)
     return Results([folder], plan)
 
@@ -94,7 +93,7 @@ class Results:
 
     def __init__(self, folders: Sequence[Path], plan: Plan | None = None) -> None:
         self.folders, self._plan = [folder.absolute() for folder in folders], plan
-        self._boards: dict[Path, list[Contest]] = {}
+        self._boards: dict[Path, list[Matchup]] = {}
         with open_results(self.folders, self._boards):
             pass
 
@@ -122,9 +121,9 @@ class Results:
         from zoo.api.policy_loading import load_policy
 
         refusals = []
-        for folder, contests in self._boards.items():
+        for folder, matchups in self._boards.items():
             try:
-                return load_policy(folder, matchup, agent, seed, self._plan, contests)
+                return load_policy(folder, matchup, agent, seed, self._plan, matchups)
             except BadInput as refusal:
                 refusals.append(refusal)
         raise refusals[0]

@@ -23,7 +23,7 @@ from zoo.interface.parameters import REQUIRED, parameters_of, resolve
 from zoo.provenance.keys import plain
 from zoo.records import matchup
 from zoo.records.spec import EnvSpec
-from zoo.registry.plugins import Provided, Registry
+from zoo.registry.plugins import RegisteredAgent, Registry
 from zoo.report.agent_notes import agent_notes
 
 OBSERVATIONS = {Form.INDEX: "finite", Form.VECTOR: "vectors", Form.IMAGE: "images", Form.RAW: "any"}
@@ -70,7 +70,7 @@ def accepted(cls: type[Agent]) -> str:
     return f"observations: {observations}; actions: {actions}"
 
 
-def default_notes(agent: Provided) -> list[str]:
+def default_notes(agent: RegisteredAgent) -> list[str]:
     """What the board would say of the agent with its defaults."""
     notes: dict[str, str | None] = {}
     for where, observations in TYPICAL_OBSERVATIONS.items():
@@ -84,7 +84,7 @@ def default_notes(agent: Provided) -> list[str]:
     return agent_notes(notes)
 
 
-def print_notes(agent: Provided) -> None:
+def print_notes(agent: RegisteredAgent) -> None:
     if notes := default_notes(agent):
         Console().print(Text("\n".join(notes)), end="\n\n")
 
@@ -108,7 +108,7 @@ def show_all(registry: Registry) -> None:
 
 def show_one(registry: Registry, name: str) -> None:
     found = look_up(registry, name)
-    if isinstance(found, Provided):
+    if isinstance(found, RegisteredAgent):
         show_agent(found)
         return
     env_id, registration = found
@@ -127,7 +127,7 @@ def written(value: object) -> str:
     return matchup.written(plain(value))
 
 
-def show_agent(agent: Provided) -> None:
+def show_agent(agent: RegisteredAgent) -> None:
     print(f"{agent.name} (from {agent.plugin.package}; {accepted(agent.cls)})\n")
     print_prose(documentation(agent.cls))
     print_notes(agent)

@@ -12,7 +12,7 @@ from zoo.engine.stand_ins.selection import StandInCache
 from zoo.environments import dataset_files
 from zoo.interface.errors import BadInput, summarise
 from zoo.planning.plan import load_plan
-from zoo.records.matchup import find_contestant
+from zoo.records.matchup import find_entry
 from zoo.registry.plugins import Registry
 
 
@@ -30,9 +30,9 @@ def record(file: Path, matchup: str, agent: str, out: Path, seed: int) -> bool:
 
     with contextlib.redirect_stdout(sys.stderr):  # whatever plugins print
         plan = load_plan(file, only=[matchup])
-        _, contestant = find_contestant(plan.contests, matchup, agent)
-        spec = plan.specs[contestant.key]
-        if contestant.reference or spec.dataset:
+        _, entry = find_entry(plan.matchups, matchup, agent)
+        spec = plan.specs[entry.key]
+        if entry.reference or spec.dataset:
             raise BadInput(
                 f"'{agent}' takes no steps in '{matchup}', so there is nothing to record."
             )

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from rich.console import Console
 
-from zoo.experiment.pending import Options
+from zoo.experiment.options import Options
 from zoo.experiment.progress import count, say, span
 from zoo.planning.plan import load_plan
-from zoo.records.matchup import Contest
+from zoo.records.matchup import Matchup
 from zoo.store.database import Store
 
 
@@ -24,7 +24,7 @@ def run_file(
     for warning in plan.warnings:
         say(f"warning: {warning}")
     # Only now, so that a bad file is refused promptly.
-    from zoo.experiment.training import conduct, preview
+    from zoo.experiment.training import preview, run_experiment
     from zoo.report import terminal
     from zoo.report.standings import standings
 
@@ -32,10 +32,10 @@ def run_file(
         print("\n".join(preview(plan, folder, options)))
         return True
 
-    def show(store: Store, contest: Contest) -> None:
-        terminal.show(Console(), standings(store, contest))
+    def show(store: Store, matchup: Matchup) -> None:
+        terminal.show(Console(), standings(store, matchup))
 
-    outcome = conduct(plan, folder, options, show)
+    outcome = run_experiment(plan, folder, options, show)
     terminal.show_overall(Console(), outcome.board.overall)
     summary = f"Trained {count(outcome.trained)} in {span(time.monotonic() - began)}"
     summary = summary if outcome.trained else "Nothing to train"

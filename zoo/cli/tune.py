@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from zoo.cli.describe import print_table
-from zoo.experiment.pending import Options
+from zoo.experiment.options import Options
 from zoo.experiment.progress import count, say
 from zoo.planning.plan import load_plan
 from zoo.records.matchup import written
@@ -29,7 +29,7 @@ def tune_file(file: Path, folder: Path, options: Options, trials: int, seeds: in
         each = f"{counted(trials, 'trial')} × {counted(seeds, 'seed')}"
         say(f"Tuning {counted(len(tuning.searches), 'agent')} with {each}: {count(tuning.runs)}")
         try:
-            tuning.conduct(folder)
+            tuning.run(folder)
         except KeyboardInterrupt:
             say("Interrupted. Finished runs are kept, and the same command does the rest.")
             raise
@@ -47,4 +47,4 @@ def summary(search: Search) -> list[str]:
     digits = decimals([first.score, best.score])
     values = ", ".join(f"{name}: {written(value)}" for name, value in best.values.items())
     scores = [number(trial.score, digits) for trial in (first, best)]
-    return [search.contest.name, search.entry.label, *scores, values or "no change"]
+    return [search.matchup.name, search.entry.label, *scores, values or "no change"]

@@ -1,18 +1,10 @@
 """Which code is ours, and so runs unchecked."""
 
-import functools
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
-from zoo.importing.installed import DISTRIBUTION, entry_points, normalised
-
-
-@functools.cache
-def our_packages() -> frozenset[str]:
-    """zoo, and the plugins that ship with it. Other installed plugins are not ours."""
-    shipped = [e for e in entry_points() if e.dist and normalised(e.dist.name) == DISTRIBUTION]
-    return frozenset({"zoo", *(each.module.partition(".")[0] for each in shipped)})
+from zoo.importing.installed import own_packages
 
 
 def package_of(definition: Callable[..., Any]) -> str:
@@ -23,4 +15,4 @@ def package_of(definition: Callable[..., Any]) -> str:
 
 
 def is_ours(definition: Callable[..., Any]) -> bool:
-    return package_of(definition) in our_packages()
+    return package_of(definition) in own_packages()

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from zoo.config.document import Document, Place
+from zoo.config.document import Document, KeyPath
 from zoo.config.grids import (
     MAX_GRID,
     Domain,
@@ -20,7 +20,7 @@ from zoo.config.grids import (
     read_domains,
 )
 from zoo.config.limits import MAX_DEPTH
-from zoo.config.plugin_files import WILDCARD, Failure, Plugins
+from zoo.config.plugin_files import WILDCARD, EntryFailure, PluginFiles
 from zoo.config.python_objects import Objects
 from zoo.config.schema import check, listed, shown, unknown
 from zoo.config.wrappers import Placed, read_wrappers
@@ -30,16 +30,16 @@ from zoo.parts.parameters import Count
 from zoo.provenance.data_files import matches
 from zoo.provenance.keys import plain
 from zoo.records.matchup import grid_label
-from zoo.registry.plugins import Provided
+from zoo.registry.plugins import RegisteredAgent
 
 
 @dataclass(frozen=True)
-class Entry:
+class EntryConfig:
     """A labelled agent. If it is not `sound`, it has a `failure` or has been reported."""
 
     label: str
-    place: Place
-    agent: Provided | None = None
+    place: KeyPath
+    agent: RegisteredAgent | None = None
     given: Mapping[str, Any] = field(default_factory=dict)
     wrappers: tuple[Placed, ...] = ()
     files: tuple[str, ...] = ()
@@ -49,9 +49,9 @@ class Entry:
     tune: Mapping[str, Domain | None] = field(default_factory=dict)
     tuned: Tuned | None = None
     sound: bool = False
-    failure: Failure | None = None  # which makes it a failed row
+    failure: EntryFailure | None = None  # which makes it a failed row
 
-    def points(self) -> list["Entry"]:
+    def points(self) -> list["EntryConfig"]:
         """An entry for each point of its grid, or else itself."""
         return [
             replace(
@@ -64,22 +64,22 @@ class Entry:
         ]
 
 
-class Entries:
+class EntryReader:
     """Resolves names: first among the file's labels, then among the plugins' agents."""
 
-    def __init__(self, plugins: Plugins, objects: Objects, labels: Mapping[str, Any]) -> None:
+    def __init__(self, plugins: PluginFiles, objects: Objects, labels: Mapping[str, Any]) -> None:
         self.document, self.registry = plugins.document, plugins.registry
         self.plugins, self.objects, self.definitions = plugins, objects, labels
         self.folded = {label.casefold(): label for label in labels}
-        self.labels: dict[str, Entry] = {}
-        self.in_matchup: dict[str, tuple[Place, Any]] = {}  # its own labels, in lower case
+        self.labels: dict[str, EntryConfig] = {}
+        self.in_matchup: dict[str, tuple[KeyPath, Any]] = {}  # its own labels, in lower case
         self.lenient = False
 
     def define_labels(self) -> None:
         for label in self.definitions:
             self.named(label, ("agents", label))
 
-    def enter_matchup(self, items: Mapping[Place, Any]) -> None:
+    def enter_matchup(self, items: Mapping[KeyPath, Any]) -> None:
         """Note the labels that a matchup's own items define, for `use` to name."""
         self.in_matchup = {}
         for place, item in items.items():
@@ -87,13 +87,13 @@ class Entries:
             if isinstance(name, str) and isinstance(settings, dict) and "use" in settings:
                 self.in_matchup.setdefault(name.casefold(), ((*place, name), settings))
 
-    def named(self, name: Any, place: Place, chain: tuple[str, ...] = ()) -> Entry:
+    def named(self, name: Any, place: KeyPath, chain: tuple[str, ...] = ()) -> EntryConfig:
         if callable(name):
             return self.of_class(name, place)
         name = str(name)
         if len(chain) > MAX_DEPTH:
             self.document.report(place, f"over {MAX_DEPTH} labels use each other in a chain.")
-            return Entry(name, place)
+            return EntryConfig(name, place)
         label = name if name in self.definitions else self.folded.get(name.casefold())
         if label is not None and label not in chain:
             if label not in self.labels:
@@ -110,37 +110,37 @@ class Entries:
             agent = self.registry.agent(name)
         except BadInput as error:
             self.document.report(place, str(error))
-            return Entry(name, place)
+            return EntryConfig(name, place)
         for other in self.registry.aliases.get(name.casefold(), ()):
             if other != agent:
                 note = f"'{name}' means the agent of {agent.plugin}, and not '{other.name}'"
                 self.document.warn(place, note)
         by_alias = agent.name.casefold() != name.casefold()
-        return Entry(name if by_alias else agent.name, place, agent, sound=True)
+        return EntryConfig(name if by_alias else agent.name, place, agent, sound=True)
 
-    def of_class(self, cls: Any, place: Place) -> Entry:
+    def of_class(self, cls: Any, place: KeyPath) -> EntryConfig:
         label, module = getattr(cls, "__name__", "?"), self.objects.modules.get(id(cls))
         try:
             if not isinstance(cls, type):
                 raise BadInput(f"an agent is given by its name or its class, not {shown(cls)}")
             if module is None:
-                return Entry(label, place)  # it could not be packed, which has been reported
+                return EntryConfig(label, place)  # it could not be packed, which has been reported
             agent = self.registry.add_object(module, importlib.import_module(module).value)
         except BadInput as error:
             self.document.report(place, str(error))
-            return Entry(label, place)
-        return Entry(label, place, agent, sound=True)
+            return EntryConfig(label, place)
+        return EntryConfig(label, place, agent, sound=True)
 
-    def missing(self, name: str, place: Place, is_label: bool) -> Entry:
+    def missing(self, name: str, place: KeyPath, is_label: bool) -> EntryConfig:
         """An unknown name may be the fault of a plugin that did not load."""
         failed = self.plugins.failed_rows()
         nameless = [failure for row, failure in failed.items() if row.endswith(".py")]
-        nameless += map(Failure, self.registry.broken if self.plugins.keep_going else ())
+        nameless += map(EntryFailure, self.registry.broken if self.plugins.keep_going else ())
         if name in failed:
-            return Entry(name, place, failure=failed[name])
+            return EntryConfig(name, place, failure=failed[name])
         if nameless:
             error = f"no plugin has '{name}', and {nameless[0].error}"
-            return Entry(name, place, failure=replace(nameless[0], error=error))
+            return EntryConfig(name, place, failure=replace(nameless[0], error=error))
         if is_label:
             fix = "Give it 'use:' with the name of an agent."
             self.document.report(place, f"the label '{name}' leads to no agent. {fix}")
@@ -151,9 +151,9 @@ class Entries:
                 *(each.name for each in self.registry.all_agents()),
             ]
             self.document.report(place, unknown("agent", name, known))
-        return Entry(name, place)
+        return EntryConfig(name, place)
 
-    def expand(self, item: Any, place: Place) -> list[Any] | None:
+    def expand(self, item: Any, place: KeyPath) -> list[Any] | None:
         """The items that a pattern or a plugin's path stands for, or None for any other item."""
         name, settings = parts_of(item) or (None, None)
         is_label = isinstance(settings, dict) and "use" in settings
@@ -170,12 +170,12 @@ class Entries:
             self.document.report(place, f"no agent and no plugin file matches '{name}'.")
         return [{each: settings} for each in names]
 
-    def read(self, item: Any, place: Place, baseline: Entry | None = None) -> Entry:
+    def read(self, item: Any, place: KeyPath, baseline: EntryConfig | None = None) -> EntryConfig:
         """An item of a matchup's list: a name, alone or with settings that override its own."""
         if parts := parts_of(item):
             name, settings = parts
             if callable(name):
-                base: Entry | None = self.of_class(name, place)
+                base: EntryConfig | None = self.of_class(name, place)
                 name = getattr(name, "__name__", "?")
             else:
                 is_baseline = baseline and baseline.label.casefold() == str(name).casefold()
@@ -183,23 +183,23 @@ class Entries:
             return self.configured(str(name), (*place, name), settings, base=base)
         fix = "Write 'name' or 'name: {alpha: 0.1}', with parameters indented past the name."
         self.document.report(place, f"expected one agent, but found {shown(item)}. {fix}")
-        return Entry("", place)
+        return EntryConfig("", place)
 
     def configured(
         self,
         name: str,
-        place: Place,
+        place: KeyPath,
         settings: Any,
         chain: tuple[str, ...] = (),
-        base: Entry | None = None,
-    ) -> Entry:
+        base: EntryConfig | None = None,
+    ) -> EntryConfig:
         document = self.document
         if not check_label(document, place, name):
-            return Entry(name, place)
+            return EntryConfig(name, place)
         if not isinstance(settings, dict | None):
             fix = "Write them as in '{use: dqn, gamma: 0.9}'."
             document.report(place, f"'{name}' needs settings, not {shown(settings)}. {fix}")
-            return Entry(name, place)
+            return EntryConfig(name, place)
         given = dict(settings or {})
         if "use" in given:
             base = replace(self.named(given.pop("use"), (*place, "use"), chain), label=name)
@@ -229,8 +229,8 @@ class Entries:
         return self.excused(entry, problems)
 
     def varied(
-        self, base: Entry, place: Place, given: Mapping[str, Any], extras: Mapping[str, Any]
-    ) -> Entry:
+        self, base: EntryConfig, place: KeyPath, given: Mapping[str, Any], extras: Mapping[str, Any]
+    ) -> EntryConfig:
         """With its own `grid`, `tune` and `tuned`. A value that it sets ends an inherited grid."""
         assert base.agent is not None
         domains: dict[str, Any] = {}
@@ -254,15 +254,17 @@ class Entries:
             tuned = read_as(self.document, (*place, "tuned"), extras["tuned"], Tuned)
         return replace(base, grid=grid, tune=domains["tune"], tuned=tuned)
 
-    def excused(self, entry: Entry, problems: dict[str, int]) -> Entry:
+    def excused(self, entry: EntryConfig, problems: dict[str, int]) -> EntryConfig:
         """A submission's or a trial's problems can fail its row alone. Others refuse the file."""
         submitted = self.plugins.keep_going and entry.agent and entry.agent.plugin.title
         if problems and (submitted or self.lenient):
-            return replace(entry, sound=False, failure=Failure(next(iter(problems))))
+            return replace(entry, sound=False, failure=EntryFailure(next(iter(problems))))
         self.document.problems.update(problems)
         return entry
 
-    def check_parameters(self, agent: Provided, place: Place, given: dict[str, Any]) -> None:
+    def check_parameters(
+        self, agent: RegisteredAgent, place: KeyPath, given: dict[str, Any]
+    ) -> None:
         """A class or a function that is given for a dotted path is replaced by one."""
         declared = parameters_of(agent.cls)
         for name, value in given.items():
@@ -279,7 +281,7 @@ class Entries:
                     value = given[name] = self.objects.path_of(value)
             check(self.document, (*place, name), value, each.validate, each.annotation)
 
-    def is_complete(self, entry: Entry) -> bool:
+    def is_complete(self, entry: EntryConfig) -> bool:
         """Whether an entry is sound and has every parameter that lacks a default."""
         if not entry.sound or entry.agent is None:
             return False
@@ -297,14 +299,14 @@ def parts_of(item: Any) -> tuple[Any, Any] | None:
     return next(iter(item.items())) if isinstance(item, dict) and len(item) == 1 else None
 
 
-def check_label(document: Document, place: Place, label: str) -> bool:
+def check_label(document: Document, place: KeyPath, label: str) -> bool:
     if label.strip() and label.isprintable():
         return True
     document.report(place, f"{label!r} cannot be a name. Use printable text on one line.")
     return False
 
 
-def read_files(document: Document, place: Place, items: Any) -> tuple[str, ...]:
+def read_files(document: Document, place: KeyPath, items: Any) -> tuple[str, ...]:
     items = listed(items)
     if not isinstance(items, list | tuple) or not all(isinstance(item, str) for item in items):
         document.report(place, f"'files' should be a list of paths, not {shown(items)}.")

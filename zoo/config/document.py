@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from zoo.config.limits import MAX_DEPTH
-from zoo.config.yaml_reader import Place, Reader
+from zoo.config.yaml_reader import KeyPath, Reader
 from zoo.interface.errors import BadInput
 
-__all__ = ["Document", "Place", "Source"]
+__all__ = ["Document", "KeyPath", "Source"]
 
 Source = Path | Mapping[str, Any]
 
@@ -21,10 +21,10 @@ Source = Path | Mapping[str, Any]
 class Document:
     """`is_name(place)` says where a file's value is text whatever it looks like, as a label is."""
 
-    def __init__(self, source: Source, is_name: Callable[[Place], bool]) -> None:
+    def __init__(self, source: Source, is_name: Callable[[KeyPath], bool]) -> None:
         self.path = source if isinstance(source, Path) else None
         self.folder = (self.path.parent if self.path else Path()).resolve()
-        self.lines: dict[Place, int] = {(): 1}
+        self.lines: dict[KeyPath, int] = {(): 1}
         self.problems: dict[str, int] = {}  # with their lines
         self.warnings: list[str] = []
         self.copies: dict[Any, str] = {}  # the matchup in the file that each expanded one is from
@@ -47,22 +47,22 @@ class Document:
                 raise BadInput(f"'{twice[0]}' is a label in the file already. Rename one of them.")
             self.data["agents"] = {**own, **as_data(labels, 0)}
 
-    def line_at(self, place: Place) -> int:
+    def line_at(self, place: KeyPath) -> int:
         if place[:1] == ("matchups",) and place[1:] and place[1] in self.copies:
             place = ("matchups", self.copies[place[1]], *place[2:])
         while place not in self.lines:
             place = place[:-1]
         return self.lines[place]
 
-    def located(self, place: Place, message: str) -> str:
+    def located(self, place: KeyPath, message: str) -> str:
         if self.path:
             return f"{self.path}:{self.line_at(place)}: {message}"
         return f"{''.join(f'[{part!r}]' for part in place) or 'the mapping'}: {message}"
 
-    def report(self, place: Place, message: str) -> None:
+    def report(self, place: KeyPath, message: str) -> None:
         self.problems[self.located(place, message)] = self.line_at(place)
 
-    def warn(self, place: Place, message: str) -> None:
+    def warn(self, place: KeyPath, message: str) -> None:
         self.warnings.append(self.located(place, message))
 
     @contextlib.contextmanager

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, TypeAdapter, model_validator
 
-from zoo.config.document import Document, Place
+from zoo.config.document import Document, KeyPath
 from zoo.config.python_objects import name_of
 from zoo.config.schema import Section, Seeds, check, shown
 from zoo.parts.parameters import Count
@@ -40,7 +40,7 @@ Choices = Annotated[list[Any], Field(min_length=1)]
 Domain = Range | list[Any]
 
 
-def read_as(document: Document, place: Place, value: Any, kind: Any) -> Any:
+def read_as(document: Document, place: KeyPath, value: Any, kind: Any) -> Any:
     """The validated value, or None once its problems are reported."""
     adapter = TypeAdapter(tuple[kind])
 
@@ -51,7 +51,7 @@ def read_as(document: Document, place: Place, value: Any, kind: Any) -> Any:
 
 
 def read_domains(
-    document: Document, place: Place, data: Any, *, ranges: bool
+    document: Document, place: KeyPath, data: Any, *, ranges: bool
 ) -> dict[str, Domain | None]:
     """By parameter: a list of values or, with `ranges`, also a range or null."""
     if not isinstance(data, dict):

@@ -91,7 +91,9 @@ def matchup_schema(registry: Registry) -> Json:
         for name, cls in agents.items()
         for parameter in parameters_of(cls).values()
     }
-    adapters |= {section: TypeAdapter(section) for section in (schema.File, schema.Matchup)}
+    adapters |= {
+        section: TypeAdapter(section) for section in (schema.FileConfig, schema.MatchupConfig)
+    }
     found, top = TypeAdapter.json_schemas(
         [(key, "validation", adapter) for key, adapter in adapters.items()], schema_generator=AsYaml
     )

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
-from zoo.config.document import Document, Place
+from zoo.config.document import Document, KeyPath
 from zoo.importing import patches
 from zoo.importing.local_code import PRIVATE, LocalCode
 from zoo.interface.errors import BadInput
@@ -25,27 +25,27 @@ WILDCARD = re.compile(r"[*?\[]")
 
 
 @dataclass(frozen=True)
-class Listed:
-    place: Place
+class PluginFile:
+    place: KeyPath
     name: str  # the path, as the file would give it
     path: Path
     title: str | None = None  # if a pattern found it
 
 
 @dataclass(frozen=True)
-class Failure:
+class EntryFailure:
     error: str
     log: str = ""
 
 
-def find_files(document: Document, items: Sequence[str]) -> list[Listed]:
+def find_files(document: Document, items: Sequence[str]) -> list[PluginFile]:
     """Those that are named outright come first, and keep that standing if a pattern matches too."""
-    found: dict[Path, Listed] = {}
+    found: dict[Path, PluginFile] = {}
     placed = [(("plugins", i), item) for i, item in enumerate(items)]
     for place, item in sorted(placed, key=lambda each: bool(WILDCARD.search(each[1]))):
         path = (document.folder / Path(item).expanduser()).resolve()
         if path.is_file():
-            found.setdefault(path, Listed(place, item, path))
+            found.setdefault(path, PluginFile(place, item, path))
         elif WILDCARD.search(item):
             for listed in match(document, place, item):
                 found.setdefault(listed.path, listed)
@@ -56,7 +56,7 @@ def find_files(document: Document, items: Sequence[str]) -> list[Listed]:
     return list(found.values())
 
 
-def match(document: Document, place: Place, pattern: str) -> Iterator[Listed]:
+def match(document: Document, place: KeyPath, pattern: str) -> Iterator[PluginFile]:
     """A match's title is its path, up to the last part that the pattern leaves open."""
     folder, parts = document.folder, PurePath(pattern).parts
     fixed = next(n for n, part in enumerate(reversed(parts)) if WILDCARD.search(part))
@@ -66,7 +66,7 @@ def match(document: Document, place: Place, pattern: str) -> Iterator[Listed]:
     titles = [name.parents[fixed - 1] if fixed else name.with_suffix("") for name in names]
     for name, title in zip(names, titles, strict=True):
         called = title.as_posix() if title.parts else name.stem
-        yield Listed(place, name.as_posix(), (folder / name).resolve(), called)
+        yield PluginFile(place, name.as_posix(), (folder / name).resolve(), called)
     if fixed and "**" not in pattern:
         for other in map(PurePath, expand(str(PurePath(*parts[:-fixed])), folder)):
             has_code = expand(f"{glob.escape(str(other))}/**/*.py", folder)
@@ -74,7 +74,7 @@ def match(document: Document, place: Place, pattern: str) -> Iterator[Listed]:
                 document.warn(place, f"{other} has no {PurePath(*parts[-fixed:])}, so is left out")
 
 
-class Plugins:
+class PluginFiles:
     """Loads the files into the registry. `failures` holds those that `keep_going` let pass."""
 
     def __init__(
@@ -82,11 +82,11 @@ class Plugins:
     ) -> None:
         self.document, self.registry, self.sources = document, registry, sources
         self.local, self.keep_going = sources.local, keep_going
-        self.listed: dict[str, Listed] = {}  # by module
-        self.failures: dict[str, Failure] = {}  # by module
+        self.listed: dict[str, PluginFile] = {}  # by module
+        self.failures: dict[str, EntryFailure] = {}  # by module
         self.ambient: list[str] = []  # modules that can matter only by their side effects
 
-    def load(self, files: Sequence[Listed]) -> None:
+    def load(self, files: Sequence[PluginFile]) -> None:
         private = crowded_folders(self.local, files)
         for each in files:
             if not each.title:
@@ -127,7 +127,7 @@ class Plugins:
         own = [frame for frame in frames if frame.filename in self.local.contents]
         where = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
         problem = f"the plugin '{each.name}' {error}{where}"
-        self.failures[module] = Failure(problem, "".join(traceback.format_exception(cause)))
+        self.failures[module] = EntryFailure(problem, "".join(traceback.format_exception(cause)))
         del self.local.plugins[module]
         if self.keep_going:
             self.document.warn(each.place, problem)
@@ -167,12 +167,12 @@ class Plugins:
             names[each.name] = [each.title or each.name]
         return names
 
-    def failed_rows(self) -> dict[str, Failure]:
+    def failed_rows(self) -> dict[str, EntryFailure]:
         found = ((self.listed[module], failure) for module, failure in self.failures.items())
         return {each.title or each.name: failure for each, failure in found}
 
 
-def crowded_folders(local: LocalCode, files: Sequence[Listed]) -> set[Path]:
+def crowded_folders(local: LocalCode, files: Sequence[PluginFile]) -> set[Path]:
     """The folders that have a module's name in common with another, so must be kept apart."""
     folders = {local.folders[0], *(each.path.parent for each in files if not each.title)}
     names = {each: {m.name for m in pkgutil.iter_modules([str(each)])} for each in folders}

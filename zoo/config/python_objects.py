@@ -10,7 +10,7 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from zoo.config.document import Document, Place
+from zoo.config.document import Document, KeyPath
 from zoo.importing.local_code import LocalCode
 from zoo.importing.serialisation import pack
 from zoo.interface.errors import summarise
@@ -45,14 +45,14 @@ class Objects:
             title = getattr(value, "__name__", None)
             self.add(document, place, value, title or f"the {type(value).__name__}")
 
-    def add(self, document: Document, place: Place, value: Any, title: str) -> str | None:
+    def add(self, document: Document, place: KeyPath, value: Any, title: str) -> str | None:
         try:
             parcel = pack(value, title)
         except Exception as error:
             document.report(place, f"{title} cannot be sent to a worker: {summarise(error)}")
             return None
         module = self.modules[id(value)] = f"zoo_object_{parcel.digest[:16]}"
-        self.local.parcels[module] = parcel
+        self.local.packed_objects[module] = parcel
         self.local.originals.setdefault(module, value)
         self.held.append(value)
         return module
@@ -68,7 +68,7 @@ class Objects:
         return f"{self.modules[id(value)]}.value" if known else value
 
     def pack(self, value: Any) -> tuple[bytes, list[str]]:
-        """A pickle that refers to the parcels inside `value`, and their modules."""
+        """A pickle that refers to the packed_objects inside `value`, and their modules."""
         written, used = io.BytesIO(), []
 
         class Writer(pickle.Pickler):
@@ -79,15 +79,6 @@ class Objects:
 
         Writer(written).dump(value)
         return written.getvalue(), used
-
-
-class Unpacker(pickle.Unpickler):
-    def persistent_load(self, module: str) -> Any:
-        return import_module(module).value
-
-
-def unpack(packed: bytes) -> Any:
-    return Unpacker(io.BytesIO(packed)).load()
 
 
 def registration_of(env: Any) -> EnvSpec | None:
@@ -110,7 +101,7 @@ def name_of(value: Any) -> Any:
     return getattr(value, "__name__", value)
 
 
-def leaves(value: Any, place: Place) -> Iterator[tuple[Place, Any]]:
+def leaves(value: Any, place: KeyPath) -> Iterator[tuple[KeyPath, Any]]:
     """What a file could not hold."""
     if isinstance(value, dict):
         for key, item in value.items():

@@ -15,7 +15,7 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails
 
-from zoo.config.document import Document, Place
+from zoo.config.document import Document, KeyPath
 from zoo.config.yaml_reader import comma_problem
 from zoo.interface.errors import nearest, suggest
 from zoo.parts.parameters import Count
@@ -79,7 +79,7 @@ def default(value: Any, description: str) -> Any:
     return Field(value, description=description)
 
 
-class File(Section):
+class FileConfig(Section):
     seeds: Seeds = default(list(range(10)), "How many seeds, from 0, or a list of them.")
     baseline: Any = default(
         None, "The agent that joins every matchup, and that others are tested on."
@@ -90,7 +90,7 @@ class File(Section):
     matchups: Keywords = default({}, "The matchups, by name.")
 
 
-class Matchup(Section):
+class MatchupConfig(Section):
     env: str = default("", "A Gymnasium id, or module:Id-v0. A list gives a matchup for each.")
     env_kwargs: Keywords = default({}, "The environment's options.")
     eval_env_kwargs: Keywords = default({}, "Options that differ in the environment that scores.")
@@ -117,7 +117,7 @@ class Matchup(Section):
     patience: Seconds = default(PATIENCE, "Seconds without a step, after which a run has hung.")
 
 
-def is_name(place: Place) -> bool:
+def is_name(place: KeyPath) -> bool:
     """Where text is a label or a name, and mappings are keyed by them."""
     match place:
         case ("baseline" | "agents" | "matchups",) | ("agents", _, "use"):
@@ -130,7 +130,7 @@ def is_name(place: Place) -> bool:
 
 
 def read_section(
-    document: Document, place: Place, data: Any, section: type[SectionType]
+    document: Document, place: KeyPath, data: Any, section: type[SectionType]
 ) -> tuple[SectionType, set[str]]:
     """A section with its valid keys, and the names of the faulty ones, which are reported."""
     if not isinstance(data, dict):
@@ -156,7 +156,7 @@ def read_section(
 
 
 def check(
-    document: Document, place: Place, value: Any, validate: Callable[[Any], Any], annotation: Any
+    document: Document, place: KeyPath, value: Any, validate: Callable[[Any], Any], annotation: Any
 ) -> bool:
     """Report what is wrong with one value, and say whether it is valid."""
     try:
@@ -173,9 +173,9 @@ def check(
     return True
 
 
-def within(value: Any, location: Iterable[str | int]) -> Place:
+def within(value: Any, location: Iterable[str | int]) -> KeyPath:
     """The part of pydantic's location that is in the data, without the names of union members."""
-    place: Place = ()
+    place: KeyPath = ()
     for part in location:
         in_list = isinstance(value, list) and isinstance(part, int) and part < len(value)
         if in_list or (isinstance(value, Mapping) and part in value):

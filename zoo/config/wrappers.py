@@ -7,17 +7,17 @@ from typing import Any
 
 import gymnasium.wrappers
 
-from zoo.config.document import Document, Place
+from zoo.config.document import Document, KeyPath
 from zoo.config.python_objects import Objects, name_of
 from zoo.config.schema import listed, shown
 from zoo.interface.errors import suggest, summarise
 from zoo.records.spec import WrapperSpec
 
-Placed = tuple[WrapperSpec, Place]
+Placed = tuple[WrapperSpec, KeyPath]
 
 
 def read_wrappers(
-    document: Document, objects: Objects, place: Place, items: Any
+    document: Document, objects: Objects, place: KeyPath, items: Any
 ) -> tuple[Placed, ...] | None:
     """A list of wrappers, or None if one is faulty."""
     items = listed(items)
@@ -26,7 +26,7 @@ def read_wrappers(
     return None if None in found else tuple(filter(None, found))
 
 
-def read_wrapper(document: Document, objects: Objects, place: Place, item: Any) -> Placed | None:
+def read_wrapper(document: Document, objects: Objects, place: KeyPath, item: Any) -> Placed | None:
     path, kwargs = (
         next(iter(item.items())) if isinstance(item, dict) and len(item) == 1 else (item, {})
     )

@@ -15,7 +15,7 @@ import yaml
 from zoo.config.limits import MAX_BYTES, TOO_DEEP, first_excess
 from zoo.interface.errors import BadInput
 
-Place = tuple[str | int, ...]  # keys and list positions, from the top of the file
+KeyPath = tuple[str | int, ...]  # keys and list positions, from the top of the file
 
 WORDS: dict[str, Any] = {
     **dict.fromkeys(("", "~", "null"), None),
@@ -36,9 +36,9 @@ class Parser(yaml.CBaseLoader):
 
 
 class Reader:
-    def __init__(self, path: Path, is_name: Callable[[Place], bool]) -> None:
+    def __init__(self, path: Path, is_name: Callable[[KeyPath], bool]) -> None:
         self.path, self.is_name = path, is_name
-        self.lines: dict[Place, int] = {(): 1}
+        self.lines: dict[KeyPath, int] = {(): 1}
         self.problems: dict[str, int] = {}  # with their lines
 
     def read(self) -> Any:
@@ -79,7 +79,7 @@ class Reader:
             problem = f"the tag '{node.tag}' is not supported. Remove it, or quote the text."
             raise self.refusal(line_of(node), problem)
 
-    def convert(self, node: yaml.Node, place: Place) -> Any:
+    def convert(self, node: yaml.Node, place: KeyPath) -> Any:
         self.check_tag(node)
         if isinstance(node, yaml.ScalarNode):
             value = scalar(node)

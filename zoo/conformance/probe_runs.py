@@ -14,7 +14,7 @@ from zoo.conformance.probes import LOOKS, Probe, Process, Setting
 from zoo.engine.run import run
 from zoo.engine.stand_ins.selection import StandInCache
 from zoo.environments.spaces import Adapter
-from zoo.environments.task import Interface, task_for
+from zoo.environments.task import EnvSpaces, task_for
 from zoo.importing.installed import DISTRIBUTION
 from zoo.interface.agent import Agent, Planner, Predictor, Task, states_probabilities
 from zoo.interface.errors import BudgetTooSmall, Unsuitable
@@ -163,7 +163,7 @@ class Bench:
         if issubclass(self.cls, Planner | Predictor) and model is None:
             raise Unsuitable("it needs a finite model")
         task, observations, actions = task_for(
-            self.cls, Interface.of(probe), spec, model.n_states if model else None
+            self.cls, EnvSpaces.of(probe), spec, model.n_states if model else None
         )
         resolve(self.cls, task, self.given)
         return observations, actions

@@ -18,7 +18,7 @@ from zoo.interface.errors import BadInput, suggest
 from zoo.interface.parameters import REQUIRED, parameters_of
 from zoo.records.spec import EnvSpec
 from zoo.registry.agent_validation import check_agent
-from zoo.registry.plugins import Provided, Registry
+from zoo.registry.plugins import RegisteredAgent, Registry
 
 MOST_STEPS = 30_000
 LIMIT = 200  # of an episode, for an environment that has none
@@ -64,7 +64,7 @@ def checks_of(
 ) -> AgentChecks | EnvironmentChecks:
     if isinstance(subject, str):
         found = look_up(registry, subject)
-        if not isinstance(found, Provided):
+        if not isinstance(found, RegisteredAgent):
             env_id, registration = found
             check_options(env_id, registration, params)
             limit = registration.max_episode_steps or LIMIT

@@ -26,7 +26,7 @@ from zoo.environments.dataset_conversion import in_forms
 from zoo.environments.instance import Instance
 from zoo.environments.making import Env, beneath_limit
 from zoo.environments.spaces import Space, adapt_observations
-from zoo.environments.task import Interface, task_for
+from zoo.environments.task import EnvSpaces, task_for
 from zoo.interface.agent import Agent, Form, Predictor, SelfTrainingAgent
 from zoo.interface.errors import BadInput, Unsuitable
 from zoo.records.spec import RunSpec
@@ -80,7 +80,7 @@ class RunEnvs(contextlib.ExitStack):
             # An environment that no plugin knows may draw its spaces as it is made.
             known = self.stand_ins and (self.stand_ins.model or self.stand_ins.has_twin)
             sample = self.stand_ins.env if self.stand_ins and known else self.instance(0).env
-            self.interface = Interface.of(sample)
+            self.interface = EnvSpaces.of(sample)
             n_states = self.model.n_states if self.model else None
             task, self.observations, self.actions = task_for(cls, self.interface, spec, n_states)
             on_failure.pop_all()

@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from zoo.environments.dataset_files import Columns, require, width
 from zoo.environments.spaces import Adapter, adapt_observations, digit_ranges, from_digits, parts_of
-from zoo.environments.task import Interface
+from zoo.environments.task import EnvSpaces
 from zoo.interface.agent import Form
 from zoo.interface.errors import BadInput
 
 
-def check_columns(columns: Columns, env: Interface) -> None:
+def check_columns(columns: Columns, env: EnvSpaces) -> None:
     seen = env.observation_space
     of = {"observation": seen, "next_observation": seen, "action": env.action_space}
     for name, column in columns.items():
@@ -52,7 +52,7 @@ def converted(column: NDArray[Any], space: spaces.Space[Any], adapter: Adapter) 
     return values if adapter.form is Form.RAW else np.array(list(map(adapter.convert, values)))
 
 
-def in_forms(columns: Columns, env: Interface, observations: Adapter, action_form: Form) -> Columns:
+def in_forms(columns: Columns, env: EnvSpaces, observations: Adapter, action_form: Form) -> Columns:
     """Steps as an agent takes them. Where one does not lead to the next, it counts as truncated."""
     columns = {name: column.reshape(len(column), -1) for name, column in columns.items()}
     actions = adapt_observations(env.action_space, [action_form])  # from the environment's side

@@ -11,7 +11,7 @@ from zoo.interface.parameters import new_defaults, validated
 from zoo.records.spec import RunSpec
 
 
-class Interface(NamedTuple):
+class EnvSpaces(NamedTuple):
     """All that an agent has to fit."""
 
     observation_space: Space
@@ -24,7 +24,7 @@ class Interface(NamedTuple):
 
 
 def task_for(
-    cls: type[Agent], env: Interface, spec: RunSpec, n_states: int | None
+    cls: type[Agent], env: EnvSpaces, spec: RunSpec, n_states: int | None
 ) -> tuple[Task, Adapter, Adapter]:
     """The task, and the adapters of its observations and actions. `n_states` is the model's."""
     seen, taken, given = env.observation_space, env.action_space, validated(cls, spec.given)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from zoo.environments.spaces import Adapter
 from zoo.interface.errors import BadInput, summarise
 from zoo.interface.model import Model
-from zoo.records.spec import Policy, Prediction
+from zoo.records.spec import PolicyConfig, Prediction
 
 Doubles = NDArray[np.float64]
 
@@ -49,7 +49,9 @@ def find_truth(prediction: Prediction, model: Model, index: Adapter) -> Truth:
     return Truth(policy, behaviour, scored, means)
 
 
-def table_of(policy: Policy, model: Model, seen: NDArray[Any], shape: tuple[int, int]) -> Doubles:
+def table_of(
+    policy: PolicyConfig, model: Model, seen: NDArray[Any], shape: tuple[int, int]
+) -> Doubles:
     table = np.full(shape, 1 / model.n_actions)
     if policy == RANDOM:
         return table

@@ -8,14 +8,14 @@ from typing import Any
 
 from zoo.planning.plan import Plan
 from zoo.provenance.data_files import DECLARED, current_digest
-from zoo.provenance.keys import Origin
-from zoo.records.matchup import Contest, Contestant
-from zoo.store.database import Inputs, Store
+from zoo.provenance.keys import Provenance
+from zoo.records.matchup import Entry, Matchup
+from zoo.store.database import DataDigests, Store
 
 NAMED = 3  # changes in one message
 
 
-class History:
+class StaleRuns:
     """A key says nothing of the data that its runs read, which is known only once they have.
 
     Where that data has changed, new runs go under a new edition of the key, such as `key~2`.
@@ -26,7 +26,7 @@ class History:
         self.store = store
         self.finished = functools.cache(store.finished_seeds)
         self.digest = functools.cache(lambda name: current_digest(name, plan.local.folders[0]))
-        self.board = {contest.name: contest for contest in store.contests()}
+        self.board = {matchup.name: matchup for matchup in store.matchups()}
         self.plan = rekeyed(plan, {key: self.edition(key) for key in plan.specs})
 
     def edition(self, key: str) -> str:
@@ -35,90 +35,94 @@ class History:
         editions = itertools.chain([key], (f"{key}~{number}" for number in itertools.count(2)))
         return next(holding, None) or next(each for each in editions if each not in known)
 
-    def changed(self, inputs: Inputs) -> list[str]:
+    def changed(self, inputs: DataDigests) -> list[str]:
         names = (name.removeprefix(DECLARED) for name, old in inputs if self.digest(name) != old)
         return [f"{name} changed" for name in dict.fromkeys(names)]
 
     def changed_data(self, key: str) -> list[str]:
         return self.changed(self.store.inputs(key).get(key, []))
 
-    def predecessor(self, key: str, wanted: list[int]) -> tuple[str, Origin] | None:
+    def predecessor(self, key: str, wanted: list[int]) -> tuple[str, Provenance] | None:
         """The latest runs that the file describes alike, if they are more than the key has."""
         seeds = set(wanted)
-        if key not in self.plan.origins or seeds <= self.finished(key):
+        if key not in self.plan.provenances or seeds <= self.finished(key):
             return None
-        lineages = {origin.lineage for origin in self.plan.origins[key]}
-        olds = {k: o for each in lineages for k, o in self.store.origins(lineage=each).items()}
+        settings_hashes = {provenance.settings_hash for provenance in self.plan.provenances[key]}
+        olds = {
+            k: o
+            for each in settings_hashes
+            for k, o in self.store.provenances(settings_hash=each).items()
+        }
         best = max([key, *olds], key=lambda each: len(seeds & self.finished(each)))
         return None if best == key else (best, olds[best])
 
-    def on_board(self, contest: Contest, label: str) -> Contestant | None:
+    def on_board(self, matchup: Matchup, label: str) -> Entry | None:
         """Whoever had this label when the folder was last run, if it has any runs."""
-        earlier = self.board[contest.name].contestants if contest.name in self.board else []
+        earlier = self.board[matchup.name].entries if matchup.name in self.board else []
         return next((e for e in earlier if e.label == label and self.finished(e.key)), None)
 
-    def change(self, contest: Contest, contestant: Contestant) -> str | None:
-        """Why the runs that this contestant had no longer count."""
-        if contestant.key in self.plan.failures:
+    def change(self, matchup: Matchup, entry: Entry) -> str | None:
+        """Why the runs that this entry had no longer count."""
+        if entry.key in self.plan.failures:
             return "it no longer loads"
-        found = self.predecessor(contestant.key, contest.seeds_for(contestant))
-        if found is None and (old := self.on_board(contest, contestant.label)):
-            found = next(iter(self.store.origins(key=old.key).items()), None)
-        if found is None or found[0] == contestant.key:
+        found = self.predecessor(entry.key, matchup.seeds_for(entry))
+        if found is None and (old := self.on_board(matchup, entry.label)):
+            found = next(iter(self.store.provenances(key=old.key).items()), None)
+        if found is None or found[0] == entry.key:
             return None
-        changes = [*differences(found[1], self.plan.origins[contestant.key][0])]
+        changes = [*differences(found[1], self.plan.provenances[entry.key][0])]
         return in_brief([*changes, *self.changed_data(found[0])])
 
-    def keeping_stale(self, contest: Contest) -> Contest:
+    def keeping_stale(self, matchup: Matchup) -> Matchup:
         """With the older runs, marked, wherever only code, libraries or data have changed."""
 
-        def kept_row(contestant: Contestant) -> Contestant:
-            found = self.predecessor(contestant.key, contest.seeds_for(contestant))
+        def kept_row(entry: Entry) -> Entry:
+            found = self.predecessor(entry.key, matchup.seeds_for(entry))
             if found is None:
-                return contestant
+                return entry
             key, old = found
-            stale = self.change(contest, contestant)
-            kept = replace(contestant, key=key, params=old.params, versions=old.versions)
-            same = old.params == contestant.params  # or the note would be of other parameters
-            return replace(kept, stale=stale, note=contestant.note if same else None)
+            stale = self.change(matchup, entry)
+            kept = replace(entry, key=key, params=old.params, versions=old.versions)
+            same = old.params == entry.params  # or the note would be of other parameters
+            return replace(kept, stale=stale, note=entry.note if same else None)
 
-        kept = replace(contest, contestants=list(map(kept_row, contest.contestants)))
-        survey = self.predecessor(contest.survey or "", [0])
-        all_stale = all(each.stale for each in kept.contestants)  # as when the environment changed
+        kept = replace(matchup, entries=list(map(kept_row, matchup.entries)))
+        survey = self.predecessor(matchup.survey or "", [0])
+        all_stale = all(each.stale for each in kept.entries)  # as when the environment changed
         return replace(kept, survey=survey[0]) if survey and all_stale else kept
 
-    def left_alone(self, contest: Contest) -> Contest:
+    def left_alone(self, matchup: Matchup) -> Matchup:
         """A matchup that is not to be trained now keeps the rows that it had."""
-        kept = self.keeping_stale(contest)
-        emptied = (e for e in kept.contestants if not self.finished(e.key))
-        if not any(self.on_board(contest, each.label) for each in emptied):
+        kept = self.keeping_stale(matchup)
+        emptied = (e for e in kept.entries if not self.finished(e.key))
+        if not any(self.on_board(matchup, each.label) for each in emptied):
             return kept
-        now, before = {each.label: each for each in contest.contestants}, self.board[contest.name]
+        now, before = {each.label: each for each in matchup.entries}, self.board[matchup.name]
         marked = [
-            replace(each, stale=self.change(contest, now[each.label]))
-            for each in before.contestants
+            replace(each, stale=self.change(matchup, now[each.label]))
+            for each in before.entries
             if each.label in now
         ]
-        return replace(before, contestants=marked)
+        return replace(before, entries=marked)
 
 
 def rekeyed(plan: Plan, keys: Mapping[str, str]) -> Plan:
-    contests = [
+    matchups = [
         replace(
-            contest,
-            contestants=[replace(e, key=keys.get(e.key, e.key)) for e in contest.contestants],
-            survey=keys.get(contest.survey or ""),
+            matchup,
+            entries=[replace(e, key=keys.get(e.key, e.key)) for e in matchup.entries],
+            survey=keys.get(matchup.survey or ""),
         )
-        for contest in plan.contests
+        for matchup in plan.matchups
     ]
     tables: dict[str, Any] = {
         name: {keys[key]: value for key, value in getattr(plan, name).items()}
         for name in ("specs", "packed", "origins")
     }
-    return replace(plan, contests=contests, **tables)
+    return replace(plan, matchups=matchups, **tables)
 
 
-def differences(old: Origin, new: Origin) -> Iterator[str]:
+def differences(old: Provenance, new: Provenance) -> Iterator[str]:
     """The most telling first. A change of settings brings other code and defaults along."""
     settings = [name for name in unequal(old.settings, new.settings) if name != "given"]
     if settings := settings + unequal(old.settings["given"], new.settings["given"]):

@@ -19,7 +19,7 @@ from typing import Any
 from zoo.importing import patches
 from zoo.importing.installed import host_packages, in_site_packages
 from zoo.importing.process_state import absolute_search_path, undoing_registrations, working_in
-from zoo.importing.serialisation import Parcel
+from zoo.importing.serialisation import PackedObject
 
 PRIVATE = "zoo_folder_"  # and a digest: the package that stands for a private folder
 
@@ -40,7 +40,7 @@ class LocalCode(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # ty
         self.files: dict[str, str] = {}  # the path of each local module found so far
         self.packages: dict[str, list[str]] = {}  # the folders of those that are packages
         self.contents: dict[str, bytes] = {}  # by path
-        self.parcels: dict[str, Parcel] = {}
+        self.packed_objects: dict[str, PackedObject] = {}
         # Opening a parcel in the process that packed it would overwrite its classes' methods.
         self.originals: dict[str, Any] = {}
         self.beside: dict[str, bool] = {}  # whether a private folder's import means its own module
@@ -89,7 +89,7 @@ class LocalCode(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # ty
         return hashlib.sha256(os.fsencode(self.relative(path))).hexdigest()[:12]
 
     def owns(self, name: str) -> bool:
-        return name in self.files or name in self.packages or name in self.parcels
+        return name in self.files or name in self.packages or name in self.packed_objects
 
     @contextlib.contextmanager
     def importable(self, keeping: dict[str, ModuleType] | None = None) -> Iterator[None]:
@@ -121,7 +121,7 @@ class LocalCode(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # ty
             self.aliases, self.private = set(), ""
 
     def withdraw_modules(self) -> dict[str, ModuleType]:
-        names = (*self.files, *self.packages, *self.parcels)
+        names = (*self.files, *self.packages, *self.packed_objects)
         return {name: sys.modules.pop(name) for name in names if name in sys.modules}
 
     @contextlib.contextmanager
@@ -144,7 +144,7 @@ class LocalCode(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # ty
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name in self.parcels:
+        if name in self.packed_objects:
             return ModuleSpec(name, self, origin="parcel")
         if not self.owns(name):
             self.search(name)
@@ -237,8 +237,8 @@ class LocalCode(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # ty
 
     def exec_module(self, module: ModuleType) -> None:
         name, namespace = module.__name__, vars(module)
-        if name in self.parcels:
-            parcel = self.parcels[name]
+        if name in self.packed_objects:
+            parcel = self.packed_objects[name]
             is_home = name in self.originals and parcel.has_code
             namespace["value"] = self.originals[name] if is_home else parcel.open()
             return

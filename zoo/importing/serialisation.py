@@ -11,6 +11,7 @@ import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from importlib import import_module
 from operator import attrgetter
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar
@@ -28,13 +29,13 @@ INCIDENTAL = {
 # A copy of a global generator, as `from random import choice` holds, would never be seeded.
 SINGLETONS = {
     id(pkgutil.resolve_name(name)): name
-    for name in ("random:_inst", "numpy.random.mtrand:_rand", "dataclasses:MISSING")
+    for name in ("random:random.__self__", "numpy.random:random.__self__", "dataclasses:MISSING")
 }
 CACHED: Any = type(functools.cache(len))
 
 
 @dataclass(frozen=True)
-class Parcel:
+class PackedObject:
     title: str
     content: bytes
     digest: str  # which comments, docstrings and restarting the notebook do not change
@@ -52,11 +53,14 @@ class Parcel:
 
 
 def forget_classes() -> None:
-    """Otherwise cloudpickle hands back the class of the last run, with all that it has gathered."""
+    """Or else cloudpickle would give a run the class object that the last run has changed.
+
+    It has no public way to do this, so pyproject.toml bounds its version and a test guards it.
+    """
     cloudpickle.cloudpickle._DYNAMIC_CLASS_TRACKER_BY_ID.clear()
 
 
-def pack(value: Any, title: str) -> Parcel:
+def pack(value: Any, title: str) -> PackedObject:
     written = io.BytesIO()
     describer = Describer(written)
     describer.dump(value)
@@ -66,9 +70,19 @@ def pack(value: Any, title: str) -> Parcel:
     content = io.BytesIO()
     Packer(content).dump((value, [(f, annotated_with(f)) for f in functions], sources))
     digest = hashlib.sha256(written.getvalue()).hexdigest()
-    return Parcel(
+    return PackedObject(
         title, content.getvalue(), digest, frozenset(describer.imports), bool(describer.inside)
     )
+
+
+class Unpacker(pickle.Unpickler):
+    def persistent_load(self, module: str) -> Any:
+        return import_module(module).value
+
+
+def unpack(packed: bytes) -> Any:
+    """Open a pickle that refers to packed objects by the names of their modules."""
+    return Unpacker(io.BytesIO(packed)).load()
 
 
 def annotated_with(function: FunctionType) -> dict[str, Any]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from zoo.config import schema
-from zoo.config.document import Place
-from zoo.config.plugin_files import Plugins
+from zoo.config.document import KeyPath
+from zoo.config.plugin_files import PluginFiles
 from zoo.config.wrappers import Placed
 from zoo.environments.checks.digests import Digests, differing
 from zoo.environments.checks.trials import MORE_SECONDS, Faulty, Stack
@@ -17,7 +17,7 @@ from zoo.environments.registrations import find_env, pending_registrars
 from zoo.environments.true_values import function_paths
 from zoo.interface.errors import BadInput
 from zoo.planning import env_questions
-from zoo.planning.env_check_process import Context, Crashed, Inspector
+from zoo.planning.env_check_process import Context, Crashed, EnvCheckProcess
 from zoo.planning.env_questions import Problematic, Registered
 from zoo.provenance.keys import plain
 from zoo.records.spec import Budget, DatasetSpec, EnvSpec, Handling, Prediction, RunSpec, Score
@@ -32,7 +32,7 @@ SECOND_INSTANCE = 10  # times what the first took, and as many seconds: then a s
 class CheckedEnv:
     """A matchup's environments, for training and for scoring."""
 
-    place: Place
+    place: KeyPath
     context: Context
     spec: EnvSpec
     eval_spec: EnvSpec
@@ -51,13 +51,13 @@ class CheckedEnv:
 class EnvChecker:
     """Its methods report to the document and return None on a fault, or raise Crashed."""
 
-    def __init__(self, plugins: Plugins, inspector: Inspector) -> None:
+    def __init__(self, plugins: PluginFiles, inspector: EnvCheckProcess) -> None:
         self.plugins, self.inspector = plugins, inspector
         self.document, self.registry = plugins.document, plugins.registry
 
-    def check(self, place: Place, matchup: schema.Matchup) -> CheckedEnv | None:
+    def check(self, place: KeyPath, config: schema.MatchupConfig) -> CheckedEnv | None:
         try:
-            return self.describe(place, matchup)
+            return self.describe(place, config)
         except Problematic as error:
             for at, problem in error.problems.items():
                 self.document.report((*place, *at), problem)
@@ -65,25 +65,25 @@ class EnvChecker:
             self.document.report((*place, "env"), str(error))
         return None
 
-    def describe(self, place: Place, matchup: schema.Matchup) -> CheckedEnv:
-        imports_code = ":" in matchup.env or pending_registrars(matchup.env)
-        name = matchup.env if imports_code else find_env(matchup.env)[0]
+    def describe(self, place: KeyPath, config: schema.MatchupConfig) -> CheckedEnv:
+        imports_code = ":" in config.env or pending_registrars(config.env)
+        name = config.env if imports_code else find_env(config.env)[0]
         bare = name.rpartition(":")[2].casefold()
         found = (v for k, v in self.registry.registrars.items() if k.casefold() == bare)
         if len(registrars := next(found, [])) > 1:
             plugins = " and ".join(map(str, registrars))
             raise BadInput(f"'{name}' is registered by {plugins}. Rename one.")
-        context = self.context(name, matchup, {plugin.module for plugin in registrars})
+        context = self.context(name, config, {plugin.module for plugin in registrars})
         ask = self.inspector.ask
         registered = ask(context, env_questions.registered, name, 0)
         self.require_same_imports(context, name, registered)
 
-        limit = matchup.max_episode_steps or registered.limit
-        spec = EnvSpec(registered.id, matchup.env_kwargs, limit or NO_LIMIT, matchup.action_masks)
-        eval_spec = replace(spec, kwargs={**matchup.env_kwargs, **matchup.eval_env_kwargs})
+        limit = config.max_episode_steps or registered.limit
+        spec = EnvSpec(registered.id, config.env_kwargs, limit or NO_LIMIT, config.action_masks)
+        eval_spec = replace(spec, kwargs={**config.env_kwargs, **config.eval_env_kwargs})
         training = scoring = ask(context, env_questions.built, spec, "env_kwargs", spec.kwargs)
         if held_out := self.differ(spec.kwargs, eval_spec.kwargs):
-            own = matchup.eval_env_kwargs
+            own = config.eval_env_kwargs
             scoring = ask(context, env_questions.built, eval_spec, "eval_env_kwargs", own)
             if (before := list(training.interface[:2])) != (after := list(scoring.interface[:2])):
                 change = f"from {tuple(before)} to {tuple(after)}"
@@ -119,7 +119,7 @@ class EnvChecker:
         objects = [self.inspector.objects.pack(each)[1] for each in (first, second)]
         return bool(plain(first) != plain(second) or objects[0] != objects[1])
 
-    def context(self, name: str, matchup: schema.Matchup, registrars: set[str]) -> Context:
+    def context(self, name: str, config: schema.MatchupConfig, registrars: set[str]) -> Context:
         registry, objects, local = self.registry, self.inspector.objects, self.plugins.local
         answering = (hook for hook in registry.hooks if hook.name in ("zoo_model", "zoo_twin"))
         askers = {hook.plugin for hook in answering}
@@ -129,16 +129,16 @@ class EnvChecker:
         parcel = objects.registrations.get(name)
         shipped = [parcel] if parcel and not registrars else []
         lister = registry.environments.get(name)
-        options = [matchup.env_kwargs, matchup.eval_env_kwargs]
+        options = [config.env_kwargs, config.eval_env_kwargs]
         is_ours = (
             lister is not None
             and all(
                 each.is_built_in for each in (lister, *askers, *registry.registrars.get(name, []))
             )
             and not (plugins or objects.pack(options)[1])
-            and not any(local.parcels[each].has_code for each in shipped)
+            and not any(local.packed_objects[each].has_code for each in shipped)
         )
-        return Context(name, (*shipped, *plugins), matchup.patience, is_ours)
+        return Context(name, (*shipped, *plugins), config.patience, is_ours)
 
     def require_same_imports(self, context: Context, name: str, first: Registered) -> None:
         """Each run imports local code anew, and each worker imports installed code."""

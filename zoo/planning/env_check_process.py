@@ -14,18 +14,18 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import cloudpickle
 
-from zoo.config.python_objects import Objects, unpack
+from zoo.config.python_objects import Objects
 from zoo.importing import patches
-from zoo.importing.serialisation import forget_classes
+from zoo.importing.serialisation import forget_classes, unpack
 from zoo.interface.errors import BadInput
-from zoo.planning.env_questions import Pulse
-from zoo.processes.child import SET_UP_ALLOWANCE, Child, Gone, connect
+from zoo.planning.env_questions import Heartbeat
+from zoo.processes.child import SET_UP_ALLOWANCE, Child, ChildEnded, connect
 from zoo.registry.plugins import Registry
 from zoo.seeding.streams import own_globals, seed_globals
 
 P = ParamSpec("P")
 T = TypeVar("T")
-Question = Callable[Concatenate[Registry, Pulse, P], T]
+Question = Callable[Concatenate[Registry, Heartbeat, P], T]
 
 NOTICE = 30  # seconds, after which the user is told what takes so long
 MAX_LOG = 100_000  # bytes, from the end of what a process printed
@@ -47,7 +47,7 @@ class Context:
     is_ours: bool  # whether only zoo's and Gymnasium's own Python code will run
 
 
-class Inspector(contextlib.AbstractContextManager["Inspector"]):
+class EnvCheckProcess(contextlib.AbstractContextManager["EnvCheckProcess"]):
     """Local code is imported anew for each question, as it is for each run."""
 
     def __init__(self, registry: Registry, objects: Objects, answers: dict[bytes, Any]) -> None:
@@ -81,7 +81,7 @@ class Inspector(contextlib.AbstractContextManager["Inspector"]):
             while message is None:
                 child.deadline = time.monotonic() + context.patience + allowance, hung
                 message, allowance = child.receive(), 0
-        except Gone as death:
+        except ChildEnded as death:
             assert self.log is not None
             log = self.log.read_bytes()[-MAX_LOG:].decode(errors="replace")
             self.restart()

@@ -1,6 +1,6 @@
 """Questions about a matchup's environment that only running its code can answer.
 
-Each is a function of a registry, a sign of life and its own arguments. `Inspector` asks them.
+Each is a function of a registry, a sign of life and its own arguments. `EnvCheckProcess` asks them.
 """
 
 import contextlib
@@ -22,7 +22,7 @@ from zoo.environments.checks.trials import Alone, Stack, Together, Trials
 from zoo.environments.making import ask_about, constructing, layers, make
 from zoo.environments.registrations import creator_of, find_env
 from zoo.environments.spaces import adapt_observations
-from zoo.environments.task import Interface
+from zoo.environments.task import EnvSpaces
 from zoo.environments.true_values import find_truth
 from zoo.importing.process_state import makers_of
 from zoo.interface.agent import Form
@@ -31,7 +31,7 @@ from zoo.provenance.keys import plain
 from zoo.records.spec import EnvSpec, Prediction, RunSpec
 from zoo.registry.plugins import Registry
 
-Pulse = Callable[[], None]
+Heartbeat = Callable[[], None]
 Problems = dict[tuple[str, ...], str]  # by their place in the matchup
 
 
@@ -56,7 +56,7 @@ class Registered:
 class Built:
     """An environment with one set of options, and what plugins offer in its place."""
 
-    interface: Interface
+    interface: EnvSpaces
     modules: frozenset[str]  # the code behind it, its model and its twin
     n_states: int | None  # of its model
     has_masks: bool  # in its model
@@ -66,7 +66,7 @@ class Built:
     drawn: str | None = None  # an attribute that depends on the seed, if there is a twin
 
 
-def registered(registry: Registry, pulse: Pulse, name: str, attempt: int) -> Registered:
+def registered(registry: Registry, pulse: Heartbeat, name: str, attempt: int) -> Registered:
     """`attempt` only tells repeated questions apart."""
     try:
         env_id, found = find_env(name)
@@ -85,7 +85,7 @@ def registered(registry: Registry, pulse: Pulse, name: str, attempt: int) -> Reg
 
 
 def built(
-    registry: Registry, pulse: Pulse, spec: EnvSpec, key: str, own: Mapping[str, Any]
+    registry: Registry, pulse: Heartbeat, spec: EnvSpec, key: str, own: Mapping[str, Any]
 ) -> Built:
     """`own` are the options that stand under `key`."""
     creator = creator_of(find_env(spec.id)[1])
@@ -119,7 +119,7 @@ def build(registry: Registry, spec: EnvSpec, seed: int) -> tuple[Built, Digests]
         modules.update(plugin.module for plugin in (modeller, twin_maker) if plugin)
         modules.update([] if twin is None else [type(twin).__module__])
         found = Built(
-            Interface.of(env),
+            EnvSpaces.of(env),
             frozenset(modules),
             n_states=model.n_states if model else None,
             has_masks=bool(model) and model.masks is not None,
@@ -132,7 +132,7 @@ def build(registry: Registry, spec: EnvSpec, seed: int) -> tuple[Built, Digests]
 
 
 def prediction_problem(
-    registry: Registry, pulse: Pulse, spec: EnvSpec, prediction: Prediction
+    registry: Registry, pulse: Heartbeat, spec: EnvSpec, prediction: Prediction
 ) -> str | None:
     try:
         with constructing(0), make(spec) as env:
@@ -143,18 +143,18 @@ def prediction_problem(
     return None
 
 
-def stack(registry: Registry, pulse: Pulse, spec: RunSpec) -> Stack:
+def stack(registry: Registry, pulse: Heartbeat, spec: RunSpec) -> Stack:
     return Trials(spec, pulse).stack()
 
 
-def alone(registry: Registry, pulse: Pulse, spec: RunSpec) -> Alone | None:
+def alone(registry: Registry, pulse: Heartbeat, spec: RunSpec) -> Alone | None:
     """None if the environment cannot be made again. That is left to fail its runs."""
     with contextlib.suppress(Exception, SystemExit):
         return Trials(spec, pulse).alone()
     return None
 
 
-def together(registry: Registry, pulse: Pulse, spec: RunSpec) -> Together | None:
+def together(registry: Registry, pulse: Heartbeat, spec: RunSpec) -> Together | None:
     """None if two instances cannot live side by side."""
     with contextlib.suppress(Exception, SystemExit):
         return Trials(spec, pulse).together()

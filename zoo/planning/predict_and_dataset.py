@@ -17,19 +17,19 @@ EXCLUDES = {
 
 
 def check_modes(
-    checker: EnvChecker, matchup: schema.Matchup, checked: CheckedEnv
+    checker: EnvChecker, config: schema.MatchupConfig, checked: CheckedEnv
 ) -> CheckedEnv | None:
     """The environment with what these keys add to it, or None if one is faulty."""
     for key, check in {"predict": check_prediction, "dataset": check_dataset}.items():
-        if not getattr(matchup, key):
+        if not getattr(config, key):
             continue
         try:
             for other in EXCLUDES[key]:
-                if getattr(matchup, other):
+                if getattr(config, other):
                     raise BadInput(f"it cannot be combined with '{other}'. Remove one")
-            if matchup.metric == "online":
+            if config.metric == "online":
                 raise BadInput("it leaves no 'online' score to rank by. Use 'final' or 'auc'")
-            checked = check(checker, matchup, checked)
+            checked = check(checker, config, checked)
         except Crashed:
             raise
         except Exception as error:
@@ -40,22 +40,24 @@ def check_modes(
 
 
 def check_prediction(
-    checker: EnvChecker, matchup: schema.Matchup, checked: CheckedEnv
+    checker: EnvChecker, config: schema.MatchupConfig, checked: CheckedEnv
 ) -> CheckedEnv:
-    assert matchup.predict is not None
+    assert config.predict is not None
     if checked.n_states is None:
         raise BadInput(
             "exact values need a finite model, and no plugin has one of this environment"
         )
-    if problem := checker.prediction_problem(checked, matchup.predict):
+    if problem := checker.prediction_problem(checked, config.predict):
         raise BadInput(problem)
     return checked
 
 
-def check_dataset(checker: EnvChecker, matchup: schema.Matchup, checked: CheckedEnv) -> CheckedEnv:
-    path = (checker.document.folder / Path(matchup.dataset or "").expanduser()).absolute()
+def check_dataset(
+    checker: EnvChecker, config: schema.MatchupConfig, checked: CheckedEnv
+) -> CheckedEnv:
+    path = (checker.document.folder / Path(config.dataset or "").expanduser()).absolute()
     columns, digest = dataset_files.read(path)
     rows = len(columns["reward"])
-    if matchup.steps and matchup.steps < rows:
+    if config.steps and config.steps < rows:
         raise BadInput(f"'steps' must be at least its {rows:,} rows, or some would go unseen")
     return replace(checked, recording=columns, dataset=DatasetSpec(str(path), digest, rows))

@@ -1,4 +1,4 @@
-"""Whether an agent can play a matchup and, if so, the description and key of its runs."""
+"""The description and the key of each entry's runs."""
 
 import pkgutil
 import sys
@@ -6,38 +6,38 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from zoo.config.agents import Entry
-from zoo.config.plugin_files import Plugins
+from zoo.config.agents import EntryConfig
+from zoo.config.plugin_files import PluginFiles
 from zoo.config.python_objects import Objects
 from zoo.environments import true_values
 from zoo.environments.checks.trials import Stack
-from zoo.environments.dataset_conversion import check_columns
 from zoo.environments.task import task_for
 from zoo.importing.process_state import modules_in
-from zoo.interface.agent import Agent, Planner, Predictor, SelfTrainingAgent, honours_masks
+from zoo.interface.agent import Planner, SelfTrainingAgent, honours_masks
 from zoo.interface.errors import Unsuitable
 from zoo.interface.parameters import resolve
+from zoo.planning.compatibility import require_compatible
 from zoo.planning.env_check import CheckedEnv
-from zoo.provenance.keys import ENGINE, Origin, hashed, origin_of, plain, settings_of
-from zoo.records.matchup import Contestant
-from zoo.records.spec import Budget, RunSpec
-
-MAX_PLAN = 500_000_000  # a planner's actions: the episode limit times the states
+from zoo.provenance.keys import ENGINE, Provenance, hashed, plain, provenance_of, settings_of
+from zoo.records.matchup import Entry
+from zoo.records.spec import Budget, PackedSpec, RunSpec
 
 
-class Compatibility:
+class RunSpecs:
     """Gathers the runs that a plan holds, by key."""
 
-    def __init__(self, plugins: Plugins, objects: Objects, engine: str) -> None:
+    def __init__(self, plugins: PluginFiles, objects: Objects, engine: str) -> None:
         self.plugins, self.objects, self.engine = plugins, objects, engine
         self.sources, self.local = plugins.sources, plugins.local
         self.specs: dict[str, RunSpec] = {}
-        self.packed: dict[str, bytes] = {}
-        self.origins: dict[str, list[Origin]] = {}  # a file can describe one run in several ways
+        self.packed: dict[str, PackedSpec] = {}
+        self.provenances: dict[
+            str, list[Provenance]
+        ] = {}  # a file can describe one run in several ways
 
-    def admit(
-        self, entry: Entry, checked: CheckedEnv, stack: Stack, template: RunSpec
-    ) -> Contestant:
+    def add_entry(
+        self, entry: EntryConfig, checked: CheckedEnv, stack: Stack, template: RunSpec
+    ) -> Entry:
         """`stack` is the environment in the entry's wrappers. Raises if the pair cannot work."""
         assert entry.agent is not None
         cls, wrappers = entry.agent.cls, tuple(wrapper for wrapper, _ in entry.wrappers)
@@ -49,26 +49,24 @@ class Compatibility:
         if unmasked:
             bare = (replace(each, masked=False) for each in (spec.env, spec.eval_env))
             spec = replace(spec, env=next(bare), eval_env=next(bare))
-        check_role(cls, checked, stack, spec)
-        if spec.dataset and len(spec.wrappers) > len(template.wrappers):
-            raise Unsuitable("a file's steps do not pass through wrappers. Remove the agent's own")
+        require_compatible(cls, checked, stack, spec, template)
         task = task_for(cls, stack.interface, spec, checked.n_states)[0]
         params = resolve(cls, task, entry.given)
 
         modules = {*(base.__module__ for base in cls.__mro__), *cls.modules(params)}
         if self.local.owns(provider := entry.agent.plugin.module):
             modules.add(provider)
-        if provider in self.local.parcels:
+        if provider in self.local.packed_objects:
             spec = replace(spec, plugins=(provider,))
         stepped = wrappers or spec.score or spec.env.masked or issubclass(cls, SelfTrainingAgent)
-        origin = self.enter(spec, params, checked, modules, on_twin=not stepped)
-        return Contestant(
+        provenance = self.add(spec, params, checked, modules, on_twin=not stepped)
+        return Entry(
             label=entry.label,
             agent=spec.agent,
-            params=origin.params,
-            versions=origin.versions,
+            params=provenance.params,
+            versions=provenance.versions,
             reference=issubclass(cls, Planner),
-            key=origin.key,
+            key=provenance.key,
             unmasked=unmasked,
             family=entry.family,
             varied=plain({name: entry.given[name] for name in entry.grid}),
@@ -77,7 +75,7 @@ class Compatibility:
             note=cls.note(params),
         )
 
-    def survey(self, checked: CheckedEnv, stack: Stack, template: RunSpec) -> str:
+    def add_survey(self, checked: CheckedEnv, stack: Stack, template: RunSpec) -> str:
         """The key of the run that measures the environment, whatever the budget."""
         spec = RunSpec("", {}, template.env, template.eval_env, Budget(1), survey=True)
         kept = ["score", "prediction", "final_episodes", "timeout", "patience", "files"]
@@ -85,7 +83,7 @@ class Compatibility:
         if not (stack.passive and checked.n_states) or template.score:  # else the model tells
             kept.append("wrappers")
         spec = replace(spec, **{name: getattr(template, name) for name in kept})
-        return self.enter(spec, {}, checked, set(), on_twin=True).key
+        return self.add(spec, {}, checked, set(), on_twin=True).key
 
     def identity(self, checked: CheckedEnv, template: RunSpec) -> dict[str, Any]:
         """What two matchups must share for their rows to stand on one board."""
@@ -104,7 +102,9 @@ class Compatibility:
         return {*self.environment_modules(spec, checked), *named, *self.objects.pack(spec)[1]}
 
     def environment_modules(self, spec: RunSpec, checked: CheckedEnv) -> set[str]:
-        shipped = [each for each in self.shipped(checked) if self.local.parcels[each].has_code]
+        shipped = [
+            each for each in self.shipped(checked) if self.local.packed_objects[each].has_code
+        ]
         given = self.objects.pack([spec.env, spec.eval_env])[1]
         return {*checked.modules, *self.plugins.ambient, *shipped, *given}
 
@@ -113,14 +113,14 @@ class Compatibility:
         module = self.objects.registrations.get(checked.spec.id)
         return [module] if module and not checked.registrars else []
 
-    def enter(
+    def add(
         self,
         spec: RunSpec,
         params: Mapping[str, Any],
         checked: CheckedEnv,
         modules: Iterable[str],
         on_twin: bool,
-    ) -> Origin:
+    ) -> Provenance:
         roots = {ENGINE, *modules, *self.behind(spec, checked)}
         code = self.sources.fingerprint(frozenset(roots))
         facts = {f"the registration of {spec.env.id}": checked.registration}
@@ -129,10 +129,12 @@ class Compatibility:
         facts["how its instances are handled"] = vars(spec.handling)
         if spec.score:  # which chooses between a policy's mode and its distribution
             facts["the score's goal"] = {"goal": spec.score.goal}
-        if parcels := self.objects.pack(spec)[1]:  # two could trade places, and keep their names
-            facts["the Python objects"] = {"in order": parcels}
-        origin = origin_of(spec, params, code, facts)
-        if (key := origin.key) not in self.specs:
+        if packed_objects := self.objects.pack(spec)[
+            1
+        ]:  # two could trade places, and keep their names
+            facts["the Python objects"] = {"in order": packed_objects}
+        provenance = provenance_of(spec, params, code, facts)
+        if (key := provenance.key) not in self.specs:
             files = self.plugins.needed(roots | checked.registrars)
             behind, shipped = self.environment_modules(spec, checked), self.shipped(checked)
             self.specs[key] = spec = replace(
@@ -143,9 +145,14 @@ class Compatibility:
                 uses_torch="torch" in code.versions,
                 env_modules=tuple(sorted(filter(self.local.owns, behind))),
             )
-            self.packed[key] = self.objects.pack(spec)[0]
-        self.origins.setdefault(key, []).append(origin)
-        return origin
+            self.packed[key] = PackedSpec(
+                self.objects.pack(spec)[0],
+                spec.timeout,
+                spec.patience,
+                spec.handling.shares_simulator,
+            )
+        self.provenances.setdefault(key, []).append(provenance)
+        return provenance
 
 
 def modules_behind(path: str) -> set[str]:
@@ -154,25 +161,3 @@ def modules_behind(path: str) -> set[str]:
     prefixes = (".".join(parts[:n]) for n in range(len(parts) - 1, 0, -1))
     named = next(prefix for prefix in prefixes if prefix in sys.modules)
     return {named, *modules_in(found)}
-
-
-def check_role(cls: type[Agent], checked: CheckedEnv, stack: Stack, spec: RunSpec) -> None:
-    if issubclass(cls, Predictor) and not spec.prediction:
-        raise Unsuitable("it estimates a given policy's values, so the matchup needs 'predict'")
-    if spec.prediction and not issubclass(cls, Predictor):
-        raise Unsuitable("it learns a policy, and this matchup has 'predict'")
-    if spec.prediction and spec.wrappers:
-        raise Unsuitable("exact values come from the model, which knows nothing of 'wrappers'")
-    if issubclass(cls, Planner):
-        if checked.n_states is None:
-            raise Unsuitable("it plans on a finite model, and no plugin has one for this matchup")
-        if spec.wrappers or spec.score:
-            raise Unsuitable("it plans on the model, which knows nothing of 'wrappers' or 'score'")
-        if checked.n_states * spec.env.max_episode_steps > MAX_PLAN:
-            raise Unsuitable(f"states × max_episode_steps is over {MAX_PLAN:,}, too large a plan")
-    elif checked.recording is not None:
-        if not cls.learns_offline:
-            raise Unsuitable("it learns only from its own actions, and this matchup has 'dataset'")
-        if stack.learns:
-            raise Unsuitable("a wrapper that learns would see no steps, as they come from a file")
-        check_columns(checked.recording, stack.interface)

@@ -33,7 +33,7 @@ TICK = 0.25  # seconds between looks at a child
 SCARCE, GREEDY = 0.03, 0.1  # shares of the machine's memory: left free, and held by one child
 
 
-class Gone(Exception):
+class ChildEnded(Exception):
     """The child has ended. The message says how."""
 
 
@@ -73,9 +73,11 @@ class Child:
             self.process.stdout.close()
             status = self.process.wait()
         if status >= 0:
-            raise Gone(self.verdict or f"its process exited with status {status}")
+            raise ChildEnded(self.verdict or f"its process exited with status {status}")
         hint = ", perhaps for want of memory" if status == -9 else ""
-        raise Gone(self.verdict or f"its process died of {signal.Signals(-status).name}{hint}")
+        raise ChildEnded(
+            self.verdict or f"its process died of {signal.Signals(-status).name}{hint}"
+        )
 
     def kill(self, verdict: str = "it was stopped") -> None:
         if self.process.poll() is None:

@@ -89,8 +89,8 @@ class Sources:
         return package is not None and not library_versions(top, package.origin)
 
     def title(self, module: str) -> str:
-        if module in self.local.parcels:
-            return self.local.parcels[module].title
+        if module in self.local.packed_objects:
+            return self.local.packed_objects[module].title
         path = self.local.files.get(module)
         return self.local.relative(path) if path else module
 
@@ -111,7 +111,7 @@ class Sources:
 
     def _read(self, name: str) -> tuple[str, set[str]] | None:
         """A module's digest and its imports."""
-        if parcel := self.local.parcels.get(name):
+        if parcel := self.local.packed_objects.get(name):
             return parcel.digest, set(parcel.imports)
         spec = self.locate(name)
         if spec is None or not spec.origin or not spec.has_location:

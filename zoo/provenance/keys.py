@@ -18,7 +18,7 @@ ENGINE = "zoo.engine.run"
 
 
 @dataclass(frozen=True)
-class Origin:
+class Provenance:
     """What a key was made from. The store keeps it, to say what has changed since."""
 
     settings: dict[str, Any]  # what the matchup file decides, by the names that it uses
@@ -32,7 +32,7 @@ class Origin:
         return hashed({**vars(self), "settings": {**self.settings, "given": None}})
 
     @property
-    def lineage(self) -> str:
+    def settings_hash(self) -> str:
         """The same for runs that the file describes alike, whatever the code behind them."""
         return hashed(self.settings)
 
@@ -88,9 +88,9 @@ def settings_of(spec: RunSpec) -> dict[str, Any]:
     return dict(plain(settings))
 
 
-def origin_of(
+def provenance_of(
     spec: RunSpec, params: Mapping[str, Any], code: Fingerprint, facts: Mapping[str, Any]
-) -> Origin:
+) -> Provenance:
     """`facts` are further things that count as code, by a name that a message can use."""
     more = {name: hashed(plain(fact)) for name, fact in facts.items()}
-    return Origin(settings_of(spec), plain(params), code.versions, {**code.digests, **more})
+    return Provenance(settings_of(spec), plain(params), code.versions, {**code.digests, **more})

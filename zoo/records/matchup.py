@@ -9,7 +9,7 @@ from zoo.interface.errors import BadInput, suggest
 
 
 @dataclass(frozen=True)
-class Contestant:
+class Entry:
     label: str
     agent: str
     params: dict[str, Any]
@@ -26,7 +26,7 @@ class Contestant:
 
 
 @dataclass(frozen=True)
-class Contest:
+class Matchup:
     name: str
     env: str
     budget: int
@@ -38,29 +38,27 @@ class Contest:
     goal: str
     baseline: str | None
     seeds: list[int]
-    contestants: list[Contestant]
+    entries: list[Entry]
     held_out: bool = False  # whether the environment that scores differs from the one that trains
     reference: float | None = None  # the score that the file says counts as 1, across matchups
     survey: str | None = None  # the key of the run, on seed 0, that measures the environment itself
     #: What must be equal for two boards' matchups to be the same, by the names that files use.
     identity: dict[str, Any] = field(default_factory=dict)
 
-    def seeds_for(self, contestant: Contestant) -> list[int]:
-        return self.seeds[: contestant.max_seeds]
+    def seeds_for(self, entry: Entry) -> list[int]:
+        return self.seeds[: entry.max_seeds]
 
 
-def find_contestant(
-    contests: list[Contest], matchup: str, agent: str
-) -> tuple[Contest, Contestant]:
-    by_name = {contest.name: contest for contest in contests}
-    if matchup not in by_name:
-        raise BadInput(f"there is no matchup '{matchup}'. {suggest(matchup, by_name)}")
-    rows = by_name[matchup].contestants
+def find_entry(matchups: list[Matchup], name: str, agent: str) -> tuple[Matchup, Entry]:
+    by_name = {matchup.name: matchup for matchup in matchups}
+    if name not in by_name:
+        raise BadInput(f"there is no matchup '{name}'. {suggest(name, by_name)}")
+    rows = by_name[name].entries
     alike = [each for each in rows if each.label.casefold() == agent.casefold()]
     if not alike:
         hint = suggest(agent, (each.label for each in rows))
-        raise BadInput(f"'{matchup}' has no agent '{agent}'. {hint}")
-    return by_name[matchup], min(alike, key=lambda each: each.label != agent)
+        raise BadInput(f"'{name}' has no agent '{agent}'. {hint}")
+    return by_name[name], min(alike, key=lambda each: each.label != agent)
 
 
 def written(value: Any) -> str:

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import cloudpickle
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -27,7 +27,7 @@ def readable_policy(policy: Any) -> Any:
     return policy
 
 
-Policy = Annotated[Any, AfterValidator(readable_policy)]
+PolicyConfig = Annotated[Any, AfterValidator(readable_policy)]
 
 
 class Prediction(BaseModel):
@@ -35,8 +35,8 @@ class Prediction(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
-    policy: Policy
-    behaviour: Policy | None = None
+    policy: PolicyConfig
+    behaviour: PolicyConfig | None = None
     gamma: Annotated[float, Field(ge=0, le=1)] = 1.0
 
 
@@ -111,8 +111,15 @@ class RunSpec:
     env_plugins: tuple[str, ...] = ()  # those of them that are behind the environment
     modules: frozenset[str] = frozenset()  # those whose content is in the key
     uses_torch: bool = False
-    env_modules: tuple[
-        str, ...
-    ] = ()  # the local ones behind the environment, its model or its twin
+    env_modules: tuple[str, ...] = ()  # the local ones behind the environment and its stand-ins
     always_converts: bool = False  # as format 1 did, whose stored policies rest on that
     survey: bool = False  # no agent is trained: the run measures the environment itself
+
+
+class PackedSpec(NamedTuple):
+    """A pickled `RunSpec`. Opening it may run the user's code, so its limits are kept outside."""
+
+    content: bytes
+    timeout: float | None
+    patience: float
+    exclusive: bool  # no other such run may go on at the same time

@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 
 from zoo.importing.local_code import LocalCode
-from zoo.processes.child import Child, Gone, connect
+from zoo.processes.child import Child, ChildEnded, connect
 from zoo.registry.plugins import Registry
 
 TIME_LIMIT = 60  # seconds for one file
@@ -27,7 +27,7 @@ def fatal_imports(local: LocalCode, modules: Sequence[str]) -> dict[str, str]:
             child.send(module)
             try:
                 child.receive()
-            except Gone as death:
+            except ChildEnded as death:
                 fatal[module], child = str(death), None
     finally:
         if child:

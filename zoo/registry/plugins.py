@@ -36,7 +36,7 @@ class Plugin:
 
 
 @dataclass(frozen=True)
-class Provided:
+class RegisteredAgent:
     name: str
     cls: type[Agent]
     plugin: Plugin
@@ -63,8 +63,10 @@ class Registry:
     def __init__(self) -> None:
         self.plugins: dict[object, Plugin] = {}
         self.hooks: list[Hook] = []
-        self.agents: dict[str, list[Provided]] = {}  # by name in lower case; two is a clash
-        self.aliases: dict[str, list[Provided]] = {}  # the own names of those named by their path
+        self.agents: dict[str, list[RegisteredAgent]] = {}  # by name in lower case; two is a clash
+        self.aliases: dict[
+            str, list[RegisteredAgent]
+        ] = {}  # the own names of those named by their path
         self.environments: dict[str, Plugin] = {}
         self.registrars: dict[str, list[Plugin]] = {}  # by id; two is a clash
         self.warnings: list[str] = []
@@ -83,25 +85,27 @@ class Registry:
         self.warnings += [clash(found) for found in self.agents.values() if len(found) > 1]
 
     def extended(self, local: LocalCode, modules: Iterable[str]) -> Self:
-        """A copy with these local plugins and parcels too."""
+        """A copy with these local plugins and packed_objects too."""
         registry = copy.copy(self)
         vars(registry).update({name: copy.copy(part) for name, part in vars(self).items()})
         for module in modules:
-            if module in local.parcels:
+            if module in local.packed_objects:
                 registry.add_object(module, importlib.import_module(module).value)
             else:
                 file = local.relative(local.plugins[module])
                 registry.add_local(module, file, local.titles.get(module))
         return registry
 
-    def add_object(self, module: str, value: Any) -> Provided | None:
+    def add_object(self, module: str, value: Any) -> RegisteredAgent | None:
         """An agent's class or a Gymnasium registration, from a script or a notebook."""
         if isinstance(value, gymnasium.envs.registration.EnvSpec):
             gymnasium.registry[value.id] = value
             return None
         name = f"{value.__module__}.{value.__name__}"
         check_agent(value.__name__, value)
-        self.agents[name.casefold()] = [provided := Provided(name, value, Plugin(module, "Python"))]
+        self.agents[name.casefold()] = [
+            provided := RegisteredAgent(name, value, Plugin(module, "Python"))
+        ]
         return provided
 
     def add_local(self, module: str, file: str, title: str | None = None) -> None:
@@ -134,7 +138,7 @@ class Registry:
         self.environments.update(dict.fromkeys(environments, plugin))
         self.note_registrations(plugin, before)
         for name, cls in agents.items():
-            provided = Provided(name, cls, plugin)
+            provided = RegisteredAgent(name, cls, plugin)
             if plugin.title:
                 by_path = plugin.title if len(agents) == 1 else f"{plugin.title}/{name}"
                 provided = replace(provided, name=by_path)
@@ -157,11 +161,11 @@ class Registry:
         for name in own & gymnasium.registry.keys():
             append(self.registrars, name, plugin)
 
-    def all_agents(self) -> Iterator[Provided]:
+    def all_agents(self) -> Iterator[RegisteredAgent]:
         for name in sorted(self.agents):
             yield from self.agents[name]
 
-    def candidates(self, name: str) -> list[Provided]:
+    def candidates(self, name: str) -> list[RegisteredAgent]:
         """`module:name` picks one of the agents that share a name."""
         module, _, bare = name.casefold().rpartition(":")
         qualified = [
@@ -173,7 +177,7 @@ class Registry:
         by_path = [each for each in found if each.plugin.title and each.name == name]
         return by_path if all(each.plugin.title for each in found) and by_path else found
 
-    def agent(self, name: str) -> Provided:
+    def agent(self, name: str) -> RegisteredAgent:
         found = self.candidates(name)
         if not found:
             raise BadInput(f"unknown agent '{name}'. {suggest(name, self.agents)}")
@@ -194,7 +198,7 @@ def append(lists: dict[str, list[Any]], name: str, item: Any) -> None:
     lists[name] = [*lists.get(name, ()), item]  # not in place: copies of a registry share lists
 
 
-def clash(found: list[Provided], name: str | None = None) -> str:
+def clash(found: list[RegisteredAgent], name: str | None = None) -> str:
     first, more = found[0], f" and {len(found) - 3} more" * (len(found) > 3)
     plugins = " and ".join(str(each.plugin) for each in found[:3]) + more
     exact = first.name if first.plugin.title else f"{first.plugin.module}:{first.name}"

@@ -8,14 +8,14 @@ from pathlib import Path
 
 from rich.console import Console
 
-from zoo.records.matchup import Contest
+from zoo.records.matchup import Matchup
 from zoo.report import table_markup, terminal
 from zoo.report.formatting import printable
 from zoo.report.merging import Merged
 from zoo.report.overall import Overall, overall
-from zoo.report.run_summaries import Source
+from zoo.report.run_summaries import ResultSource
 from zoo.report.standings import Standings, standings
-from zoo.report.table_layout import Layout, lay_out, lay_out_leagues
+from zoo.report.table_layout import Layout, lay_out, lay_out_rankings
 from zoo.store.database import open_store
 
 __all__ = ["Board", "Standings", "board", "open_results", "standings"]
@@ -37,7 +37,7 @@ class Board(list[Standings]):
         return [printable(note) for note in (*self.merging, *self.overall.notes)]
 
     def layouts(self) -> list[Layout]:
-        return [*lay_out_leagues(self.overall.leagues), *map(lay_out, self)]
+        return [*lay_out_rankings(self.overall.rankings), *map(lay_out, self)]
 
     def show(self, console: Console) -> None:
         for table in self:
@@ -54,22 +54,22 @@ class Board(list[Standings]):
         return table_markup.plain_html(self.layouts(), self.notes)
 
 
-def board(source: Source) -> Board:
+def board(source: ResultSource) -> Board:
     """The matchups of the file last run, less those that have no run yet."""
     notes = source.notes if isinstance(source, Merged) else []
-    found = (standings(source, each) for each in source.contests())
+    found = (standings(source, each) for each in source.matchups())
     return Board([t for t in found if any(row.runs or row.failed for row in t.rows)], notes)
 
 
 @contextlib.contextmanager
 def open_results(
-    folders: Sequence[Path], boards: dict[Path, list[Contest]] | None = None
-) -> Iterator[Source]:
+    folders: Sequence[Path], boards: dict[Path, list[Matchup]] | None = None
+) -> Iterator[ResultSource]:
     """One folder's store, or several merged. `boards` keeps each one's board for later calls."""
     distinct = {folder.resolve(): folder for folder in folders}.values()
     with contextlib.ExitStack() as stack:
         stores = {folder: stack.enter_context(open_store(folder)) for folder in distinct}
         if boards is not None:
             for folder, store in stores.items():
-                store.pinned = boards.setdefault(folder, store.contests())
+                store.pinned = boards.setdefault(folder, store.matchups())
         yield Merged(stores) if len(stores) > 1 else next(iter(stores.values()))

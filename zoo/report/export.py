@@ -6,15 +6,15 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from zoo.records.matchup import Contest, Contestant
+from zoo.records.matchup import Entry, Matchup
 from zoo.records.result import Point, Result
 from zoo.report import table_markup
 from zoo.report.board import Board
 from zoo.report.formatting import printable
 from zoo.report.merging import seeds_of
-from zoo.report.overall import League
+from zoo.report.overall import Ranking
 from zoo.report.page import page
-from zoo.report.run_summaries import Source, stream
+from zoo.report.run_summaries import ResultSource, stream
 
 Record = dict[str, Any]
 
@@ -29,21 +29,21 @@ def board_latex(board: Board) -> str:
 
 def board_json(board: Board) -> str:
     matchups = {
-        table.contest.name: {
-            **{k: v for k, v in vars(table.contest).items() if k not in ("name", "contestants")},
+        table.matchup.name: {
+            **{k: v for k, v in vars(table.matchup).items() if k not in ("name", "entries")},
             "optimum": table.optimum,
             "floor": table.scale.floor,
             "rows": [vars(row) for row in table.rows],
         }
         for table in board
     }
-    overall = list(map(league_record, board.overall.leagues))
+    overall = list(map(ranking_record, board.overall.rankings))
     whole = {"matchups": matchups, "overall": overall, "notes": board.notes}
     return json.dumps(whole, indent=2) + "\n"
 
 
-def league_record(league: League) -> Record:
-    agents = [place.agent for place in league.places]
+def ranking_record(ranking: Ranking) -> Record:
+    agents = [place.agent for place in ranking.places]
     rows = [
         {
             **vars(place),
@@ -51,13 +51,13 @@ def league_record(league: League) -> Record:
             "profile": profile.mean.round(9).tolist(),
         }
         for place, chances, profile in zip(
-            league.places, league.improvements, league.profiles, strict=True
+            ranking.places, ranking.improvements, ranking.profiles, strict=True
         )
     ]
-    thresholds = league.thresholds.tolist()
+    thresholds = ranking.thresholds.tolist()
     return {
-        "matchups": league.matchups,
-        "rival": league.rival,
+        "matchups": ranking.matchups,
+        "rival": ranking.rival,
         "thresholds": thresholds,
         "rows": rows,
     }
@@ -66,8 +66,8 @@ def league_record(league: League) -> Record:
 def board_csv(board: Board) -> str:
     return as_csv(
         {
-            "matchup": table.contest.name,
-            "metric": table.contest.metric,
+            "matchup": table.matchup.name,
+            "metric": table.matchup.metric,
             **vars(row),
             "errors": "; ".join(row.errors),
             "optimum": table.optimum,
@@ -79,26 +79,26 @@ def board_csv(board: Board) -> str:
 
 def overall_csv(board: Board) -> str:
     return as_csv(
-        {"matchups": "; ".join(league.matchups), **vars(place), "rival": league.rival}
-        for league in board.overall.leagues
-        for place in league.places
+        {"matchups": "; ".join(ranking.matchups), **vars(place), "rival": ranking.rival}
+        for ranking in board.overall.rankings
+        for place in ranking.places
     )
 
 
-def records(source: Source, curves: bool) -> Iterator[Record]:
+def records(source: ResultSource, curves: bool) -> Iterator[Record]:
     """The board's runs."""
-    for contest in source.contests():
-        for each in contest.contestants:
-            for results in stream(source, each.key, seeds_of(source, contest, each)):
+    for matchup in source.matchups():
+        for each in matchup.entries:
+            for results in stream(source, each.key, seeds_of(source, matchup, each)):
                 for seed, result in results.items():
-                    yield record(contest, each, seed, result, curves)
+                    yield record(matchup, each, seed, result, curves)
 
 
-def record(contest: Contest, each: Contestant, seed: int, result: Result, curves: bool) -> Record:
-    found = {"matchup": contest.name, "agent": each.label, "seed": seed, **vars(result)}
+def record(matchup: Matchup, each: Entry, seed: int, result: Result, curves: bool) -> Record:
+    found = {"matchup": matchup.name, "agent": each.label, "seed": seed, **vars(result)}
     del found["curve"], found["policy_map"], found["survey"]
     found["gauges"] = {name: values[-1] for name, values in result.gauges.items()}
-    found.update(env=contest.env, use=each.agent, params=each.params)
+    found.update(env=matchup.env, use=each.agent, params=each.params)
     found.update(versions=each.versions, stale=each.stale)
     if curves:
         found["curve"] = [

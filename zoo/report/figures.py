@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from zoo.report.board import Board
 from zoo.report.formatting import clipped, listing
 from zoo.report.map_figure import policies
-from zoo.report.overall import League
+from zoo.report.overall import Ranking
 from zoo.report.sensitivity import Sensitivity, sensitivities
 from zoo.report.standings import Standings
 from zoo.report.styles import Style, styles
@@ -56,15 +56,15 @@ def write_figures(board: Board, folder: Path, suffix: str, axis: str | None) -> 
 
 
 def figures(board: Board, axis: str | None) -> Iterator[tuple[str, Figure]]:
-    looks, leagues = styles(board), board.overall.leagues
-    titles = ["overall", *(f"overall_{i}" for i in range(2, len(leagues) + 1))]
-    for name, league in zip(titles, leagues, strict=False):
-        yield f"{name}.iqm", iqm(league, looks)
-        yield f"{name}.profiles", profiles(league, looks)
-        yield f"{name}.improvement", improvement(league)
-    names = file_names((table.contest.name for table in board), reserved=titles)
+    looks, rankings = styles(board), board.overall.rankings
+    titles = ["overall", *(f"overall_{i}" for i in range(2, len(rankings) + 1))]
+    for name, ranking in zip(titles, rankings, strict=False):
+        yield f"{name}.iqm", iqm(ranking, looks)
+        yield f"{name}.profiles", profiles(ranking, looks)
+        yield f"{name}.improvement", improvement(ranking)
+    names = file_names((table.matchup.name for table in board), reserved=titles)
     for table in board:
-        name = names[table.contest.name]
+        name = names[table.matchup.name]
         for part, figure in matchup_figures(table, looks, axis or table.axis):
             yield f"{name}.{part}", figure
 
@@ -74,7 +74,7 @@ def matchup_figures(table: Standings, looks: Looks, axis: str) -> Iterator[tuple
     caveats = {row.agent: row.caveat for row in table.rows}
 
     def plot(bands: Mapping[str, Estimate], quantity: str, levels: Mapping[str, float]) -> Figure:
-        figure, axes = blank(table.contest.name)
+        figure, axes = blank(table.matchup.name)
         lines = [(k + caveats[k], looks[k], curves[k].axes[axis], v) for k, v in bands.items()]
         draw_lines(axes, lines, levels)
         axes.set(xlabel=axis, ylabel=clipped(quantity))
@@ -86,7 +86,7 @@ def matchup_figures(table: Standings, looks: Looks, axis: str) -> Iterator[tuple
 
     for series, part, words in (("score", "curves", ""), ("online", "online", " in training")):
         if bands := {k: each.scores[series] for k, each in curves.items() if series in each.scores}:
-            yield part, plot(bands, table.contest.score + words, table.scale.levels)
+            yield part, plot(bands, table.matchup.score + words, table.scale.levels)
     if curves:
         yield "seeds", seeds(table, looks)
     grids = list(sensitivities(table))
@@ -145,12 +145,12 @@ def draw_lines(
 
 
 def sensitivity(table: Standings, grid: Sensitivity, looks: Looks) -> Figure:
-    figure, axes = blank(table.contest.name)
+    figure, axes = blank(table.matchup.name)
     axes.set_xscale("log" if grid.log else "linear")
     axes.xaxis.set_major_formatter("{x:g}")
     lines = [(title, looks[first], xs, band) for title, (first, xs, band) in grid.lines.items()]
     draw_lines(axes, lines, {}, markers=max(len(line[2]) for line in lines))
-    axes.set(xlabel=clipped(grid.parameter), ylabel=table.contest.metric)
+    axes.set(xlabel=clipped(grid.parameter), ylabel=table.matchup.metric)
     return figure
 
 
@@ -173,21 +173,21 @@ def strips(title: str, labels: Sequence[str], levels: Mapping[str, float]) -> tu
 def seeds(table: Standings, looks: Looks) -> Figure:
     rows = [row for row in table.rows if not row.reference]
     labels = [row.agent + row.caveat for row in rows]
-    figure, axes = strips(table.contest.name, labels, table.near_levels)
+    figure, axes = strips(table.matchup.name, labels, table.near_levels)
     for y, row in enumerate(rows):
-        scores = table.runs[row.agent].numbers[table.contest.metric]
+        scores = table.runs[row.agent].numbers[table.matchup.metric]
         spread = np.linspace(-0.3, 0.3, len(scores)) * (len(scores) > 1)
         axes.scatter(scores, y + spread, 16, looks[row.agent].colour, alpha=0.65, linewidth=0)
         low, mean, high = np.array([row.ci_low, row.mean, row.ci_high], np.float64)
         axes.plot([low, mean, high], [y] * 3, "k|-", linewidth=1, markevery=[1], markersize=10)
-    axes.set_xlabel(f"{table.contest.metric}: each seed, and the mean with its 95% interval")
+    axes.set_xlabel(f"{table.matchup.metric}: each seed, and the mean with its 95% interval")
     return figure
 
 
-def iqm(league: League, looks: Looks) -> Figure:
-    labels = [place.agent + place.caveat for place in league.places]
-    figure, axes = strips(listing(league.matchups), labels, league.levels)
-    for y, place in enumerate(league.places):
+def iqm(ranking: Ranking, looks: Looks) -> Figure:
+    labels = [place.agent + place.caveat for place in ranking.places]
+    figure, axes = strips(listing(ranking.matchups), labels, ranking.levels)
+    for y, place in enumerate(ranking.places):
         low, mean, high = np.array([place.ci_low, place.iqm, place.ci_high], np.float64)
         look = looks[place.agent]
         axes.plot([low, high], [y, y], "k", linewidth=1)
@@ -196,24 +196,24 @@ def iqm(league: League, looks: Looks) -> Figure:
     return figure
 
 
-def profiles(league: League, looks: Looks) -> Figure:
-    figure, axes = blank(listing(league.matchups))
-    pairs = zip(league.places, league.profiles, strict=True)
+def profiles(ranking: Ranking, looks: Looks) -> Figure:
+    figure, axes = blank(listing(ranking.matchups))
+    pairs = zip(ranking.places, ranking.profiles, strict=True)
     draw_lines(
         axes,
-        [(p.agent + p.caveat, looks[p.agent], league.thresholds, band) for p, band in pairs],
+        [(p.agent + p.caveat, looks[p.agent], ranking.thresholds, band) for p, band in pairs],
         {},
     )
     axes.set(xlabel="normalised score", ylabel="share of runs above it", ylim=(-0.03, 1.03))
     return figure
 
 
-def improvement(league: League) -> Figure:
-    labels = [clipped(place.agent) for place in league.places]
+def improvement(ranking: Ranking) -> Figure:
+    labels = [clipped(place.agent) for place in ranking.places]
     figure, axes = blank("The chance that the row beats the column", 2 + 0.3 * len(labels))
     figure.set_figwidth(max(WIDTH, 2.5 + 0.36 * len(labels)))
     own = np.eye(len(labels), dtype=bool)
-    chances = np.where(own, np.nan, league.improvements)
+    chances = np.where(own, np.nan, ranking.improvements)
     axes.pcolormesh(chances, cmap="RdBu", vmin=-0.4, vmax=1.4, edgecolors="white")
     for row, column in np.argwhere(~own):
         words = f"{chances[row, column]:.2f}"

@@ -27,7 +27,7 @@ def policies(table: Standings) -> Figure:
     down = math.ceil(len(rows) / across)
     cell = min(WIDTH / across / width, 0.5)
     figure = Figure((WIDTH, down * (cell * height * 0.95 + 0.4) + 0.85))
-    figure.suptitle(clipped(table.contest.name, 60), x=0.01, ha="left", size=10, weight="bold")
+    figure.suptitle(clipped(table.matchup.name, 60), x=0.01, ha="left", size=10, weight="bold")
     ramp = LinearSegmentedColormap.from_list("values", [styles.LOW, styles.HIGH])
     colours = ScalarMappable(Normalize(*styles.value_range(table)), ramp)
     digits = decimals([row.mean for row in table.rows])

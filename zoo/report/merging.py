@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from zoo.records.matchup import Contest, Contestant
+from zoo.records.matchup import Entry, Matchup
 from zoo.records.result import Result
-from zoo.report.run_summaries import Source
+from zoo.report.run_summaries import ResultSource
 from zoo.store.database import Store
 
 # These decide what a board's numbers mean, even where they are no part of a run.
@@ -25,18 +25,18 @@ class Merged:
     def __init__(self, sources: Mapping[Path, Store]) -> None:
         self.sources = sources
         self.notes: list[str] = []
-        self.joined: dict[str, Contest] = {}
+        self.joined: dict[str, Matchup] = {}
         self.seeds: dict[str, dict[str, list[int]]] = defaultdict(dict)  # by matchup and label
         self.editions: dict[str, list[dict[str, str]]] = defaultdict(list)  # the data, by key
         self.stored_as: dict[tuple[Path, str], str] = {}  # each folder's name for an edition
         for folder, source in sources.items():
-            contests = [self.renumbered(folder, contest) for contest in source.contests()]
-            taken = {contest.name for contest in contests}
-            self.renamed = self.renamings(contests, str(folder))
-            for contest in contests:
-                self.take(contest, str(folder), taken)
+            matchups = [self.renumbered(folder, matchup) for matchup in source.matchups()]
+            taken = {matchup.name for matchup in matchups}
+            self.renamed = self.renamings(matchups, str(folder))
+            for matchup in matchups:
+                self.take(matchup, str(folder), taken)
 
-    def contests(self) -> list[Contest]:
+    def matchups(self) -> list[Matchup]:
         return list(self.joined.values())
 
     def results(self, key: str, seeds: Iterable[int]) -> dict[int, Result]:
@@ -52,26 +52,26 @@ class Merged:
                 )
         return {seed: found[seed] for seed in seeds if seed in found}
 
-    def renamings(self, contests: Sequence[Contest], folder: str) -> dict[str, str]:
+    def renamings(self, matchups: Sequence[Matchup], folder: str) -> dict[str, str]:
         """A label stays one agent in all of a folder's matchups, as rankings go by label."""
         names: dict[str, str] = {}
-        for contest in contests:
-            if known := self.match(contest, {each.name for each in contests}):
-                labels = {each.key: each.label for each in known.contestants}
-                pairs = {(each.key, each.label) for each in known.contestants}
-                for each in (e for e in contest.contestants if (e.key, e.label) not in pairs):
+        for matchup in matchups:
+            if known := self.match(matchup, {each.name for each in matchups}):
+                labels = {each.key: each.label for each in known.entries}
+                pairs = {(each.key, each.label) for each in known.entries}
+                for each in (e for e in matchup.entries if (e.key, e.label) not in pairs):
                     if each.key in labels:
                         names.setdefault(each.label, labels[each.key])
                     elif each.label in labels.values():
                         names[each.label] = f"{each.label} ({folder})"
         return names
 
-    def renumbered(self, folder: Path, contest: Contest) -> Contest:
-        contestants = [replace(e, key=self.edition(folder, e.key)) for e in contest.contestants]
-        survey = contest.survey and self.edition(folder, contest.survey)
+    def renumbered(self, folder: Path, matchup: Matchup) -> Matchup:
+        entries = [replace(e, key=self.edition(folder, e.key)) for e in matchup.entries]
+        survey = matchup.survey and self.edition(folder, matchup.survey)
         number = (survey or "").partition("~")[2]
-        identity = contest.identity | ({"the edition of its data": int(number)} if number else {})
-        return replace(contest, contestants=contestants, survey=survey, identity=identity)
+        identity = matchup.identity | ({"the edition of its data": int(number)} if number else {})
+        return replace(matchup, entries=entries, survey=survey, identity=identity)
 
     def edition(self, folder: Path, stored: str) -> str:
         """Each folder numbers a key's editions by itself. Here they go by the data read."""
@@ -85,34 +85,34 @@ class Merged:
         self.stored_as[folder, edition] = stored
         return edition
 
-    def match(self, contest: Contest, taken: set[str]) -> Contest | None:
+    def match(self, matchup: Matchup, taken: set[str]) -> Matchup | None:
         """`taken` holds the names that belong to the folder's own matchups."""
-        same = [each for each in self.joined.values() if facts(each) == facts(contest)]
-        renamed = [each for each in same if contest.identity and each.name not in taken]
-        return next((each for each in same if each.name == contest.name), next(iter(renamed), None))
+        same = [each for each in self.joined.values() if facts(each) == facts(matchup)]
+        renamed = [each for each in same if matchup.identity and each.name not in taken]
+        return next((each for each in same if each.name == matchup.name), next(iter(renamed), None))
 
-    def take(self, contest: Contest, folder: str, taken: set[str]) -> None:
-        match = self.match(contest, taken)
-        if match and match.name != contest.name:
-            self.notes.append(f"'{contest.name}' in {folder} is '{match.name}', and joins it.")
+    def take(self, matchup: Matchup, folder: str, taken: set[str]) -> None:
+        match = self.match(matchup, taken)
+        if match and match.name != matchup.name:
+            self.notes.append(f"'{matchup.name}' in {folder} is '{match.name}', and joins it.")
         if match is None:
-            name = unused(contest.name, folder, self.joined)
-            if name != contest.name:
-                first = self.joined[contest.name]
-                differ = differences(first.identity, contest.identity)  # in the file's own words
-                differ = differ or differences(facts(first), facts(contest))
-                self.notes.append(f"'{contest.name}' in {folder} is kept apart: {differ}.")
-            match = replace(contest, name=name, seeds=[], contestants=[], baseline=None)
+            name = unused(matchup.name, folder, self.joined)
+            if name != matchup.name:
+                first = self.joined[matchup.name]
+                differ = differences(first.identity, matchup.identity)  # in the file's own words
+                differ = differ or differences(facts(first), facts(matchup))
+                self.notes.append(f"'{matchup.name}' in {folder} is kept apart: {differ}.")
+            match = replace(matchup, name=name, seeds=[], entries=[], baseline=None)
         taken.add(match.name)
-        self.joined[match.name] = self.join(match, contest, folder)
+        self.joined[match.name] = self.join(match, matchup, folder)
 
-    def join(self, first: Contest, other: Contest, folder: str) -> Contest:
-        contestants = {each.label: each for each in first.contestants}
+    def join(self, first: Matchup, other: Matchup, folder: str) -> Matchup:
+        entries = {each.label: each for each in first.entries}
         seeds, baseline = self.seeds[first.name], first.baseline
-        for each in other.contestants:
-            label = self.label_for(each, first, folder, contestants)
-            known = contestants.setdefault(label, replace(each, label=label))
-            contestants[label] = replace(known, stale=known.stale or each.stale)
+        for each in other.entries:
+            label = self.label_for(each, first, folder, entries)
+            known = entries.setdefault(label, replace(each, label=label))
+            entries[label] = replace(known, stale=known.stale or each.stale)
             seeds[label] = union(seeds.get(label, []), other.seeds_for(each))
             if each.label == other.baseline:
                 baseline = baseline or label
@@ -125,7 +125,7 @@ class Merged:
         return replace(
             first,
             seeds=union(first.seeds, other.seeds),
-            contestants=list(contestants.values()),
+            entries=list(entries.values()),
             baseline=baseline,
             reference=other.reference if first.reference is None else first.reference,
             survey=next(filter(self.is_measured, (first.survey, other.survey)), first.survey),
@@ -135,9 +135,9 @@ class Merged:
         return survey is not None and any(r.survey for r in self.results(survey, [0]).values())
 
     def label_for(
-        self, each: Contestant, first: Contest, folder: str, known: Mapping[str, Contestant]
+        self, each: Entry, first: Matchup, folder: str, known: Mapping[str, Entry]
     ) -> str:
-        twins = [other.label for other in first.contestants if other.key == each.key]
+        twins = [other.label for other in first.entries if other.key == each.key]
         if each.label in twins:
             return each.label
         where = f"In '{first.name}', '{each.label}' from {folder}"
@@ -153,19 +153,19 @@ class Merged:
         return label
 
 
-def seeds_of(source: Source, contest: Contest, contestant: Contestant) -> list[int]:
+def seeds_of(source: ResultSource, matchup: Matchup, entry: Entry) -> list[int]:
     """In merged folders, an agent has the seeds that its own folders asked for."""
     if isinstance(source, Merged):
-        return source.seeds[contest.name][contestant.label]
-    return contest.seeds_for(contestant)
+        return source.seeds[matchup.name][entry.label]
+    return matchup.seeds_for(entry)
 
 
-def facts(contest: Contest) -> dict[str, Any]:
-    return {**{name: getattr(contest, name) for name in SETTINGS}, **contest.identity}
+def facts(matchup: Matchup) -> dict[str, Any]:
+    return {**{name: getattr(matchup, name) for name in SETTINGS}, **matchup.identity}
 
 
-def traits(contestant: Contestant) -> dict[str, Any]:
-    return {"use": contestant.agent, **contestant.params, **contestant.versions}
+def traits(entry: Entry) -> dict[str, Any]:
+    return {"use": entry.agent, **entry.params, **entry.versions}
 
 
 def differences(first: Mapping[str, Any], second: Mapping[str, Any]) -> str:

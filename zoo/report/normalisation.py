@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from zoo.records.matchup import Contest
+from zoo.records.matchup import Matchup
 from zoo.records.result import Grid, Result
-from zoo.report.run_summaries import Runs, Source, contest_sign
+from zoo.report.run_summaries import ResultSource, Runs, goal_sign
 from zoo.stats.intervals import Doubles
 
 
@@ -34,31 +34,31 @@ class Scale:
         return (scores - self.floor) / (self.ceiling - self.floor)
 
 
-def read_scale(source: Source, contest: Contest, runs: Mapping[str, Runs]) -> Scale:
-    result = source.results(contest.survey, [0]).get(0) if contest.survey else None
+def read_scale(source: ResultSource, matchup: Matchup, runs: Mapping[str, Runs]) -> Scale:
+    result = source.results(matchup.survey, [0]).get(0) if matchup.survey else None
     survey = result.survey if result else None
     optima = [] if result is None or result.optimum is None else [result.optimum]
-    for each in contest.contestants:
+    for each in matchup.entries:
         if not (each.unmasked or each.stale):  # or it may have played in another environment
             optima += [x for x in runs[each.label].numbers["optimum"][:1] if not np.isnan(x)]
     optimum, floor = float(optima[0]) if optima else None, None
     if any(each.set_aside and np.isnan(each.numbers["optimum"]).any() for each in runs.values()):
         optimum = None  # a model that one run has found wrong says nothing of it
     if survey:
-        floor = (max if contest.goal == "max" else min)([survey["random"], *survey["constants"]])
-    if contest.held_out and contest.metric == "online":
+        floor = (max if matchup.goal == "max" else min)([survey["random"], *survey["constants"]])
+    if matchup.held_out and matchup.metric == "online":
         optimum = floor = None  # they are the scoring environment's
-    ceiling = optimum if contest.reference is None else contest.reference
+    ceiling = optimum if matchup.reference is None else matchup.reference
     grid = survey["grid"] if survey else None
-    return Scale(optimum, floor, ceiling, lack(contest, result, floor, ceiling), grid)
+    return Scale(optimum, floor, ceiling, lack(matchup, result, floor, ceiling), grid)
 
 
 def lack(
-    contest: Contest, survey: Result | None, floor: float | None, ceiling: float | None
+    matchup: Matchup, survey: Result | None, floor: float | None, ceiling: float | None
 ) -> str | None:
-    if contest.score == "RMS error":
+    if matchup.score == "RMS error":
         return "it scores estimates, not policies"
-    if contest.held_out and contest.metric == "online":
+    if matchup.held_out and matchup.metric == "online":
         return "its online scores come from another environment than the one that was measured"
     if survey and survey.status != "ok":
         log = f" ({survey.log})" if survey.log else ""
@@ -67,6 +67,6 @@ def lack(
         return "it has no known optimum; give it a 'reference:' score that counts as 1"
     if floor is None:
         return "its environment has not been measured yet"
-    if contest_sign(contest) * (ceiling - floor) <= 1e-9 * abs(ceiling):
+    if goal_sign(matchup) * (ceiling - floor) <= 1e-9 * abs(ceiling):
         return f"acting blindly scores {floor:g}, which is as good as {ceiling:g}"
     return None

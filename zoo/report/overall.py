@@ -11,7 +11,7 @@ from zoo.report.standings import Standings, finite
 from zoo.stats.aggregates import Bootstrap, Duel, Sample
 from zoo.stats.intervals import Doubles, Estimate
 
-MOST_LEAGUES = 3
+MOST_RANKINGS = 3
 MOST_AGENTS = 50  # in one ranking: the best by IQM
 THRESHOLDS = 101
 # Bootstrap samples: as many as this many resampled runs allow, between the two bounds.
@@ -22,7 +22,7 @@ Played = Mapping[str, frozenset[str]]  # by agent, the matchups in which it has 
 
 
 @dataclass(frozen=True)
-class Place:
+class RankingRow:
     """An aggregate is None where it would have to average a failed run."""
 
     agent: str
@@ -45,10 +45,10 @@ class Place:
 
 
 @dataclass(frozen=True)
-class League:
+class Ranking:
     matchups: list[str]
     rival: str  # the baseline if it is here, or else the leader
-    places: list[Place]
+    places: list[RankingRow]
     entrants: int  # more than the places, if some were left off
     fewest_seeds: int
     thresholds: Doubles
@@ -59,37 +59,37 @@ class League:
 
 @dataclass(frozen=True)
 class Overall:
-    leagues: list[League]
+    rankings: list[Ranking]
     notes: list[str]  # on the matchups that are in none
 
 
 def overall(tables: Sequence[Standings]) -> Overall:
-    found = leagues(tables)
+    found = rankings(tables)
     counted = {name for each in found for name in each.matchups}
     entries = Counter(row.agent for table in tables for row in table.rows if row.contends)
     left_out: dict[str, list[str]] = defaultdict(list)
     for table in tables:
         # Only where agents meet again could anyone expect a ranking across matchups.
         again = sum(row.contends and entries[row.agent] > 1 for row in table.rows)
-        expected = again > 1 and table.scale.lack and table.contest.survey
-        if table.contest.name not in counted and (found or expected):
+        expected = again > 1 and table.scale.lack and table.matchup.survey
+        if table.matchup.name not in counted and (found or expected):
             reason = table.scale.lack or "it shares too few agents with the others"
-            left_out[reason].append(table.contest.name)
+            left_out[reason].append(table.matchup.name)
     notes = [
         f"Not in a ranking across matchups: {', '.join(v)} ({k})." for k, v in left_out.items()
     ]
     return Overall(found, notes)
 
 
-def leagues(tables: Sequence[Standings]) -> list[League]:
-    usable = {table.contest.name: table for table in tables if not table.scale.lack}
+def rankings(tables: Sequence[Standings]) -> list[Ranking]:
+    usable = {table.matchup.name: table for table in tables if not table.scale.lack}
     played: dict[str, frozenset[str]] = {}
     for name, table in usable.items():
         for row in table.rows:
             if row.contends and not row.stale:
                 played[row.agent] = played.get(row.agent, frozenset()) | {name}
     return [
-        league([table for name, table in usable.items() if name in shared], agents)
+        ranking([table for name, table in usable.items() if name in shared], agents)
         for shared, agents in shared_matchups(played)
     ]
 
@@ -103,7 +103,7 @@ def shared_matchups(played: Played) -> list[tuple[frozenset[str], list[str]]]:
     def players(shared: frozenset[str]) -> int:
         return sum(count for kind, count in kinds.items() if shared <= kind)
 
-    while waiting and len(found) < MOST_LEAGUES:
+    while waiting and len(found) < MOST_RANKINGS:
         # Give up as few matchups as possible at each step, to let more agents in.
         chain = [waiting.pop(0)]
         while fewer := [chain[-1] & kind for kind in kinds if not chain[-1] <= kind]:
@@ -118,17 +118,17 @@ def shared_matchups(played: Played) -> list[tuple[frozenset[str], list[str]]]:
 def stratum(table: Standings, agent: str) -> Doubles:
     """A run without a score is worse than any with one, so that failing can never help."""
     runs = table.runs[agent]
-    scores = table.scale.normalise(runs.numbers[table.contest.metric]).clip(-FARTHEST, FARTHEST)
+    scores = table.scale.normalise(runs.numbers[table.matchup.metric]).clip(-FARTHEST, FARTHEST)
     return np.append(np.nan_to_num(scores, nan=-np.inf), [-np.inf] * len(runs.failures))
 
 
-def league(tables: Sequence[Standings], entrants: Sequence[str]) -> League:
+def ranking(tables: Sequence[Standings], entrants: Sequence[str]) -> Ranking:
     samples = {agent: Sample([stratum(table, agent) for table in tables]) for agent in entrants}
     iqms = {agent: float(each.iqm(each.below(each.weights))) for agent, each in samples.items()}
     merit = {agent: round(iqm, 10) for agent, iqm in iqms.items()}
     agents = sorted(entrants, key=lambda agent: (-merit[agent], samples[agent].optimality_gap()))
     agents = agents[:MOST_AGENTS]
-    baselines = Counter(table.contest.baseline for table in tables).most_common()
+    baselines = Counter(table.matchup.baseline for table in tables).most_common()
     rival = next((label for label, _ in baselines if label and label in agents), agents[0])
 
     ranked = [samples[agent] for agent in agents]
@@ -155,10 +155,10 @@ def league(tables: Sequence[Standings], entrants: Sequence[str]) -> League:
         Estimate(each.profile(each.below(each.weights), thresholds), *band)
         for each, band in zip(ranked, bounds.profile, strict=True)
     ]
-    names = [table.contest.name for table in tables]
+    names = [table.matchup.name for table in tables]
     stated = any(table.scale.ceiling != table.optimum for table in tables)
     levels = {"blind play": 0.0, "reference" if stated else "optimum": 1.0}
-    return League(
+    return Ranking(
         names, rival, places, len(entrants), fewest, thresholds, profiles, chances, levels
     )
 
@@ -180,9 +180,9 @@ def improvements(samples: Sequence[Sample]) -> Doubles:
 
 def place(
     agent: str, rank: int, sample: Sample, iqm: Sequence[float], chance: Sequence[float]
-) -> Place:
+) -> RankingRow:
     failed, means = sample.failed, sample.means()
-    return Place(
+    return RankingRow(
         agent=agent,
         rank=None if finite(iqm[0]) is None else rank,
         iqm=finite(iqm[0]),

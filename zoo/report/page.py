@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike
 from zoo.report import styles
 from zoo.report.board import Board
 from zoo.report.formatting import counted, listing, number, printable
-from zoo.report.overall import League
+from zoo.report.overall import Ranking
 from zoo.report.run_summaries import thinned
 from zoo.report.sensitivity import Sensitivity, sensitivities
 from zoo.report.standings import Row, Standings
-from zoo.report.table_layout import TEXT_COLUMNS, lay_out, lay_out_leagues
+from zoo.report.table_layout import TEXT_COLUMNS, lay_out, lay_out_rankings
 from zoo.stats.intervals import Estimate
 
 # What keeps a large board's page small: its curves share so many points, and its maps so many
@@ -34,7 +34,7 @@ def page(board: Board) -> str:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.filters |= {"printable": printable, "setting": setting}
-    looks, leagues = styles.styles(board), board.overall.leagues
+    looks, rankings = styles.styles(board), board.overall.rankings
     rows = [row for table in board for row in table.rows]
     totals = [counted(len(board), "matchup"), counted(len({row.agent for row in rows}), "agent")]
     totals.append(counted(sum(row.runs + row.failed for row in rows), "run"))
@@ -43,7 +43,7 @@ def page(board: Board) -> str:
         failed=sum(row.failed for row in rows),
         missing=sum(row.missing for row in rows),
         notes=board.notes,
-        leagues=list(zip(leagues, lay_out_leagues(leagues), strict=True)),
+        rankings=list(zip(rankings, lay_out_rankings(rankings), strict=True)),
         matchups=[(table, lay_out(table), printable(headline(table))) for table in board],
         text_columns=TEXT_COLUMNS,
         data=page_data(board, looks),
@@ -62,8 +62,8 @@ def headline(table: Standings) -> str:
     if len(ranked) < 2:
         return ""
     first, digits = ranked[0], table.digits
-    baseline = f"the baseline, {table.contest.baseline}"
-    leads = first.agent == table.contest.baseline
+    baseline = f"the baseline, {table.matchup.baseline}"
+    leads = first.agent == table.matchup.baseline
     words = f"The baseline, {first.agent}," if leads else first.agent
     words += f" ranks first with {number(first.mean, digits)}"
     if level := [row.agent for row in ranked[1:] if first.letters & row.letters]:
@@ -104,12 +104,12 @@ def page_data(board: Board, looks: Mapping[str, styles.Style]) -> dict[str, Any]
         "faintest": styles.FAINTEST,
         "dark": styles.DARK,
         "arrows": np.round([styles.arrow(i / 20) for i in range(21)], 3).tolist(),
-        "leagues": list(map(league_data, board.overall.leagues)),
+        "rankings": list(map(ranking_data, board.overall.rankings)),
         "matchups": [matchup_data(table, points, cells <= CELLS) for table in board],
     }
 
 
-def league_data(league: League) -> dict[str, Any]:
+def ranking_data(ranking: Ranking) -> dict[str, Any]:
     agents = [
         {
             "label": printable(place.agent),
@@ -117,11 +117,11 @@ def league_data(league: League) -> dict[str, Any]:
             "estimate": [place.iqm, place.ci_low, place.ci_high],
             "profile": short(np.round(profile, 3)),
         }
-        for place, profile in zip(league.places, league.profiles, strict=True)
+        for place, profile in zip(ranking.places, ranking.profiles, strict=True)
     ]
     return {
-        "thresholds": short(league.thresholds),
-        "levels": list(league.levels.items()),
+        "thresholds": short(ranking.thresholds),
+        "levels": list(ranking.levels.items()),
         "agents": agents,
     }
 
@@ -140,10 +140,10 @@ def sensitivity_data(grid: Sensitivity) -> dict[str, Any]:
 
 
 def matchup_data(table: Standings, points: int, every_map: bool) -> dict[str, Any]:
-    contest = table.contest
+    matchup = table.matchup
     return {
-        "metric": contest.metric,
-        "score": printable(contest.score),
+        "metric": matchup.metric,
+        "score": printable(matchup.score),
         "axis": table.axis,
         "levels": list(table.scale.levels.items()),
         "nearLevels": list(table.near_levels.items()),

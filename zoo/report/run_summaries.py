@@ -8,7 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
-from zoo.records.matchup import Contest, Contestant
+from zoo.records.matchup import Entry, Matchup
 from zoo.records.result import Point, PolicyMap, Result
 from zoo.stats.intervals import Doubles, Estimate, estimate
 
@@ -22,15 +22,15 @@ NUMBERS = (
 AXES = ("steps", "episodes", "seconds")
 
 
-class Source(Protocol):
+class ResultSource(Protocol):
     """A store, or several merged."""
 
-    def contests(self) -> list[Contest]: ...
+    def matchups(self) -> list[Matchup]: ...
 
     def results(self, key: str, seeds: Iterable[int]) -> dict[int, Result]: ...
 
 
-def stream(source: Source, key: str, seeds: Sequence[int]) -> Iterator[dict[int, Result]]:
+def stream(source: ResultSource, key: str, seeds: Sequence[int]) -> Iterator[dict[int, Result]]:
     for start in range(0, len(seeds), AT_ONCE):
         yield source.results(key, seeds[start : start + AT_ONCE])
 
@@ -45,7 +45,7 @@ class Curves:
 
 
 @dataclass(frozen=True)
-class Failure:
+class FailedRun:
     seed: int
     error: str
     log: str | None
@@ -56,28 +56,26 @@ class Runs:
     planned: int
     seeds: list[int] = field(default_factory=list)  # of the runs that succeeded
     numbers: dict[str, Doubles] = field(default_factory=dict)  # theirs, with NaN for None
-    failures: list[Failure] = field(default_factory=list)
+    failures: list[FailedRun] = field(default_factory=list)
     set_aside: Counter[str] = field(default_factory=Counter)  # how many runs said each
     out_of_bounds: Counter[str] = field(default_factory=Counter)
     curves: Curves | None = None
     maps: dict[str, tuple[int, PolicyMap]] = field(default_factory=dict)  # by the seed's place
 
-    def causes(self) -> list[tuple[Failure, int]]:
+    def causes(self) -> list[tuple[FailedRun, int]]:
         """The first run with each cause of failure, and their count; the commonest first."""
         first = {each.error: each for each in reversed(self.failures)}
         counts = Counter(each.error for each in self.failures)
         return [(first[error], count) for error, count in counts.most_common()]
 
 
-def read_runs(
-    source: Source, contest: Contest, contestant: Contestant, seeds: Sequence[int]
-) -> Runs:
+def read_runs(source: ResultSource, matchup: Matchup, entry: Entry, seeds: Sequence[int]) -> Runs:
     runs, tracks = Runs(len(seeds)), Tracks(POINTS_HELD // max(len(seeds), 1))
     numbers = [np.empty((0, len(NUMBERS)))]
-    for results in stream(source, contestant.key, seeds):
+    for results in stream(source, entry.key, seeds):
         good = {seed: result for seed, result in results.items() if result.status == "ok"}
         runs.failures += [
-            Failure(seed, result.error or "no cause was given", result.log)
+            FailedRun(seed, result.error or "no cause was given", result.log)
             for seed, result in results.items()
             if seed not in good
         ]
@@ -90,12 +88,12 @@ def read_runs(
             tracks.add(list(good.values()))
     runs.numbers = dict(zip(NUMBERS, np.concatenate(numbers).T, strict=True))
     runs.numbers |= {name: without_noise(runs.numbers[name]) for name in ("final", "auc", "online")}
-    runs.curves = None if contestant.reference else tracks.curves()
+    runs.curves = None if entry.reference else tracks.curves()
     if runs.seeds:
-        order = np.argsort(runs.numbers["final"] * contest_sign(contest), kind="stable")
+        order = np.argsort(runs.numbers["final"] * goal_sign(matchup), kind="stable")
         places = {"worst": order[0], "median": order[(len(order) - 1) // 2], "best": order[-1]}
         chosen = {name: runs.seeds[i] for name, i in places.items()}
-        again = source.results(contestant.key, chosen.values())  # rather than hold every run's map
+        again = source.results(entry.key, chosen.values())  # rather than hold every run's map
         runs.maps = {k: (seed, m) for k, seed in chosen.items() if (m := again[seed].policy_map)}
     return runs
 
@@ -105,9 +103,9 @@ def without_noise(scores: Doubles) -> Doubles:
     return np.array([float(f"{score:.12g}") for score in scores.tolist()])
 
 
-def contest_sign(contest: Contest) -> int:
+def goal_sign(matchup: Matchup) -> int:
     """What turns a score into one of which more is better."""
-    return 1 if contest.goal == "max" else -1
+    return 1 if matchup.goal == "max" else -1
 
 
 class Tracks:

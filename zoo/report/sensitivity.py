@@ -29,7 +29,7 @@ def sensitivities(table: Standings) -> Iterator[Sensitivity]:
     """One for each parameter that a grid gives several numbers. Only ranked rows are drawn."""
     rows = {row.agent: row for row in table.rows if row.rank and not row.failed}
     points: dict[str, dict[str, list[tuple[float, Row]]]] = defaultdict(lambda: defaultdict(list))
-    for each in table.contest.contestants:
+    for each in table.matchup.entries:
         for name, value in each.varied.items():
             if each.label in rows and type(value) in (int, float):
                 others = {k: v for k, v in each.varied.items() if k != name}
@@ -39,7 +39,7 @@ def sensitivities(table: Standings) -> Iterator[Sensitivity]:
         long_enough = [(title, found) for title, found in lines.items() if len(found) > 1]
         drawn = {
             title: (lender.label, *line_of(found))
-            for (title, found), lender in zip(long_enough, table.contest.contestants, strict=False)
+            for (title, found), lender in zip(long_enough, table.matchup.entries, strict=False)
         }
         if drawn:
             yield Sensitivity(name, drawn)

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from zoo.records.matchup import Contest, Contestant
+from zoo.records.matchup import Entry, Matchup
 from zoo.records.result import Grid
 from zoo.report.formatting import decimals
 from zoo.report.merging import seeds_of
 from zoo.report.normalisation import Scale, read_scale
-from zoo.report.run_summaries import Runs, Source, contest_sign, read_runs
+from zoo.report.run_summaries import ResultSource, Runs, goal_sign, read_runs
 from zoo.stats import comparisons
 from zoo.stats.intervals import LEVEL, Doubles, estimate, moments
 
@@ -78,7 +78,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Standings:
-    contest: Contest
+    matchup: Matchup
     scale: Scale
     rows: list[Row]
     runs: dict[str, Runs]  # by label
@@ -94,7 +94,7 @@ class Standings:
     @property
     def near_levels(self) -> dict[str, float]:
         """The scale's levels, without any so far off that it would squash the seeds' scores."""
-        every = (runs.numbers[self.contest.metric] for runs in self.runs.values())
+        every = (runs.numbers[self.matchup.metric] for runs in self.runs.values())
         scores = np.concatenate([np.empty(0), *every])
         known = scores[~np.isnan(scores)].tolist() or [0.0]
         low, high = min(known), max(known)
@@ -115,68 +115,68 @@ class Standings:
     @property
     def axis(self) -> str:
         """Of its curves, unless the reader picks another."""
-        return "episodes" if self.contest.unit == "episodes" else "steps"
+        return "episodes" if self.matchup.unit == "episodes" else "steps"
 
 
-def standings(source: Source, contest: Contest) -> Standings:
+def standings(source: ResultSource, matchup: Matchup) -> Standings:
     runs = {
-        each.label: read_runs(source, contest, each, seeds_of(source, contest, each))
-        for each in contest.contestants
+        each.label: read_runs(source, matchup, each, seeds_of(source, matchup, each))
+        for each in matchup.entries
     }
-    scale = read_scale(source, contest, runs)
-    rows = [summarise(contest, each, runs[each.label], scale) for each in contest.contestants]
-    rows = ranked(rows, contest_sign(contest))
+    scale = read_scale(source, matchup, runs)
+    rows = [summarise(matchup, each, runs[each.label], scale) for each in matchup.entries]
+    rows = ranked(rows, goal_sign(matchup))
     sound = [row for row in rows if row.sound]
-    scores = by_seed(contest, [runs[row.agent] for row in sound])
-    judge(sound, scores, contest)
+    scores = by_seed(matchup, [runs[row.agent] for row in sound])
+    judge(sound, scores, matchup)
     if 1 < len(sound) <= MOST_GROUPED:
         group(sound, scores)
-    return Standings(contest, scale, rows, runs)
+    return Standings(matchup, scale, rows, runs)
 
 
 def finite(value: Any) -> float | None:
     return float(value) if math.isfinite(value) else None
 
 
-def summarise(contest: Contest, contestant: Contestant, runs: Runs, scale: Scale) -> Row:
-    numbers, online = runs.numbers, contest.metric == "online"
+def summarise(matchup: Matchup, entry: Entry, runs: Runs, scale: Scale) -> Row:
+    numbers, online = runs.numbers, matchup.metric == "online"
     row = Row(
-        contestant.label,
+        entry.label,
         runs=len(runs.seeds),
         failed=len(runs.failures),
         missing=runs.planned - len(runs.seeds) - len(runs.failures),
         exact=bool(runs.seeds) and not online and bool(numbers["exact"].all()),
-        reference=contestant.reference,
-        unmasked=contestant.unmasked,
-        stale=contestant.stale,
-        errors=list(faults(contest, contestant, runs)),
-        note=contestant.note,
+        reference=entry.reference,
+        unmasked=entry.unmasked,
+        stale=entry.stale,
+        errors=list(faults(matchup, entry, runs)),
+        note=entry.note,
     )
     averaged = ("auc", "train_seconds", "training_cut" if online else "final_cut")
     means = moments(np.column_stack([numbers[name] for name in averaged])).mean
     row.auc, row.train_seconds, row.cut = map(finite, means)
-    scores = numbers[contest.metric]
+    scores = numbers[matchup.metric]
     if len(scores) and not np.isnan(scores).any():
         mean, low, high = estimate(scores)
         if row.exact and scale.optimum is not None and mean <= scale.optimum:
             high = np.minimum(high, scale.optimum)  # which no expected return can pass
         row.mean, row.ci_low, row.ci_high = map(finite, (mean, low, high))
-        worst = int(np.argmin(scores * contest_sign(contest)))
+        worst = int(np.argmin(scores * goal_sign(matchup)))
         row.worst, row.worst_seed = float(scores[worst]), runs.seeds[worst]
         row.median = 2 * float(np.median(scores / 2))  # halved, or a sum could overflow
         row.normalised = None if scale.lack or row.unmasked else finite(scale.normalise(mean))
     return row
 
 
-def faults(contest: Contest, contestant: Contestant, runs: Runs) -> list[str]:
+def faults(matchup: Matchup, entry: Entry, runs: Runs) -> list[str]:
     found = [
         f"{count} failed: {first.error}" + (f" ({first.log})" if first.log else "")
         for first, count in runs.causes()[:3]
     ]
-    spent = runs.numbers["episodes" if contest.unit == "episodes" else "steps"]
-    if not contestant.reference and len(short := spent[spent < contest.budget]):
-        found.append(f"{len(short)} stopped early, one after {short.min():,.0f} {contest.unit}")
-    if unscored := np.isnan(runs.numbers[contest.metric]).sum():
+    spent = runs.numbers["episodes" if matchup.unit == "episodes" else "steps"]
+    if not entry.reference and len(short := spent[spent < matchup.budget]):
+        found.append(f"{len(short)} stopped early, one after {short.min():,.0f} {matchup.unit}")
+    if unscored := np.isnan(runs.numbers[matchup.metric]).sum():
         found.append(f"{unscored} have no online score, for want of whole episodes")
     return found
 
@@ -195,25 +195,25 @@ def ranked(rows: list[Row], sign: int) -> list[Row]:
     return rows
 
 
-def by_seed(contest: Contest, columns: Sequence[Runs]) -> Doubles:
-    position = {seed: i for i, seed in enumerate(contest.seeds)}
+def by_seed(matchup: Matchup, columns: Sequence[Runs]) -> Doubles:
+    position = {seed: i for i, seed in enumerate(matchup.seeds)}
     scores = np.full((len(position), len(columns)), np.nan)
     for column, runs in enumerate(columns):
-        scores[[position[seed] for seed in runs.seeds], column] = runs.numbers[contest.metric]
+        scores[[position[seed] for seed in runs.seeds], column] = runs.numbers[matchup.metric]
     return scores
 
 
 @np.errstate(over="ignore")
-def judge(rows: list[Row], scores: Doubles, contest: Contest) -> None:
+def judge(rows: list[Row], scores: Doubles, matchup: Matchup) -> None:
     """Compare with the baseline, seed by seed."""
     labels = [row.agent for row in rows]
-    if contest.baseline not in labels:
+    if matchup.baseline not in labels:
         return
-    differences = scores - scores[:, [labels.index(contest.baseline)]]
+    differences = scores - scores[:, [labels.index(matchup.baseline)]]
     paired = [not np.isnan(column).all() for column in differences.T]
     for row in (row for row, shares in zip(rows, paired, strict=True) if not shares):
         row.errors.append("shares no seed with the baseline, so has no verdict")
-    tested = [i for i, label in enumerate(labels) if paired[i] and label != contest.baseline]
+    tested = [i for i, label in enumerate(labels) if paired[i] and label != matchup.baseline]
     differences = differences[:, tested]
     sizes = np.transpose(estimate(differences, symmetric=True))
     adjusted = comparisons.holm(comparisons.p_values(differences))
@@ -222,7 +222,7 @@ def judge(rows: list[Row], scores: Doubles, contest: Contest) -> None:
         row.difference, row.difference_low, row.difference_high = map(finite, size)
         row.pairs, row.p_value = int((~np.isnan(column)).sum()), float(p_value)
         if p_value < LEVEL:
-            row.verdict = "better" if contest_sign(contest) * size[0] > 0 else "worse"
+            row.verdict = "better" if goal_sign(matchup) * size[0] > 0 else "worse"
         else:
             row.verdict = "not separated"
             row.seeds_to_settle = comparisons.seeds_to_settle(column, len(tested))

@@ -55,7 +55,7 @@ def styles(tables: Iterable[Standings]) -> dict[str, Style]:
     venues: dict[str, list[set[int]]] = defaultdict(list)
     for table in tables:
         worn: set[int] = set()
-        for each in table.contest.contestants:
+        for each in table.matchup.entries:
             if not each.reference:
                 venues[each.label].append(worn)
     found = {}

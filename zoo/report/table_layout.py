@@ -15,7 +15,7 @@ from zoo.report.formatting import (
     number,
     printable,
 )
-from zoo.report.overall import League, Place
+from zoo.report.overall import Ranking, RankingRow
 from zoo.report.standings import Row, Standings
 from zoo.stats.comparisons import fewest_seeds
 from zoo.stats.intervals import unseen_share
@@ -45,27 +45,27 @@ class Layout:
 
 
 def lay_out(table: Standings) -> Layout:
-    contest, digits = table.contest, table.digits
-    headings = {"rank": "#", "agent": "agent", "mean": contest.metric, "interval": "95% interval"}
-    if contest.baseline:
-        headings["verdict"] = f"vs {printable(contest.baseline)}"
+    matchup, digits = table.matchup, table.digits
+    headings = {"rank": "#", "agent": "agent", "mean": matchup.metric, "interval": "95% interval"}
+    if matchup.baseline:
+        headings["verdict"] = f"vs {printable(matchup.baseline)}"
     if any(row.verdict for row in table.rows):
         headings["difference"] = "difference"
     if any(row.group for row in table.rows):
         headings["group"] = "group"
     headings |= {name: name for name in ("median", "worst", "runs", "time")}
-    if contest.limit_imposed:
+    if matchup.limit_imposed:
         headings["cut"] = "cut"
-    facts = [contest.env, f"{contest.budget:,} {contest.unit}"]
-    if contest.score != "return":
-        facts.append(f"{contest.score}, {'higher' if contest.goal == 'max' else 'lower'} is better")
+    facts = [matchup.env, f"{matchup.budget:,} {matchup.unit}"]
+    if matchup.score != "return":
+        facts.append(f"{matchup.score}, {'higher' if matchup.goal == 'max' else 'lower'} is better")
     kinds = {row.exact for row in table.rows if row.runs}
-    if contest.metric != "online" and len(kinds) == 1:
+    if matchup.metric != "online" and len(kinds) == 1:
         facts.append("exact scores" if True in kinds else "sampled scores")
     if table.optimum is not None:
         facts.append(f"optimum {number(table.optimum, digits)}")
     return Layout(
-        printable(contest.name),
+        printable(matchup.name),
         printable(", ".join(facts)),
         headings,
         [cells(row, table, digits) for row in table.rows],
@@ -79,7 +79,7 @@ def cells(row: Row, table: Standings, digits: int) -> dict[str, Cell]:
     difference = number(row.difference, digits, "+")
     if row.difference is not None and row.difference_high is not None:
         difference += f" ± {number(row.difference_high - row.difference, digits)}"
-    verdict = "baseline" if row.agent == table.contest.baseline else row.verdict or NOTHING
+    verdict = "baseline" if row.agent == table.matchup.baseline else row.verdict or NOTHING
     return {
         "rank": Cell("ref", 0) if row.reference else Cell(str(row.rank or NOTHING), row.rank),
         "agent": Cell(printable(row.agent) + " (stale)" * bool(row.stale)),
@@ -128,17 +128,17 @@ def warnings(table: Standings) -> list[str]:
 
 
 def remarks(table: Standings) -> list[str]:
-    contest, found = table.contest, []
+    matchup, found = table.matchup, []
     sampled = [row.agent for row in table.rows if row.runs and not row.exact]
-    if contest.metric != "online" and sampled and any(row.exact for row in table.rows):
+    if matchup.metric != "online" and sampled and any(row.exact for row in table.rows):
         found.append(f"Scores are exact, except those sampled for {listing(sampled)}.")
-    if contest.limit_imposed:
-        limit = f"{contest.max_episode_steps:,}"
+    if matchup.limit_imposed:
+        limit = f"{matchup.max_episode_steps:,}"
         found.append(
             f"cut: episodes that were truncated, at the latest by the default limit of {limit} "
             "steps (max_episode_steps)."
         )
-    found += agent_notes({each.label: each.note for each in contest.contestants})
+    found += agent_notes({each.label: each.note for each in matchup.entries})
     found += deployment(table)
     found += tuning(table)
     ranked = [row for row in table.rows if row.rank]
@@ -156,7 +156,7 @@ def remarks(table: Standings) -> list[str]:
         found.append(
             f"Seeds that would settle a difference of the size seen: about {listing(needs)}."
         )
-    base = next((row.letters for row in table.rows if row.agent == contest.baseline), set())
+    base = next((row.letters for row in table.rows if row.agent == matchup.baseline), set())
     if any(row.verdict in ("better", "worse") and row.letters & base for row in table.rows):
         found.append("Groups allow for testing every pair, so they separate less than verdicts do.")
     learners = [row for row in table.rows if row.normalised is None or row.normalised > 0]
@@ -198,11 +198,11 @@ def deployment(table: Standings) -> list[str]:
 
 def tuning(table: Standings) -> list[str]:
     budgets: dict[str, list[str]] = defaultdict(list)
-    for each in table.contest.contestants:
+    for each in table.matchup.entries:
         if spent := each.tuned:
             trials, seeds = counted(spent["trials"], "trial"), counted(len(spent["seeds"]), "seed")
             budgets[f"Tuned with {trials} × {seeds}, none of them these"].append(each.label)
-    untuned = [e.label for e in table.contest.contestants if not (e.tuned or e.reference)]
+    untuned = [e.label for e in table.matchup.entries if not (e.tuned or e.reference)]
     if budgets and untuned:
         budgets["Not tuned"] = untuned
     return [f"{budget}: {listing(labels)}." for budget, labels in budgets.items()]
@@ -212,28 +212,30 @@ def roughly(count: int) -> str:
     return f"{float(f'{count:.2g}'):,.0f}"
 
 
-def lay_out_league(league: League, first: bool) -> Layout:
+def lay_out_ranking(ranking: Ranking, first: bool) -> Layout:
     headings = {"rank": "#", "agent": "agent", "mean": "IQM", "interval": "95% interval"}
-    headings |= {"improvement": f"P(beats {printable(league.rival)})"}
+    headings |= {"improvement": f"P(beats {printable(ranking.rival)})"}
     headings |= {"average": "mean", "median": "median", "runs": "runs"}
     warned, remarked = [], []
-    if any(place.failed for place in league.places):
+    if any(place.failed for place in ranking.places):
         warned.append("A failed run counts as worse than any score, and leaves no mean.")
-    if league.fewest_seeds < ENOUGH_SEEDS:
+    if ranking.fewest_seeds < ENOUGH_SEEDS:
         remarked.append(f"With under {ENOUGH_SEEDS} seeds, these intervals are too narrow.")
-    if league.entrants > len(league.places):
-        remarked.append(f"These are the first {len(league.places)} of {league.entrants:,} agents.")
+    if ranking.entrants > len(ranking.places):
+        remarked.append(
+            f"These are the first {len(ranking.places)} of {ranking.entrants:,} agents."
+        )
     return Layout(
         "Overall" if first else "Overall, with other agents",
-        printable(f"{listing(league.matchups)}; 0 is blind play, 1 the optimum or reference"),
+        printable(f"{listing(ranking.matchups)}; 0 is blind play, 1 the optimum or reference"),
         headings,
-        [place_cells(place, league.rival) for place in league.places],
+        [place_cells(place, ranking.rival) for place in ranking.places],
         warned,
         remarked,
     )
 
 
-def place_cells(place: Place, rival: str) -> dict[str, Cell]:
+def place_cells(place: RankingRow, rival: str) -> dict[str, Cell]:
     digits, chance = NORMALISED_DIGITS, number(place.improvement, 2)
     if place.improvement_high is not None:
         chance += f" {interval(place.improvement_low, place.improvement_high, 2)}"
@@ -250,5 +252,5 @@ def place_cells(place: Place, rival: str) -> dict[str, Cell]:
     }
 
 
-def lay_out_leagues(leagues: list[League]) -> list[Layout]:
-    return [lay_out_league(league, league is leagues[0]) for league in leagues]
+def lay_out_rankings(rankings: list[Ranking]) -> list[Layout]:
+    return [lay_out_ranking(ranking, ranking is rankings[0]) for ranking in rankings]

@@ -8,24 +8,24 @@ from zoo.interface.errors import BadInput
 from zoo.records.result import Point, Result
 from zoo.report.formatting import printable
 from zoo.report.merging import seeds_of
-from zoo.report.run_summaries import Source, stream
+from zoo.report.run_summaries import ResultSource, stream
 from zoo.report.writing_files import drafting, file_names
 from zoo.store.database import make_folder
 
 FILE = "events.out.tfevents.zoo"  # always the same, so that writing again adds no second copy
 
 
-def write_events(source: Source, folder: Path) -> int:
+def write_events(source: ResultSource, folder: Path) -> int:
     """Returns the number of runs written."""
-    written, contests = 0, source.contests()
-    matchups = file_names(contest.name for contest in contests)
-    for contest in contests:
-        agents = file_names(each.label for each in contest.contestants)
-        for each in contest.contestants:
+    written, matchups = 0, source.matchups()
+    names = file_names(matchup.name for matchup in matchups)
+    for matchup in matchups:
+        agents = file_names(each.label for each in matchup.entries)
+        for each in matchup.entries:
             place = (
-                folder / matchups[contest.name] / (agents[each.label] + ".stale" * bool(each.stale))
+                folder / names[matchup.name] / (agents[each.label] + ".stale" * bool(each.stale))
             )
-            for results in stream(source, each.key, seeds_of(source, contest, each)):
+            for results in stream(source, each.key, seeds_of(source, matchup, each)):
                 for seed, result in results.items():
                     if result.curve:
                         write_run(result, place / f"seed-{seed}")

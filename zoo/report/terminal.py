@@ -10,7 +10,7 @@ from rich.text import Text
 from zoo.report.formatting import printable
 from zoo.report.overall import Overall
 from zoo.report.standings import Standings
-from zoo.report.table_layout import TEXT_COLUMNS, Layout, lay_out, lay_out_leagues
+from zoo.report.table_layout import TEXT_COLUMNS, Layout, lay_out, lay_out_rankings
 
 STYLES = {"better": "green", "worse": "red", "baseline": "cyan", "not separated": "dim"}
 UNLIMITED = 10_000
@@ -64,6 +64,6 @@ def show(console: Console, standings: Standings) -> None:
 
 def show_overall(console: Console, overall: Overall) -> None:
     """The rankings across matchups, which follow the last matchup. There may be none."""
-    for layout in lay_out_leagues(overall.leagues):
+    for layout in lay_out_rankings(overall.rankings):
         show_layout(console, layout)
     show_notes(console, overall.notes, "dim")

@@ -9,7 +9,7 @@ from pathlib import Path
 from zoo.interface.errors import BadInput
 from zoo.report.board import Board, board
 from zoo.report.export import BOARD_FORMATS
-from zoo.report.run_summaries import Source
+from zoo.report.run_summaries import ResultSource
 
 LONGEST_NAME = 60
 
@@ -28,7 +28,7 @@ def drafting(path: Path) -> Iterator[Path]:
             draft.unlink()
 
 
-def write_board(folder: Path, store: Source) -> Board:
+def write_board(folder: Path, store: ResultSource) -> Board:
     """Write `leaderboard.md`, `.json` and `.html`, and return the board that they show."""
     found = board(store)
     for suffix in ("md", "json", "html"):

@@ -12,8 +12,8 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from zoo.scheduler.messages import Batch, Finished, Pulse, Setting
-from zoo.scheduler.worker_client import Hand
+from zoo.scheduler.messages import Batch, FinishedRun, Heartbeat, WorkerSetup
+from zoo.scheduler.worker_client import WorkerClient
 
 LEASE = 30  # seconds without word from the coordinator, after which its processes are ended
 MAX_LOG = 1_000_000  # bytes that travel back, from the end of a log
@@ -24,15 +24,15 @@ class Lapsed(Exception):
 
 
 class Shift:
-    def __init__(self, token: str, setting: Setting, seats: int) -> None:
+    def __init__(self, token: str, setup: WorkerSetup, seats: int) -> None:
         self.token, self.folder = token, Path(tempfile.mkdtemp(prefix="zoo-"))
         (self.folder / "logs").mkdir()
-        self.hands = [Hand(replace(setting, folder=self.folder)) for _ in range(seats)]
-        self.pulses: dict[int, Pulse] = {}  # by seat
+        self.hands = [WorkerClient(replace(setup, folder=self.folder)) for _ in range(seats)]
+        self.pulses: dict[int, Heartbeat] = {}  # by seat
         self.renewed, self.ended = time.monotonic(), threading.Event()
-        threading.Thread(target=self.outlast_nobody, daemon=True).start()
+        threading.Thread(target=self.end_when_abandoned, daemon=True).start()
 
-    def outlast_nobody(self) -> None:
+    def end_when_abandoned(self) -> None:
         while not self.ended.wait(1):
             if time.monotonic() > self.renewed + LEASE:
                 end(self.token)
@@ -41,10 +41,10 @@ class Shift:
 shifts: dict[str, Shift] = {}
 
 
-async def begin(token: str, setting: Setting, seats: int) -> None:
+async def begin(token: str, setup: WorkerSetup, seats: int) -> None:
     """Raises Refused if this machine's code or versions differ."""
     end(token)
-    shift = shifts[token] = Shift(token, setting, seats)
+    shift = shifts[token] = Shift(token, setup, seats)
     try:
         await asyncio.to_thread(shift.hands[0].start)
     except BaseException:
@@ -52,7 +52,7 @@ async def begin(token: str, setting: Setting, seats: int) -> None:
         raise
 
 
-def renew(token: str) -> list[Pulse]:
+def renew(token: str) -> list[Heartbeat]:
     if (shift := shifts.get(token)) is None:
         return []
     shift.renewed = time.monotonic()
@@ -67,14 +67,14 @@ def end(token: str) -> None:
         shutil.rmtree(shift.folder, ignore_errors=True)
 
 
-def perform(token: str, seat: int, batch: Batch) -> list[tuple[Finished, bytes | None]]:
+def perform(token: str, seat: int, batch: Batch) -> list[tuple[FinishedRun, bytes | None]]:
     """The finished runs, with their logs."""
     if (shift := shifts.get(token)) is None:
         raise Lapsed
-    done: list[tuple[Finished, bytes | None]] = []
+    done: list[tuple[FinishedRun, bytes | None]] = []
 
-    def hear(message: Pulse | Finished) -> None:
-        if isinstance(message, Pulse):
+    def hear(message: Heartbeat | FinishedRun) -> None:
+        if isinstance(message, Heartbeat):
             shift.pulses[seat] = message
         else:
             log = message.result.log

@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from zoo.planning.plan import Plan
-from zoo.scheduler.messages import Batch, Finished, Job, Order, Pulse
-from zoo.scheduler.repeated_failures import Cutoff
-from zoo.scheduler.time_left import Forecast
+from zoo.records.spec import PackedSpec
+from zoo.scheduler.messages import Batch, FinishedRun, Heartbeat, Job
+from zoo.scheduler.repeated_failures import RepeatedFailures
+from zoo.scheduler.time_left import TimeEstimate
 from zoo.scheduler.worker_client import Listener
 
 BATCH_SECONDS = 0.1  # of expected work, so that handing it out costs little
@@ -16,20 +17,20 @@ BATCH_SECONDS = 0.1  # of expected work, so that handing it out costs little
 
 @dataclass(frozen=True)
 class Update:
-    finished: list[Finished]
+    finished: list[FinishedRun]
     skipped: list[Job]
     notes: list[str]
     seconds_left: float | None
 
 
-class Backlog:
+class JobQueue:
     def __init__(self) -> None:
-        self.orders: dict[str, Order] = {}
+        self.specs: dict[str, PackedSpec] = {}  # by key
         self.waiting: deque[Job] = deque()
-        self.cutoff, self.forecast = Cutoff([], []), Forecast([], {})
-        self.out: dict[Job, Pulse | None] = {}
+        self.cutoff, self.forecast = RepeatedFailures([], []), TimeEstimate([], {})
+        self.out: dict[Job, Heartbeat | None] = {}
         self.costs: dict[str, float] = {}  # the seconds of each key's latest run
-        self.finished: list[Finished] = []
+        self.finished: list[FinishedRun] = []
         self.skipped: list[Job] = []
         self.notes: list[str] = []
         self.error: BaseException | None = None
@@ -37,15 +38,15 @@ class Backlog:
         self.changed, self.over = threading.Condition(), threading.Event()
         self.drained = threading.Event()  # for now; `over` is for good
 
-    def add(self, plan: Plan, jobs: Sequence[Job], cutoff: Cutoff) -> None:
+    def add(self, plan: Plan, jobs: Sequence[Job], cutoff: RepeatedFailures) -> None:
         """Once the earlier jobs are done."""
         with self.changed:
-            specs = plan.specs
-            self.orders = {
-                k: Order(plan.packed[k], s.timeout, s.patience, s.handling.shares_simulator)
-                for k, s in specs.items()
-            }
-            self.waiting, self.cutoff, self.forecast = deque(jobs), cutoff, Forecast(jobs, specs)
+            self.specs = plan.packed
+            self.waiting, self.cutoff, self.forecast = (
+                deque(jobs),
+                cutoff,
+                TimeEstimate(jobs, plan.specs),
+            )
             if not self.over.is_set():
                 self.drained.clear()
             self.changed.notify_all()
@@ -64,26 +65,26 @@ class Backlog:
             with self.changed:
                 self.workers -= 1
 
-    def take(self) -> Batch | None:
+    def take(self) -> Batch:
         with self.changed:
             self.changed.wait_for(lambda: self.bring_forward() or self.over.is_set())
             jobs: list[Job] = []
             seconds = 0.0
             while self.waiting and not self.over.is_set():
                 seconds += self.costs.get(self.waiting[0].key, BATCH_SECONDS)
-                if jobs and (seconds > BATCH_SECONDS or self.orders[self.waiting[0].key].exclusive):
+                if jobs and (seconds > BATCH_SECONDS or self.specs[self.waiting[0].key].exclusive):
                     break
                 jobs.append(self.waiting.popleft())
             self.out.update(dict.fromkeys(jobs))
-            return Batch(jobs, {job.key: self.orders[job.key] for job in jobs}) if jobs else None
+            return {job: self.specs[job.key] for job in jobs}
 
     def bring_forward(self) -> bool:
         """Put a job that can start now in front, if there is one.
 
         A simulator that instances share may lie outside the process, so its runs take turns.
         """
-        busy = any(self.orders[job.key].exclusive for job in self.out)
-        ready = (job for job in self.waiting if not (busy and self.orders[job.key].exclusive))
+        busy = any(self.specs[job.key].exclusive for job in self.out)
+        ready = (job for job in self.waiting if not (busy and self.specs[job.key].exclusive))
         if (job := next(ready, None)) is None:
             return False
         self.waiting.remove(job)
@@ -92,7 +93,7 @@ class Backlog:
 
     def give_back(self, batch: Batch) -> None:
         with self.changed:
-            for job in reversed(batch.jobs):
+            for job in reversed(batch):
                 if self.out.pop(job, False) is not False:
                     self.waiting.appendleft(job)
             self.drop_abandoned()
@@ -100,9 +101,9 @@ class Backlog:
                 self.drained.set()
             self.changed.notify_all()
 
-    def hear(self, message: Pulse | Finished) -> None:
+    def hear(self, message: Heartbeat | FinishedRun) -> None:
         with self.changed:
-            if isinstance(message, Pulse):
+            if isinstance(message, Heartbeat):
                 if message.job in self.out:  # a cluster's pulses can come late
                     self.out[message.job] = message
                 return

@@ -1,35 +1,29 @@
-"""Works through a backlog with worker processes on this machine."""
+"""Works through a queue with worker processes on this machine."""
 
 import contextlib
 import threading
 from collections.abc import Iterator
 
 from zoo.interface.errors import BadInput
-from zoo.scheduler.job_queue import Backlog
-from zoo.scheduler.messages import Refused, Setting
-from zoo.scheduler.worker_client import Hand
-
-
-def usable_cpus() -> int:
-    """Within this process's affinity mask and its container's quota."""
-    import loky
-
-    return int(loky.cpu_count())
+from zoo.processes.cpus import usable_cpus
+from zoo.scheduler.job_queue import JobQueue
+from zoo.scheduler.messages import Refused, WorkerSetup
+from zoo.scheduler.worker_client import WorkerClient
 
 
 @contextlib.contextmanager
-def local_crew(backlog: Backlog, setting: Setting, workers: int | None) -> Iterator[None]:
-    hands = [Hand(setting) for _ in range(min(workers or usable_cpus(), len(backlog.waiting)))]
+def local_pool(queue: JobQueue, setup: WorkerSetup, workers: int | None) -> Iterator[None]:
+    hands = [WorkerClient(setup) for _ in range(min(workers or usable_cpus(), len(queue.waiting)))]
 
-    def work(hand: Hand) -> None:
+    def work(hand: WorkerClient) -> None:
         try:
-            backlog.staff(hand.perform)
+            queue.staff(hand.perform)
         except Refused as refusal:
             problem = f"a worker was refused: {refusal}."
             fix = "If installed code has changed since the command started, run it again."
-            backlog.close(BadInput(f"{problem} {fix} Finished runs are kept."))
+            queue.close(BadInput(f"{problem} {fix} Finished runs are kept."))
         except BaseException as error:
-            backlog.close(error)
+            queue.close(error)
 
     threads = [threading.Thread(target=work, args=(hand,), daemon=True) for hand in hands]
     try:
@@ -37,7 +31,7 @@ def local_crew(backlog: Backlog, setting: Setting, workers: int | None) -> Itera
             thread.start()
         yield
     finally:
-        backlog.close()
+        queue.close()
         for hand in hands:
             hand.dismiss()
         for thread in filter(threading.Thread.is_alive, threads):

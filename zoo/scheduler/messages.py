@@ -7,6 +7,7 @@ from typing import NamedTuple
 from zoo.importing.local_code import LocalCode
 from zoo.provenance.code import Installed
 from zoo.records.result import Result
+from zoo.records.spec import PackedSpec
 
 
 class Job(NamedTuple):
@@ -20,7 +21,7 @@ class Job(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Setting:
+class WorkerSetup:
     """What every run of one command shares."""
 
     folder: Path
@@ -29,20 +30,10 @@ class Setting:
     installed: Installed
 
 
-class Order(NamedTuple):
-    spec: bytes
-    timeout: float | None
-    patience: float
-    exclusive: bool = False  # no other such run may go on at the same time
+Batch = dict[Job, PackedSpec]  # the jobs that a worker gets at once, in order
 
 
-@dataclass(frozen=True)
-class Batch:
-    jobs: list[Job]
-    orders: dict[str, Order]  # by key
-
-
-class Pulse(NamedTuple):
+class Heartbeat(NamedTuple):
     """The run under way has got further."""
 
     job: Job
@@ -52,7 +43,7 @@ class Pulse(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Finished:
+class FinishedRun:
     job: Job
     result: Result
     policy: bytes | None = None  # as safetensors

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from zoo.records.matchup import Contest
-from zoo.scheduler.messages import Finished
+from zoo.records.matchup import Matchup
+from zoo.scheduler.messages import FinishedRun
 
 # An agent alone gets more tries: diverging on most seeds is a result too.
 FOR_A_MATCHUP, FOR_AN_AGENT = 5, 10
@@ -19,22 +19,22 @@ class Group:
     tries: int
 
 
-class Cutoff:
-    def __init__(self, contests: Sequence[Contest], succeeded: Collection[str]) -> None:
+class RepeatedFailures:
+    def __init__(self, matchups: Sequence[Matchup], succeeded: Collection[str]) -> None:
         """`succeeded` are the keys that have a good run already."""
         self.succeeded = set(succeeded)
         self.failures: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.groups: defaultdict[str, list[Group]] = defaultdict(list)
         self.abandoned: set[str] = set()
         self.fresh: set[str] = set()
-        for contest in contests:
-            keys = frozenset(each.key for each in contest.contestants)
-            whole = Group(f"'{contest.name}'", keys, FOR_A_MATCHUP)
-            for each in contest.contestants:
-                title = f"'{each.label}' in '{contest.name}'"
+        for matchup in matchups:
+            keys = frozenset(each.key for each in matchup.entries)
+            whole = Group(f"'{matchup.name}'", keys, FOR_A_MATCHUP)
+            for each in matchup.entries:
+                title = f"'{each.label}' in '{matchup.name}'"
                 self.groups[each.key] += [whole, Group(title, frozenset({each.key}), FOR_AN_AGENT)]
 
-    def hear(self, finished: Finished) -> list[str]:
+    def hear(self, finished: FinishedRun) -> list[str]:
         """Returns what to tell the user."""
         key, error = finished.job.key, finished.result.error
         if error is None:

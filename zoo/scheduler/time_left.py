@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from statistics import fmean
 
 from zoo.records.spec import RunSpec
-from zoo.scheduler.messages import Job, Pulse
+from zoo.scheduler.messages import Heartbeat, Job
 
 
-class Forecast:
+class TimeEstimate:
     """A run should cost what its other seeds do; failing that, what its agent does elsewhere."""
 
     def __init__(self, jobs: Iterable[Job], specs: Mapping[str, RunSpec]) -> None:
@@ -22,7 +22,7 @@ class Forecast:
         self.runs[job.key] += 1
         self.seconds[job.key] += seconds
 
-    def seconds_left(self, under_way: Iterable[Pulse], workers: int) -> float | None:
+    def seconds_left(self, under_way: Iterable[Heartbeat], workers: int) -> float | None:
         left = {key: float(count) for key, count in self.left.items()}
         runs, seconds = self.runs.copy(), self.seconds.copy()
         for job, share, taken, _ in under_way:

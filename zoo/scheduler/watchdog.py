@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from zoo.engine.run_envs import steps_taken
 from zoo.engine.stopwatch import Stopwatch
 from zoo.processes.child import SET_UP_ALLOWANCE
-from zoo.scheduler.messages import Job, Pulse
+from zoo.scheduler.messages import Heartbeat, Job
 
 BEAT = 0.2  # seconds
 
@@ -17,7 +17,7 @@ BEAT = 0.2  # seconds
 class Watchdog:
     """Its clock stops while code compiles, so that a cold cache cannot fail a run."""
 
-    def __init__(self, send: Callable[[Pulse], None]) -> None:
+    def __init__(self, send: Callable[[Heartbeat], None]) -> None:
         self.send, self.clock = send, Stopwatch()
         self.job: Job | None = None
         self.timeout: float | None = None
@@ -65,5 +65,5 @@ class Watchdog:
                 training = self.begun and not self.clock.pauses
                 now = self.job, self.share, training, steps_taken()
                 if self.job and now != last:
-                    self.send(Pulse(self.job, self.share, self.clock.seconds, training))
+                    self.send(Heartbeat(self.job, self.share, self.clock.seconds, training))
                 last = now

@@ -14,30 +14,30 @@ import numpy as np
 import safetensors.numpy
 
 from zoo.compiler import explain_failure, on_compile
-from zoo.config.python_objects import unpack
 from zoo.engine.run import run, with_plugins
 from zoo.engine.stand_ins.selection import StandInCache
 from zoo.importing import patches
-from zoo.importing.serialisation import forget_classes
+from zoo.importing.serialisation import forget_classes, unpack
 from zoo.interface.errors import summarise
 from zoo.processes.child import connect
 from zoo.provenance.code import Sources, other_versions
 from zoo.provenance.file_reads import Reads
 from zoo.records.result import Result
+from zoo.records.spec import PackedSpec
 from zoo.registry.plugins import Registry
-from zoo.scheduler.messages import Batch, Finished, Job, Order, Refused, Setting
+from zoo.scheduler.messages import Batch, FinishedRun, Job, Refused, WorkerSetup
 from zoo.scheduler.watchdog import Watchdog
 
 BATCH_SECONDS = 0.5  # after which the rest of a batch goes back, for idle workers to share
 
 
 class Worker:
-    def __init__(self, setting: Setting, send: Callable[[Any], None]) -> None:
-        self.setting, self.local, self.send = setting, setting.local, send
+    def __init__(self, setup: WorkerSetup, send: Callable[[Any], None]) -> None:
+        self.setup, self.local, self.send = setup, setup.local, send
         self.reads = Reads(self.local)
         self.stand_ins = StandInCache(Registry())
         self.watchdog = Watchdog(send)
-        self.unimported = set(setting.installed.modules)
+        self.unimported = set(setup.installed.modules)
         self.modules_seen = 0
         self.keys_seen: set[str] = set()
         self.is_patched = False  # a run has changed a library, so no other may follow it here
@@ -46,7 +46,7 @@ class Worker:
         """Installed code is read from disk as it is imported, and may have been edited by then."""
         if len(sys.modules) == self.modules_seen:
             return
-        expected, self.modules_seen = self.setting.installed, len(sys.modules)
+        expected, self.modules_seen = self.setup.installed, len(sys.modules)
         imported = self.unimported & sys.modules.keys()
         found = list(other_versions(expected.versions)) if starting else []
         found += Sources(self.local).differences(
@@ -58,8 +58,8 @@ class Worker:
 
     def serve(self, batch: Batch) -> None:
         began = time.monotonic()
-        for job in batch.jobs:
-            finished = self.work(job, batch.orders[job.key])
+        for job, packed in batch.items():
+            finished = self.work(job, packed)
             self.check_code()
             if job.key not in self.keys_seen:
                 self.keys_seen.add(job.key)
@@ -68,28 +68,28 @@ class Worker:
             if self.is_patched or time.monotonic() > began + BATCH_SECONDS:
                 break
 
-    def work(self, job: Job, order: Order) -> Finished:
-        log = self.setting.folder / job.log
+    def work(self, job: Job, packed: PackedSpec) -> FinishedRun:
+        log = self.setup.folder / job.log
         with logging_to(log), tidying():
             try:
-                finished = self.attempt(job, order)
+                finished = self.attempt(job, packed)
             except BaseException as error:
                 with contextlib.suppress(OSError, ValueError):
                     traceback.print_exc(file=sys.__stderr__)
                 cause = explain_failure(error) or summarise(error)
-                finished = Finished(job, Result(status="failed", error=cause[:500]))
+                finished = FinishedRun(job, Result(status="failed", error=cause[:500]))
         result = replace(finished.result, log=job.log) if log.exists() else finished.result
         return replace(finished, result=result, seconds=self.watchdog.clock.seconds)
 
-    def attempt(self, job: Job, order: Order) -> Finished:
+    def attempt(self, job: Job, packed: PackedSpec) -> FinishedRun:
         watchdog = self.watchdog
         with contextlib.ExitStack() as stack:
-            stack.enter_context(watchdog.watching(job, order.timeout))
+            stack.enter_context(watchdog.watching(job, packed.timeout))
             stack.enter_context(on_compile(watchdog.pause, watchdog.resume))
             stack.enter_context(self.reads.listening())
             # Local modules are imported anew for each run, so that nothing in them outlives it.
             stack.enter_context(self.local.importable())
-            spec, cache = unpack(order.spec), self.stand_ins
+            spec, cache = unpack(packed.content), self.stand_ins
             self.reads.declare(spec)
             agents = cache.registry
             patches.accept_changes()
@@ -99,12 +99,12 @@ class Worker:
             if spec.env_modules or self.is_patched:
                 verdicts = cache.verdicts if not self.is_patched else None
                 cache = stack.enter_context(contextlib.closing(StandInCache(agents, verdicts)))
-            engine, report = self.setting.engine, watchdog.report
+            engine, report = self.setup.engine, watchdog.report
             result, arrays = run(cache, spec, job.seed, engine, agents=agents, report=report)
             inputs = self.reads.inputs(spec)
-        packed = {name: np.array(array, order="C") for name, array in arrays.items()}
-        policy = safetensors.numpy.save(packed) if packed else None
-        return Finished(job, result, policy, inputs=inputs)
+        contiguous = {name: np.array(array, order="C") for name, array in arrays.items()}
+        policy = safetensors.numpy.save(contiguous) if contiguous else None
+        return FinishedRun(job, result, policy, inputs=inputs)
 
 
 @contextlib.contextmanager

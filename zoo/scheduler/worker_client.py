@@ -5,24 +5,24 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 
-from zoo.processes.child import SET_UP_ALLOWANCE, Child, Gone
+from zoo.processes.child import SET_UP_ALLOWANCE, Child, ChildEnded
 from zoo.records.result import Result
+from zoo.records.spec import PackedSpec
 from zoo.scheduler.messages import (
     Batch,
-    Finished,
+    FinishedRun,
+    Heartbeat,
     Job,
-    Order,
-    Pulse,
     Refused,
-    Setting,
+    WorkerSetup,
 )
 
-Listener = Callable[[Pulse | Finished], None]
+Listener = Callable[[Heartbeat | FinishedRun], None]
 
 
-class Hand:
-    def __init__(self, setting: Setting) -> None:
-        self.setting = setting
+class WorkerClient:
+    def __init__(self, setup: WorkerSetup) -> None:
+        self.setup = setup
         self.child: Child | None = None
         self.dismissed = False
 
@@ -32,11 +32,11 @@ class Hand:
             self.child = Child("zoo.scheduler.worker")
             if self.dismissed:
                 self.child.kill()
-            self.child.send(self.setting)
+            self.child.send(self.setup)
             try:
                 if refusal := self.child.receive():
                     raise refusal
-            except Gone as death:
+            except ChildEnded as death:
                 raise Refused(f"it could not start: {death}") from None
         return self.child
 
@@ -47,43 +47,43 @@ class Hand:
 
     def perform(self, batch: Batch, tell: Listener) -> None:
         """It may stop before the last job: after a death, or where the jobs prove slow."""
-        child, left, last = self.start(), deque(batch.jobs), None
+        child, left, last = self.start(), deque(batch), None
         child.send(batch)
         try:
             while True:
                 if left:
-                    child.deadline = deadline(batch.orders[left[0].key], last)
+                    child.deadline = deadline(batch[left[0]], last)
                 if (last := child.receive()) is None:
                     return
                 if isinstance(last, Refused):
                     raise last
-                if isinstance(last, Finished):
+                if isinstance(last, FinishedRun):
                     left.popleft()
                 tell(last)
-                if isinstance(last, Finished) and last.is_last:
+                if isinstance(last, FinishedRun) and last.is_last:
                     child.kill()
                     child.process.wait()
                     return
-        except Gone as death:
+        except ChildEnded as death:
             if left and not self.dismissed:
-                tell(self.obituary(left[0], batch.orders[left[0].key], str(death)))
+                tell(self.failure_after_death(left[0], batch[left[0]], str(death)))
         finally:
             child.deadline = None
 
-    def obituary(self, job: Job, order: Order, cause: str) -> Finished:
+    def failure_after_death(self, job: Job, spec: PackedSpec, cause: str) -> FinishedRun:
         result = Result(status="failed", error=cause, log=job.log)
         try:
-            with (self.setting.folder / job.log).open("a+b") as log:
+            with (self.setup.folder / job.log).open("a+b") as log:
                 log.seek(max(log.tell() - 100_000, 0))
-                if order.timeout and cause.endswith("status 1") and b"Timeout (" in log.read():
-                    result = replace(result, error=f"timed out after {order.timeout:g} s")
+                if spec.timeout and cause.endswith("status 1") and b"Timeout (" in log.read():
+                    result = replace(result, error=f"timed out after {spec.timeout:g} s")
                 log.write(f"\nThe run failed: {result.error}\n".encode())
         except OSError:
             result = replace(result, log=None)
-        return Finished(job, result)
+        return FinishedRun(job, result)
 
 
-def deadline(order: Order, last: object) -> tuple[float, str]:
-    allowance = 0 if isinstance(last, Pulse) and last.training else SET_UP_ALLOWANCE
-    verdict = f"it hung: no step in {order.patience:g} s. If it needs longer, raise 'patience'"
-    return time.monotonic() + order.patience + allowance, verdict
+def deadline(spec: PackedSpec, last: object) -> tuple[float, str]:
+    allowance = 0 if isinstance(last, Heartbeat) and last.training else SET_UP_ALLOWANCE
+    verdict = f"it hung: no step in {spec.patience:g} s. If it needs longer, raise 'patience'"
+    return time.monotonic() + spec.patience + allowance, verdict

@@ -11,8 +11,8 @@ from pathlib import Path
 from pydantic_core import from_json  # twice as fast as json's
 
 from zoo.interface.errors import BadInput, NoSpace
-from zoo.provenance.keys import Origin
-from zoo.records.matchup import Contest, Contestant
+from zoo.provenance.keys import Provenance
+from zoo.records.matchup import Entry, Matchup
 from zoo.records.result import Result
 
 FILE = "runs.sqlite"
@@ -34,31 +34,29 @@ CREATE TABLE IF NOT EXISTS source (file TEXT);
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+ENTRIES = "contestants"  # the field of a stored matchup that lists its entries
 BY_KEY = ("runs", "inputs", "origins")
 
-Inputs = list[tuple[str, str]]  # names and digests; a name twice if it changed as runs read it
+DataDigests = list[tuple[str, str]]  # names and digests; a name twice if it changed as runs read it
 
 
 class Store:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.connection = connection
-        self.pinned: list[Contest] | None = None  # an earlier board, to read in place of the last
+        self.pinned: list[Matchup] | None = None  # an earlier board, to read in place of the last
 
-    def set_contests(self, contests: Sequence[Contest]) -> None:
+    def set_matchups(self, matchups: Sequence[Matchup]) -> None:
         """Say which runs make up the board. Other runs stay, in case they are wanted again."""
-        rows = [(i, json.dumps(dataclasses.asdict(each))) for i, each in enumerate(contests)]
+        rows = [(i, matchup_as_json(each)) for i, each in enumerate(matchups)]
         with self.connection:
             self.connection.execute("DELETE FROM matchups")
             self.connection.executemany("INSERT INTO matchups VALUES (?, ?)", rows)
 
-    def contests(self) -> list[Contest]:
+    def matchups(self) -> list[Matchup]:
         if self.pinned is not None:
             return self.pinned
         rows = self.connection.execute("SELECT matchup FROM matchups ORDER BY position").fetchall()
-        return [
-            Contest(**{**data, "contestants": [Contestant(**each) for each in data["contestants"]]})
-            for data in (json.loads(text) for (text,) in rows)
-        ]
+        return [matchup_from_json(text) for (text,) in rows]
 
     def set_source(self, file: str | None) -> None:
         """The matchup file, relative to the results folder."""
@@ -76,7 +74,7 @@ class Store:
     ) -> None:
         """Store runs by key and seed, with the data that they read. A success is never replaced."""
         rows = [
-            (key, seed, result.status, as_json(result), policy)
+            (key, seed, result.status, result_as_json(result), policy)
             for key, seed, result, policy in runs
         ]
         with self.connection:
@@ -104,7 +102,7 @@ class Store:
         query = "SELECT policy FROM runs WHERE key = ? AND seed = ?"
         return next((policy for (policy,) in self.connection.execute(query, (key, seed))), None)
 
-    def inputs(self, key: str) -> dict[str, Inputs]:
+    def inputs(self, key: str) -> dict[str, DataDigests]:
         """What was read by the runs of a key and of its editions, `key~2` and so on."""
         query = "SELECT key, name, digest FROM inputs WHERE key BETWEEN ?1 AND ?1 || '~:'"
         found = defaultdict(list)
@@ -112,21 +110,21 @@ class Store:
             found[edition].append((name, digest))
         return dict(found)
 
-    def add_origins(self, origins: Mapping[str, Sequence[Origin]]) -> None:
+    def add_provenances(self, provenances: Mapping[str, Sequence[Provenance]]) -> None:
         rows = (
-            (key, origin.lineage, json.dumps(vars(origin)))
-            for key, several in origins.items()
-            for origin in several
+            (key, provenance.settings_hash, json.dumps(vars(provenance)))
+            for key, several in provenances.items()
+            for provenance in several
         )
         with self.connection:
             self.connection.executemany("INSERT OR IGNORE INTO origins VALUES (?, ?, ?)", rows)
 
-    def origins(self, *, lineage: str = "", key: str = "") -> dict[str, Origin]:
+    def provenances(self, *, settings_hash: str = "", key: str = "") -> dict[str, Provenance]:
         """By key, the newest first: those of one lineage, or that of one key."""
-        column = "lineage" if lineage else "key"
+        column = "lineage" if settings_hash else "key"
         query = f"SELECT key, origin FROM origins WHERE {column} = ? ORDER BY rowid DESC"
-        rows = self.connection.execute(query, (lineage or key,))
-        return {key: Origin(**json.loads(text)) for key, text in rows}
+        rows = self.connection.execute(query, (settings_hash or key,))
+        return {key: Provenance(**json.loads(text)) for key, text in rows}
 
     def outside(self, keys: Collection[str]) -> list[tuple[str, int]]:
         """The keys and seeds of all other runs."""
@@ -141,7 +139,19 @@ class Store:
         self.connection.execute("VACUUM")
 
 
-def as_json(result: Result) -> str:
+def matchup_as_json(matchup: Matchup) -> str:
+    data = dataclasses.asdict(matchup)
+    data[ENTRIES] = data.pop("entries")
+    return json.dumps(data)
+
+
+def matchup_from_json(text: str) -> Matchup:
+    data = json.loads(text)
+    entries = [Entry(**each) for each in data.pop(ENTRIES)]
+    return Matchup(**data, entries=entries)
+
+
+def result_as_json(result: Result) -> str:
     text = json.dumps(vars(result), allow_nan=False, ensure_ascii=False, separators=(",", ":"))
     return text.encode(errors="replace").decode()  # a file name in an error need not be Unicode
 

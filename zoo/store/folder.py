@@ -7,15 +7,9 @@ from pathlib import Path
 
 import filelock
 
-from zoo.experiment.pending import Shard
 from zoo.interface.errors import BadInput, NoSpace
 from zoo.scheduler.messages import Job
 from zoo.store.database import FILE, Store, make_folder, open_store
-
-
-def default_folder(file: Path, shard: Shard) -> Path:
-    part = f"-{shard.number}-of-{shard.total}" if shard.total > 1 else ""
-    return file.parent / "results" / f"{file.stem}{part}"
 
 
 @contextlib.contextmanager
@@ -49,12 +43,17 @@ def prune(folder: Path, dry_run: bool, say: Callable[[str], None]) -> int:
     with open_store(folder):
         pass
     with open_store(folder) if dry_run else writing_to(folder, say) as store:
-        contests = store.contests()
-        keys = {each.key for contest in contests for each in contest.contestants}
-        keys.update(contest.survey for contest in contests if contest.survey)
+        matchups = store.matchups()
+        keys = {each.key for matchup in matchups for each in matchup.entries}
+        keys.update(matchup.survey for matchup in matchups if matchup.survey)
         dropped = [Job(*run) for run in store.outside(keys)]
-        origins = (store.origins(key=key).items() for key in {job.key for job in dropped})
-        surveys = {key for found in origins for key, origin in found if not origin.settings["use"]}
+        provenances = (store.provenances(key=key).items() for key in {job.key for job in dropped})
+        surveys = {
+            key
+            for found in provenances
+            for key, provenance in found
+            if not provenance.settings["use"]
+        }
         if not dry_run:
             store.keep_only(keys)
             for job in dropped:

@@ -7,14 +7,14 @@ from typing import Any
 
 import yaml
 
-from zoo.config.agents import Entry
+from zoo.config.agents import EntryConfig
 from zoo.interface.errors import BadInput
 from zoo.report.writing_files import drafting
 
 MARK = "# Written by `zoo tune`, which replaces this file only while it is unedited: "
 
 
-def spelt_out(entry: Entry, values: Mapping[str, Any]) -> dict[str, Any]:
+def spelt_out(entry: EntryConfig, values: Mapping[str, Any]) -> dict[str, Any]:
     assert entry.agent is not None
     wrappers = [{each.path: dict(each.kwargs)} for each, _ in entry.wrappers]
     extras = {"wrappers": wrappers, "files": list(entry.files), "max_seeds": entry.max_seeds}
@@ -22,7 +22,7 @@ def spelt_out(entry: Entry, values: Mapping[str, Any]) -> dict[str, Any]:
     return settings | {name: extra for name, extra in extras.items() if extra}
 
 
-def listed(entry: Entry, settings: Mapping[str, Any]) -> dict[str, Any]:
+def listed(entry: EntryConfig, settings: Mapping[str, Any]) -> dict[str, Any]:
     """An item of `agents`. A grid's point stays one, so that it keeps its place in the plots."""
     if entry.family is None:
         return {entry.label: dict(settings)}

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from zoo.config.limits import MAX_RUNS
-from zoo.experiment.executor import Workforce
-from zoo.experiment.pending import Options
-from zoo.experiment.stale_runs import History
+from zoo.experiment.executor import Executor
+from zoo.experiment.options import Options
+from zoo.experiment.stale_runs import StaleRuns
 from zoo.interface.errors import BadInput
 from zoo.planning.plan import Plan, replan
-from zoo.records.matchup import Contest
+from zoo.records.matchup import Matchup
 from zoo.scheduler.messages import Job
-from zoo.scheduler.repeated_failures import Cutoff
+from zoo.scheduler.repeated_failures import RepeatedFailures
 from zoo.tuning.files import spelt_out, with_matchups
 from zoo.tuning.outcome import carried_over, with_choices
 from zoo.tuning.search import Search, Trial, search_space
@@ -32,21 +32,21 @@ class Tuning:
         """`earlier` has the matchups of the tuned file that this one will replace."""
         options.check(plan)
         self.plan, self.options, self.trials = plan, options, trials
-        reported = {seed for contest in plan.contests for seed in contest.seeds}
+        reported = {seed for matchup in plan.matchups for seed in matchup.seeds}
         unreported = (seed for seed in itertools.count(FIRST_SEED) if seed not in reported)
         self.seeds = list(itertools.islice(unreported, seeds))
-        selected = [contest for contest in plan.contests if options.selects(plan, contest)]
+        selected = [matchup for matchup in plan.matchups if options.selects(plan, matchup)]
         self.searches = [
-            Search(contest, entry)
-            for contest in selected
-            for entry in plan.entries[contest.name]
+            Search(matchup, entry)
+            for matchup in selected
+            for entry in plan.entries[matchup.name]
             if search_space(entry) and not entry.tuned
         ]
-        self.untuned = untuned({contest.name: plan.entries[contest.name] for contest in selected})
+        self.untuned = untuned({matchup.name: plan.entries[matchup.name] for matchup in selected})
         self.left_alone = {
-            contest.name: carried_over(plan, contest, earlier.get(contest.name))
-            for contest in plan.contests
-            if not options.selects(plan, contest)
+            matchup.name: carried_over(plan, matchup, earlier.get(matchup.name))
+            for matchup in plan.matchups
+            if not options.selects(plan, matchup)
         }
         self.runs = len(self.searches) * trials * seeds
         if not self.searches:
@@ -57,47 +57,47 @@ class Tuning:
             raise BadInput("\n".join([problem, *self.untuned]))
         if self.runs > MAX_RUNS:
             raise BadInput(f"that takes {self.runs:,} runs, and the limit is {MAX_RUNS:,}.")
-        self.board: dict[str, Contest] = {}  # every trial so far, as a row
+        self.board: dict[str, Matchup] = {}  # every trial so far, as a row
 
-    def conduct(self, folder: Path) -> None:
-        with Workforce(folder, self.options) as force, force.progress.running(self.runs):
-            self.board = {c.name: c for c in force.store.contests() if c.name in self.left_alone}
+    def run(self, folder: Path) -> None:
+        with Executor(folder, self.options) as executor, executor.progress.running(self.runs):
+            self.board = {c.name: c for c in executor.store.matchups() if c.name in self.left_alone}
             for start in range(0, self.trials, ROUND):
                 count = min(ROUND, self.trials - start)
                 asked = [(search, trial) for search in self.searches for trial in search.ask(count)]
-                self.play_round(force, asked)
+                self.play_round(executor, asked)
 
-    def play_round(self, force: Workforce, asked: Sequence[tuple[Search, Trial]]) -> None:
-        store = force.store
-        history = History(replan(self.plan, self.file_of(asked)), store)
+    def play_round(self, executor: Executor, asked: Sequence[tuple[Search, Trial]]) -> None:
+        store = executor.store
+        history = StaleRuns(replan(self.plan, self.file_of(asked)), store)
         plan = history.plan
-        store.add_origins(plan.origins)
-        force.record_failures(plan, plan.contests)
-        for contest in plan.contests:
-            earlier = self.board[contest.name].contestants if contest.name in self.board else []
-            rows = [*earlier, *contest.contestants]
-            self.board[contest.name] = replace(contest, contestants=rows, survey=None)
-        store.set_contests(list(self.board.values()))
+        store.add_provenances(plan.provenances)
+        executor.record_failures(plan, plan.matchups)
+        for matchup in plan.matchups:
+            earlier = self.board[matchup.name].entries if matchup.name in self.board else []
+            rows = [*earlier, *matchup.entries]
+            self.board[matchup.name] = replace(matchup, entries=rows, survey=None)
+        store.set_matchups(list(self.board.values()))
 
-        keys = {(c.name, each.label): each.key for c in plan.contests for each in c.contestants}
+        keys = {(c.name, each.label): each.key for c in plan.matchups for each in c.entries}
         jobs = [
             Job(key, seed)
             for seed in self.seeds
             for key in dict.fromkeys(keys.values())
             if key in plan.specs and seed not in history.finished(key)
         ]
-        force.progress.advance(len(asked) * len(self.seeds) - len(jobs), "tuning", None)
-        for update in force.perform(plan, jobs, Cutoff([], [])):
-            force.progress.advance(len(update.finished), "tuning", None)
+        executor.progress.advance(len(asked) * len(self.seeds) - len(jobs), "tuning", None)
+        for update in executor.perform(plan, jobs, RepeatedFailures([], [])):
+            executor.progress.advance(len(update.finished), "tuning", None)
         for search, trial in asked:
-            key = keys[search.contest.name, label_of(search, trial)]
+            key = keys[search.matchup.name, label_of(search, trial)]
             search.tell(trial, list(store.results(key, self.seeds).values()))
 
     def file_of(self, asked: Sequence[tuple[Search, Trial]]) -> dict[str, Any]:
         """The trials as a matchup file, which never scores on what the board holds out."""
         data, matchups = self.plan.document.data, dict[str, Any]()
         for search, trial in asked:
-            name = search.contest.name
+            name = search.matchup.name
             own = data["matchups"][name] | {"baseline": None, "eval_env_kwargs": {}}
             matchup = matchups.setdefault(name, own | {"seeds": self.seeds, "agents": []})
             settings = spelt_out(replace(search.entry, max_seeds=None), trial.values)
@@ -109,10 +109,10 @@ class Tuning:
         spent = {"tuned": {"trials": self.trials, "seeds": self.seeds}}
         for each in self.searches:
             if each.best.score is not None:
-                chosen[each.contest.name][each.entry.label] = each.best.values | spent
+                chosen[each.matchup.name][each.entry.label] = each.best.values | spent
         matchups = {
             c.name: self.left_alone.get(c.name) or with_choices(self.plan, c, chosen[c.name])
-            for c in self.plan.contests
+            for c in self.plan.matchups
         }
         return with_matchups(self.plan.document.data, matchups)
 

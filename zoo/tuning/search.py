@@ -15,12 +15,12 @@ from optuna.distributions import (
 )
 from pydantic import ValidationError
 
-from zoo.config.agents import Entry
+from zoo.config.agents import EntryConfig
 from zoo.config.grids import Domain, Range
 from zoo.interface.errors import BadInput, suggest, summarise
 from zoo.interface.parameters import Parameter, new_defaults, parameters_of
 from zoo.provenance.keys import plain
-from zoo.records.matchup import Contest
+from zoo.records.matchup import Matchup
 from zoo.records.result import Result
 
 DIGITS = 3  # of a value that is tried, so that the file can state it exactly
@@ -35,7 +35,7 @@ class Trial:
     merit: float = -math.inf
 
 
-def search_space(entry: Entry) -> dict[str, Domain]:
+def search_space(entry: EntryConfig) -> dict[str, Domain]:
     """The agent's own, less what the file has set, with the entry's `tune` on top."""
     assert entry.agent is not None
     cls, declared = entry.agent.cls, parameters_of(entry.agent.cls)
@@ -81,9 +81,9 @@ def takes_fractions(parameter: Parameter, example: float) -> bool:
 class Search:
     """Trial 0 is the entry as it stands, so tuning cannot choose what it found to be worse."""
 
-    def __init__(self, contest: Contest, entry: Entry) -> None:
+    def __init__(self, matchup: Matchup, entry: EntryConfig) -> None:
         assert entry.agent is not None
-        self.contest, self.entry, self.space = contest, entry, search_space(entry)
+        self.matchup, self.entry, self.space = matchup, entry, search_space(entry)
         declared = parameters_of(entry.agent.cls)
         self.distributions = {n: distribution(d, declared[n]) for n, d in self.space.items()}
         optuna.logging.set_verbosity(optuna.logging.WARNING)
@@ -106,9 +106,9 @@ class Search:
         return min(max(float(f"{drawn:.{DIGITS}g}"), domain.low), domain.high)
 
     def tell(self, trial: Trial, results: Sequence[Result]) -> None:
-        scores = [getattr(result, self.contest.metric) for result in results]
+        scores = [getattr(result, self.matchup.metric) for result in results]
         if scores and None not in scores:
-            sign, auc = (-1, 1)[self.contest.goal == "max"], fmean(r.auc or 0 for r in results)
+            sign, auc = (-1, 1)[self.matchup.goal == "max"], fmean(r.auc or 0 for r in results)
             score = fmean(scores)
             trial = replace(trial, score=score, merit=sign * (score + TIE_BREAK * auc))
         self.trials[trial.number] = trial

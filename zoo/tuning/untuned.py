@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from zoo.config.agents import Entry
+from zoo.config.agents import EntryConfig
 from zoo.interface.agent import Planner
 from zoo.tuning.search import search_space
 
 
-def why_untuned(entry: Entry) -> str | None:
+def why_untuned(entry: EntryConfig) -> str | None:
     """None if it is tuned, and for a planner or a fixed policy, which nobody expects to be."""
     assert entry.agent is not None
     cls = entry.agent.cls
@@ -21,7 +21,7 @@ def why_untuned(entry: Entry) -> str | None:
     return "it has no search space"
 
 
-def untuned(entries: Mapping[str, Sequence[Entry]]) -> list[str]:
+def untuned(entries: Mapping[str, Sequence[EntryConfig]]) -> list[str]:
     """A sentence for each label and reason. `entries` has each matchup's."""
     playing: dict[str, list[str]] = defaultdict(list)
     left_out: dict[tuple[str, str], list[str]] = defaultdict(list)

@@ -51,8 +51,7 @@ def run(
 ) -> None:
     """Train the runs that are missing, and print the leaderboard."""
     from zoo.cli.run import run_file
-    from zoo.experiment.pending import Options, Shard
-    from zoo.store.folder import default_folder
+    from zoo.experiment.options import Options, Shard, default_folder
 
     options = Options(workers, only or (), keep_stale, Shard.parse(shard or "1/1"), cluster)
     folder = out or default_folder(file, options.shard)
@@ -75,7 +74,7 @@ def tune(
 ) -> None:
     """Give every agent the same search for its parameters, and write <name>.tuned.yaml."""
     from zoo.cli.tune import tune_file
-    from zoo.experiment.pending import Options
+    from zoo.experiment.options import Options
 
     folder = out or file.parent / "results" / f"{file.stem}.trials"
     if not tune_file(file, folder, Options(workers, only or (), cluster=cluster), trials, seeds):

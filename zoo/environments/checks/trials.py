@@ -27,7 +27,7 @@ from zoo.environments.counting import HostWrapper
 from zoo.environments.instance import Instance
 from zoo.environments.making import Env, Step, constructing, layers, make, wrap
 from zoo.environments.masks import mask_of
-from zoo.environments.task import Interface
+from zoo.environments.task import EnvSpaces
 from zoo.interface.errors import BadInput, suggest, summarise
 from zoo.records.spec import RunSpec, Score
 from zoo.seeding.streams import own_globals, seed_globals
@@ -56,7 +56,7 @@ class Faulty(BadInput):
 class Stack:
     """An environment in its wrappers."""
 
-    interface: Interface
+    interface: EnvSpaces
     score_depth: int
     learns: bool  # whether a wrapper keeps a running mean
     passive: (
@@ -150,7 +150,7 @@ class Trials:
             closing.pop_all()
         with own_globals(0), contextlib.closing(env):
             return Stack(
-                Interface.of(env),
+                EnvSpaces.of(env),
                 self.score_depth(watches) if works else 0,
                 learns=any(hasattr(layer, "update_running_mean") for layer in layers(env)),
                 passive=passive,

@@ -46,13 +46,13 @@ function panel(title, controls, picture) {
   return { draw, node: html("div", {}, html("div", { class: "bar" }, html("h3", {}, title), controls(draw)), holder, readout) };
 }
 
-function leaguePanels(league, state, shown) {
-  const { levels } = league;
+function rankingPanels(ranking, state, shown) {
+  const { levels } = ranking;
   return [
     panel("Interquartile mean", () => [], (width) =>
       stripChart(width, { rows: shown(), levels, xTitle: "normalised score, with its 95% interval", description: "Each agent's IQM" })),
     panel("Share of runs above a score", (draw) => checkbox("bands", state, draw), (width, readout) => lineChart(width, {
-      series: shown().map(({ label, profile }) => ({ label, xs: league.thresholds, band: profile })),
+      series: shown().map(({ label, profile }) => ({ label, xs: ranking.thresholds, band: profile })),
       levels: [], bands: state.bands, range: [0, 1], xTitle: "normalised score", description: "Performance profiles", readout,
     })),
   ];
@@ -138,8 +138,8 @@ function themeSwitch(button) {
 }
 
 themeSwitch(document.getElementById("theme"));
-document.querySelectorAll(".league, .matchup").forEach((section, i) => {
-  const [subjects, makePanels] = section.matches(".league") ? [data.leagues, leaguePanels] : [data.matchups, matchupPanels];
+document.querySelectorAll(".ranking, .matchup").forEach((section, i) => {
+  const [subjects, makePanels] = section.matches(".ranking") ? [data.rankings, rankingPanels] : [data.matchups, matchupPanels];
   const subject = subjects[section.id.split("-")[1]];
   section.querySelectorAll(".standings tbody th").forEach((cell, row) => cell.prepend(key(subject.agents[row].label)));
   sortable(section.querySelector(".standings"));

@@ -1,0 +1,58 @@
+"""The options of `zoo run` and `zoo.run`: which runs to train, and where."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from zoo.interface.errors import BadInput, suggest
+from zoo.planning.plan import Plan
+from zoo.records.matchup import Matchup
+
+
+@dataclass(frozen=True)
+class Shard:
+    """One of `total` parts of a plan, which depend on neither the store nor each other."""
+
+    number: int = 1
+    total: int = 1
+
+    @classmethod
+    def parse(cls, text: str) -> "Shard":
+        """Shard 0 is the last one, so that job arrays can count from 0 or from 1."""
+        number, _, total = text.partition("/")
+        if not (number.isdecimal() and total.isdecimal() and 0 < int(total) >= int(number)):
+            raise BadInput(f"a shard is I/N with I from 1 to N, as in 2/8, not '{text}'")
+        return cls(int(number) or int(total), int(total))
+
+    def holds(self, key: str, place: int) -> bool:
+        """The key staggers the seeds, so that more shards than seeds all get work."""
+        return (int(key[:8], 16) + place) % self.total == self.number - 1
+
+
+@dataclass(frozen=True)
+class Options:
+    workers: int | None = None
+    only: Sequence[str] = ()
+    keep_stale: bool = False
+    shard: Shard = Shard()
+    cluster: Any = None  # a Dask client, or a scheduler's address
+    quiet: bool = False
+
+    def selects(self, plan: Plan, matchup: Matchup) -> bool:
+        """A matchup with a list of environments goes by its own name too."""
+        names = {matchup.name, plan.document.copies.get(matchup.name)}
+        return not self.only or not names.isdisjoint(self.only)
+
+    def check(self, plan: Plan) -> None:
+        names = [*(matchup.name for matchup in plan.matchups), *plan.document.copies.values()]
+        for name in self.only:
+            if name not in names:
+                raise BadInput(f"there is no matchup '{name}'. {suggest(name, names)}")
+        if self.workers is not None and self.cluster is not None:
+            raise BadInput("a cluster has its own number of workers. Give one or the other.")
+
+
+def default_folder(file: Path, shard: Shard) -> Path:
+    part = f"-{shard.number}-of-{shard.total}" if shard.total > 1 else ""
+    return file.parent / "results" / f"{file.stem}{part}"
