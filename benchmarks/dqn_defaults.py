@@ -23,7 +23,7 @@ from scipy.stats import gmean
 
 import zoo
 import zoo_envs  # noqa: F401  (it registers its environments)
-from zoo.parts.budget_settings import BudgetSettings
+from zoo.parts.nn.dqn_defaults import BudgetSettings
 from zoo.parts.search_spaces import DEEP_Q
 from zoo_sb3.dqn_defaults import CONTINUOUS, FINITE, fitted_defaults
 

@@ -6,8 +6,8 @@ from pydantic import Field
 
 from zoo import Agent, Unsuitable
 from zoo.parameters import resolve
-from zoo.parts.action_values import FEATURES_EPSILON
 from zoo_classic import DoubleQLearning, ExpectedSarsa, MonteCarlo, QLearning, Sarsa
+from zoo_classic.action_value_agent import FEATURES_EPSILON
 from zoo_dqn import DQN
 from zoo_policy import ActorCritic, Reinforce
 from zoo_sb3 import SB3DQN, SB3PPO

@@ -5,9 +5,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zoo import Task, compiled
-from zoo.parts.action_values import GreedyTarget
 from zoo.parts.exploration import greedy, uniform
 from zoo.parts.schedules import Schedule
+from zoo_classic.action_value_agent import GreedyTarget
 
 
 @compiled

@@ -1,7 +1,7 @@
 from typing import Any
 
 from zoo import compiled
-from zoo.parts.action_values import TemporalDifference
+from zoo_classic.action_value_agent import TemporalDifference
 
 
 @compiled

@@ -5,11 +5,11 @@ import numpy as np
 from pydantic import Field
 
 from zoo import Task, compiled
-from zoo.parts import value_parameters as p
-from zoo.parts.action_values import FEATURES_EPSILON, ActionValueAgent
 from zoo.parts.exploration import greedy_chance, maximum
 from zoo.parts.learners import MonteCarloLearner
+from zoo.parts.linear import parameters as p
 from zoo.parts.schedules import Schedule
+from zoo_classic.action_value_agent import FEATURES_EPSILON, ActionValueAgent
 
 OffPolicy = Annotated[
     Literal["ordinary", "weighted"] | None,

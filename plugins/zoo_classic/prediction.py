@@ -7,9 +7,9 @@ from pydantic import Field
 
 from zoo import Form, Predictor, Task, Transition, compiled
 from zoo.parts import search_spaces
-from zoo.parts import value_parameters as p
 from zoo.parts.learners import Learner, MonteCarloLearner, TDLearner
-from zoo.parts.linear import LinearFunction, fit_features, forms_for
+from zoo.parts.linear import parameters as p
+from zoo.parts.linear.function import LinearFunction, fit_features, forms_for
 
 Alpha = Annotated[p.Alpha, Field(description="Step size. A schedule's visits are to the state.")]
 Importance = Annotated[

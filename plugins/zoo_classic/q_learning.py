@@ -2,9 +2,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from zoo import Task, compiled
-from zoo.parts.action_values import GreedyTarget
 from zoo.parts.exploration import maximum
 from zoo.parts.schedules import Schedule
+from zoo_classic.action_value_agent import GreedyTarget
 
 
 @compiled

@@ -5,17 +5,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zoo import Agent, Form, Gauge, Task, Transition, compiled, interpreted
-from zoo.parts import deep_parameters as p
 from zoo.parts import search_spaces
 from zoo.parts.exploration import greedy, greedy_probabilities, maximum
-from zoo.parts.inputs import VectorInputs
 from zoo.parts.masks import ActionMask
-from zoo.parts.matrices import Floats
+from zoo.parts.nn import parameters as p
+from zoo.parts.nn.inputs import VectorInputs
+from zoo.parts.nn.matrices import Floats
+from zoo.parts.nn.standardiser import Standardiser, unscaled_columns
 from zoo.parts.parameters import Gamma, NSteps
-from zoo.parts.replay import Batch, Replay, Sampler
+from zoo.parts.replay.buffer import Batch, Replay, Sampler
+from zoo.parts.replay.sequences import SequenceReplay
 from zoo.parts.schedules import Rate, Schedule
-from zoo.parts.sequences import SequenceReplay
-from zoo.parts.standardiser import Standardiser, unscaled_columns
 from zoo_dqn import settings as s
 from zoo_dqn.additions import additions
 from zoo_dqn.explorer import GREEDY, Explorer

@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 
 from zoo import Task
-from zoo.parts.cnn import CNN
-from zoo.parts.frames import ImageInputs, sees_images
-from zoo.parts.inputs import IndexInputs, Inputs, inputs_for
-from zoo.parts.kept_values import KeptValues
-from zoo.parts.mlp import MLP
-from zoo.parts.q_network import Head, Network, QNetwork
+from zoo.parts.nn.cnn import CNN
+from zoo.parts.nn.image_inputs import ImageInputs, sees_images
+from zoo.parts.nn.inputs import IndexInputs, Inputs, inputs_for
+from zoo.parts.nn.mlp import MLP
+from zoo.parts.nn.q_network import Head, Network, QNetwork
+from zoo.parts.nn.target_cache import TargetCache
 from zoo_dqn.dotted_paths import check_defined, split
 
 BUILT_IN = ("mlp", "cnn", "recurrent")
@@ -74,7 +74,7 @@ def make_network(
 ) -> Network:
     head = Head(task.n_actions, design.dueling)
     n_keys = design.capacity if task.observation_space.shape else task.n_observations
-    kept = KeptValues(n_keys, task.n_actions, design.batch_size)
+    kept = TargetCache(n_keys, task.n_actions, design.batch_size)
     shape = task.observation_space.shape or (inputs.size,)
     if is_compiled(design.network, design.device):
         sizes, rows = [*design.net_arch, head.n_outputs], design.batch_size

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from zoo import Task, Transition
 from zoo.parts.exploration import greedy
-from zoo.parts.matrices import Floats
-from zoo.parts.sequences import Window
+from zoo.parts.nn.matrices import Floats
+from zoo.parts.replay.sequences import Window
 from zoo_dqn.dqn import DQN
 
 

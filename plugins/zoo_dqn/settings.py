@@ -6,15 +6,20 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field
 
 from zoo import Task, Unsuitable
-from zoo.parts.deep_parameters import (
+from zoo.parts.nn.image_inputs import sees_images
+from zoo.parts.nn.memory_estimates import (
+    observation_bytes,
+    patched_size,
+    require_buffer,
+    require_network,
+)
+from zoo.parts.nn.parameters import (
     SB3_DEFAULTS,
     fitted_rate,
     is_finite,
     likely_steps,
     q_learning_defaults,
 )
-from zoo.parts.footprint import observation_bytes, patched_size, require_buffer, require_network
-from zoo.parts.frames import sees_images
 from zoo.parts.parameters import Count, Positive
 from zoo.parts.schedules import Share
 from zoo_dqn.additions import NO_ADDITIONS

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from zoo import Task, compiled
 from zoo.parts.exploration import greedy, maximum
 from zoo.parts.masks import ActionMask
-from zoo.parts.matrices import Floats
-from zoo.parts.replay import Batch
+from zoo.parts.nn.matrices import Floats
+from zoo.parts.replay.buffer import Batch
 
 
 @compiled

@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from zoo import Task
-from zoo.parts.budget_settings import BudgetSettings, for_task
-from zoo.parts.deep_parameters import image_defaults
-from zoo.parts.frames import sees_images
+from zoo.parts.nn.dqn_defaults import BudgetSettings, for_task
+from zoo.parts.nn.image_inputs import sees_images
+from zoo.parts.nn.parameters import image_defaults
 
 # benchmarks/dqn_defaults.py chooses the first two.
 FINITE = BudgetSettings(

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from zoo import Unsuitable
-from zoo.parts.footprint import CNN_WIDTH, CONVOLUTIONS, convolved_size
+from zoo.parts.nn.memory_estimates import CNN_WIDTH, CONVOLUTIONS, convolved_size
 from zoo_dqn.dotted_paths import split
 from zoo_dqn.networks import BUILT_IN, Design
 

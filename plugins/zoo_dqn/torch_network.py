@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from zoo import compiled
-from zoo.parts.kept_values import KeptValues
-from zoo.parts.matrices import Floats
-from zoo.parts.q_network import Head, Network
+from zoo.parts.nn.matrices import Floats
+from zoo.parts.nn.q_network import Head, Network
+from zoo.parts.nn.target_cache import TargetCache
 from zoo_dqn.networks import Design
 from zoo_dqn.torch_modules import Shape, make_module
 
@@ -23,7 +23,7 @@ class TorchNetwork:
     """A `Network` whose gradients come from autograd, starting at the module's outputs."""
 
     def __init__(
-        self, shape: Shape, head: Head, kept: KeptValues, design: Design, rng: np.random.Generator
+        self, shape: Shape, head: Head, kept: TargetCache, design: Design, rng: np.random.Generator
     ) -> None:
         self.kept = kept
         self.shape, self.size, self.head, self.design = shape, math.prod(shape), head, design
@@ -104,7 +104,7 @@ class TorchNetwork:
 
 
 class SequenceNetwork(TorchNetwork):
-    """Each of its inputs is a sequence, laid out as `zoo.parts.sequences` says."""
+    """Each of its inputs is a sequence, laid out as `zoo.parts.replay.sequences` says."""
 
     def input_rows(self, count: int) -> NDArray[Any]:
         return np.zeros((count * self.design.sequence_length, self.size + 1), self.dtype)
@@ -119,7 +119,7 @@ class SequenceNetwork(TorchNetwork):
 
 
 def make_network(
-    shape: Shape, head: Head, kept: KeptValues, design: Design, rng: np.random.Generator
+    shape: Shape, head: Head, kept: TargetCache, design: Design, rng: np.random.Generator
 ) -> Network:
     kind = SequenceNetwork if design.network == "recurrent" else TorchNetwork
     return kind(shape, head, kept, design, rng)

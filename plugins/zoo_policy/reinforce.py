@@ -5,8 +5,14 @@ import numpy as np
 from pydantic import Field
 
 from zoo import Task, compiled
-from zoo.parts import value_parameters as p
-from zoo.parts.policy_gradient import Alpha, CriticAlpha, Deterministic, NetArch, PolicyGradient
+from zoo.parts.linear import parameters as p
+from zoo_policy.policy_gradient_agent import (
+    Alpha,
+    CriticAlpha,
+    Deterministic,
+    NetArch,
+    PolicyGradient,
+)
 
 BaselineAlpha = Annotated[
     CriticAlpha, Field(description="The baseline's step size; at 0 it learns nothing.")

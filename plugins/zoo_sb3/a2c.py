@@ -4,8 +4,8 @@ import numpy as np
 from pydantic import Field
 
 from zoo import Task
-from zoo.parts import deep_parameters as p
 from zoo.parts import search_spaces
+from zoo.parts.nn import parameters as p
 from zoo.parts.parameters import Gamma, Positive
 from zoo_sb3 import parameters as s
 from zoo_sb3.fitted import FittedBaseline, sure_steps

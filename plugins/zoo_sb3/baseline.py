@@ -14,7 +14,7 @@ from gymnasium import Space, spaces
 from numpy.typing import NDArray
 
 from zoo import Form, SelfTrainingAgent, Task, Unsuitable
-from zoo.parts.deep_parameters import declared_defaults
+from zoo.parts.nn.parameters import declared_defaults
 from zoo.parts.parameters import variants_defaults
 from zoo_sb3 import parameters as s
 from zoo_sb3.hints import hint_for

@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium import spaces
 
 from zoo import BudgetTooSmall, Task, Unsuitable
-from zoo.parts.footprint import observation_bytes, require_buffer, require_network
+from zoo.parts.nn.memory_estimates import observation_bytes, require_buffer, require_network
 from zoo_sb3.keywords import Settings, buffer_size, parsed, policy_kwargs_of
 from zoo_sb3.lookup import find_algorithm
 from zoo_sb3.spaces import channels_first, fits_cnn, has_own_extractor, parts_of

@@ -6,8 +6,8 @@ from gymnasium import Space
 from pydantic import Field
 
 from zoo import Form, Task, Unsuitable
-from zoo.parts import deep_parameters as p
 from zoo.parts import search_spaces
+from zoo.parts.nn import parameters as p
 from zoo.parts.parameters import Gamma, NSteps, without
 from zoo_sb3 import parameters as s
 from zoo_sb3.checks import uses_hindsight

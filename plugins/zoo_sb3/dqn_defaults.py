@@ -10,8 +10,8 @@ from typing import Any
 from gymnasium import spaces
 
 from zoo import Task
-from zoo.parts.budget_settings import BudgetSettings, for_task
-from zoo.parts.deep_parameters import image_defaults
+from zoo.parts.nn.dqn_defaults import BudgetSettings, for_task
+from zoo.parts.nn.parameters import image_defaults
 
 FINITE = BudgetSettings(
     learning_rate=0.0028,

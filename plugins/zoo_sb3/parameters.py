@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Discriminator, Field, Tag
 
-from zoo.parts import deep_parameters
+from zoo.parts.nn import parameters as deep_parameters
 from zoo.parts.parameters import Count, Positive
 from zoo.parts.schedules import Share
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from zoo import compiled
 from zoo.compiler import call
-from zoo.parts.matrices import matrix, multiply_add, transpose
+from zoo.parts.nn.matrices import matrix, multiply_add, transpose
 
 sizes = st.integers(1, 300)
 

@@ -10,8 +10,8 @@ from zoo.compiler import lower
 from zoo.interface.gauges import collecting
 from zoo.parameters import resolve
 from zoo.parts.exploration import softmax
+from zoo.parts.linear.parameters import SAMPLE_AVERAGES
 from zoo.parts.schedules import Schedule
-from zoo.parts.value_parameters import SAMPLE_AVERAGES
 from zoo_classic import DoubleQLearning, ExpectedSarsa, MonteCarlo, QLearning, Sarsa
 
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from zoo import Transition, Unsuitable
 from zoo.parameters import resolve
 from zoo.parts.masks import ActionMask
-from zoo.parts.replay import Batch
+from zoo.parts.replay.buffer import Batch
 from zoo_dqn import DQN
 from zoo_dqn.explorer import GREEDY, Explorer
 from zoo_dqn.targets import Targets

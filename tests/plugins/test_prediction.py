@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from zoo import Form, Transition
 from zoo.config.plan import load_plan
 from zoo.config.prediction import find_truth
-from zoo.parts.feature_settings import Features
+from zoo.parts.linear.feature_settings import Features
 from zoo.records.spec import EnvSpec, Prediction
 from zoo.spaces import adapt_observations
 from zoo_classic import TDPrediction

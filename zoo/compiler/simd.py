@@ -1,4 +1,4 @@
-"""The compiled forms of `zoo.parts.matrices`: vector kernels that skip zeros.
+"""The compiled forms of `zoo.parts.nn.matrices`: vector kernels that skip zeros.
 
 They use LLVM's portable vectors, which it splits to fit the processor. Each output is one chain of
 multiply-adds in a fixed order, so the result does not depend on the vector width.
@@ -15,8 +15,8 @@ from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, overload
 
 from zoo.compiler.dispatch import OPTIONS
-from zoo.parts import matrices
-from zoo.parts.matrices import LANES, ZERO
+from zoo.parts.nn import matrices
+from zoo.parts.nn.matrices import LANES, ZERO
 
 FLOAT, INT32, INT64 = ir.FloatType(), ir.IntType(32), ir.IntType(64)
 BLOCK = 64  # inner indices at a time: one bit each in a word

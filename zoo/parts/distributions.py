@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from zoo.interface.agent import Task
 from zoo.interface.decorators import compiled
 from zoo.parts.exploration import greedy_probabilities, sample, softmax
+from zoo.parts.linear.scaling import UNBOUNDED
 from zoo.parts.masks import ActionMask
-from zoo.parts.scaling import UNBOUNDED
 
 Doubles = NDArray[np.float64]
 

@@ -11,10 +11,10 @@ import numpy as np
 from zoo.interface.agent import Task, Transition
 from zoo.interface.decorators import compiled
 from zoo.interface.gauges import Gauge
-from zoo.parts.linear import LinearFunction
+from zoo.parts.linear.function import LinearFunction
+from zoo.parts.linear.traces import Traces
 from zoo.parts.returns import Trajectory
 from zoo.parts.schedules import Rate, Schedule
-from zoo.parts.traces import Traces
 
 
 @compiled

@@ -6,7 +6,7 @@ import numpy as np
 
 from zoo.interface.agent import Task, Transition
 from zoo.interface.decorators import compiled
-from zoo.parts.inputs import inputs_for
+from zoo.parts.nn.inputs import inputs_for
 
 
 @compiled

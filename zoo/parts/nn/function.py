@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from zoo.interface.agent import Task
 from zoo.interface.decorators import compiled, interpreted
-from zoo.parts.adam import Adam
-from zoo.parts.inputs import IndexInputs, inputs_for
-from zoo.parts.mlp import MLP
+from zoo.parts.nn.adam import Adam
+from zoo.parts.nn.inputs import IndexInputs, inputs_for
+from zoo.parts.nn.mlp import MLP
 
 ROWS = 32  # steps whose gradients are found together
 MAX_GRAD_NORM = 10.0

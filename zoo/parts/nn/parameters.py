@@ -8,7 +8,7 @@ from gymnasium import spaces
 from pydantic import Field
 
 from zoo.interface.agent import Task
-from zoo.parts.frames import sees_images
+from zoo.parts.nn.image_inputs import sees_images
 from zoo.parts.parameters import LARGEST, Count, Positive, PositiveShare
 from zoo.parts.schedules import Share
 

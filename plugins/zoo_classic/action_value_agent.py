@@ -7,14 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from zoo.interface.agent import Agent, Form, Task, Transition, owner, sample
-from zoo.interface.errors import Unsuitable
-from zoo.interface.gauges import Gauge
+from zoo import Agent, Form, Gauge, Task, Transition, Unsuitable
+from zoo.interface.agent import owner, sample
 from zoo.parts import search_spaces
-from zoo.parts import value_parameters as p
 from zoo.parts.exploration import epsilon_greedy_value, greedy, greedy_chance, greedy_probabilities
 from zoo.parts.learners import Learner, TDLearner
-from zoo.parts.linear import LinearFunction, fit_features, forms_for
+from zoo.parts.linear import parameters as p
+from zoo.parts.linear.function import LinearFunction, fit_features, forms_for
 from zoo.parts.masks import ActionMask
 from zoo.parts.schedules import Rate, Schedule
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from zoo.interface.agent import Task
 from zoo.interface.decorators import compiled
-from zoo.parts.feature_settings import Features, dimensions, sizes
-from zoo.parts.scaling import Scale, scale_for
+from zoo.parts.linear.feature_settings import Features, dimensions, sizes
+from zoo.parts.linear.scaling import Scale, scale_for
 
 
 @compiled

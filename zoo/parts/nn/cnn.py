@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zoo.interface.decorators import compiled
-from zoo.parts.footprint import CNN_WIDTH, CONVOLUTIONS
-from zoo.parts.matrices import Floats, matrix
-from zoo.parts.mlp import MLP, Linear
+from zoo.parts.nn.matrices import Floats, matrix
+from zoo.parts.nn.memory_estimates import CNN_WIDTH, CONVOLUTIONS
+from zoo.parts.nn.mlp import MLP, Linear
 
 
 @compiled

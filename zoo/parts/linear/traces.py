@@ -3,7 +3,7 @@
 import numpy as np
 
 from zoo.interface.decorators import compiled
-from zoo.parts.linear import LinearFunction
+from zoo.parts.linear.function import LinearFunction
 
 FADED = 1e-6  # of a fresh trace; fainter ones are dropped, so that a step touches few weights
 

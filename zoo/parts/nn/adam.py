@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from zoo.interface.decorators import compiled
-from zoo.parts.matrices import ZERO, Floats, aligned_zeros, matrix
-from zoo.parts.weights import Weights
+from zoo.parts.nn.matrices import ZERO, Floats, aligned_zeros, matrix
+from zoo.parts.nn.weights import Weights
 
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
 # A dead unit's moments decay for ever, and arithmetic on denormal numbers is slow. Flushing them

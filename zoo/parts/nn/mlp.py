@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zoo.interface.decorators import compiled, interpreted
-from zoo.parts.layer_norm import LayerNorm
-from zoo.parts.matrices import ZERO, Floats, matrix, multiply_add, transpose
-from zoo.parts.weights import Weights
+from zoo.parts.nn.layer_norm import LayerNorm
+from zoo.parts.nn.matrices import ZERO, Floats, matrix, multiply_add, transpose
+from zoo.parts.nn.weights import Weights
 
 
 @compiled

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from zoo.interface.agent import Task
 from zoo.interface.decorators import compiled
 from zoo.interface.errors import Unsuitable
-from zoo.parts.feature_settings import Features
+from zoo.parts.linear.feature_settings import Features
 
 UNBOUNDED = 1e30  # some environments write "no bound" as the largest float32
 BELOW_ONE = 1 - 1e-9

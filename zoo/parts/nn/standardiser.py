@@ -8,7 +8,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from zoo.interface.decorators import compiled, interpreted
-from zoo.parts.matrices import Floats
+from zoo.parts.nn.matrices import Floats
 
 FARTHEST = 10.0  # standard deviations, since the first change in a steady input is very many
 

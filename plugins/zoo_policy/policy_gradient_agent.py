@@ -9,17 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from zoo.interface.agent import Agent, Form, Task, Transition
-from zoo.interface.errors import Unsuitable
+from zoo import Agent, Form, Task, Transition, Unsuitable
 from zoo.parts import search_spaces
-from zoo.parts import value_parameters as p
 from zoo.parts.distributions import distribution_for, n_outputs
-from zoo.parts.feature_settings import Features
-from zoo.parts.inputs import inputs_for
 from zoo.parts.learners import Errors
-from zoo.parts.linear import LinearFunction, fit_features, forms_for
-from zoo.parts.memory import require_memory
-from zoo.parts.neural import NeuralFunction
+from zoo.parts.linear import parameters as p
+from zoo.parts.linear.feature_settings import Features
+from zoo.parts.linear.function import LinearFunction, fit_features, forms_for
+from zoo.parts.memory_limit import require_memory
+from zoo.parts.nn.function import NeuralFunction
+from zoo.parts.nn.inputs import inputs_for
 from zoo.parts.returns import Trajectory
 from zoo.parts.schedules import Rate, Schedule
 

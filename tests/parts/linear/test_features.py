@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from zoo.compiler import lower
-from zoo.parts.feature_settings import OPTIONS, Features, fitted, sizes
-from zoo.parts.features import encoder_for
-from zoo.parts.linear import LinearFunction
+from zoo.parts.linear.feature_settings import OPTIONS, Features, fitted, sizes
+from zoo.parts.linear.features import encoder_for
+from zoo.parts.linear.function import LinearFunction
 
 UNIT = spaces.Box(0, 1, (2,))
 LARGEST = np.finfo(np.float32).max

@@ -4,13 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zoo.interface.decorators import compiled
-from zoo.parts.matrices import Floats
+from zoo.parts.nn.matrices import Floats
 
 MOST_VALUES = 2**22  # 16 MB
 
 
 @compiled
-class KeptValues:
+class TargetCache:
     """A table of action values by key, in which a key evicts any other with the same low bits.
 
     For each batch, call `look_up`, find the values of the rows in `missing`, and call `complete`.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from zoo.interface.decorators import compiled
-from zoo.parts.matrices import matrix, whole_lanes
+from zoo.parts.nn.matrices import matrix, whole_lanes
 
 
 @compiled

@@ -3,7 +3,7 @@
 import numpy as np
 
 from zoo.interface.decorators import compiled
-from zoo.parts.matrices import ZERO, Floats, matrix, multiply_add
+from zoo.parts.nn.matrices import ZERO, Floats, matrix, multiply_add
 
 EPSILON = np.float32(1e-5)  # added to the variance, as in PyTorch
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Discriminator, Field, Tag
 
 from zoo.interface.errors import Unsuitable
-from zoo.parts import feature_settings
+from zoo.parts.linear import feature_settings
 from zoo.parts.parameters import Count, Gamma, NSteps, PositiveShare
 from zoo.parts.schedules import Schedule, Share
 

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from zoo.interface.agent import Form, Task
 from zoo.interface.decorators import compiled, interpreted
-from zoo.parts.feature_settings import Features, dimensions, fitted, sizes
-from zoo.parts.features import encoder_for
-from zoo.parts.memory import require_memory
-from zoo.parts.scaling import scale_for
+from zoo.parts.linear.feature_settings import Features, dimensions, fitted, sizes
+from zoo.parts.linear.features import encoder_for
+from zoo.parts.linear.scaling import scale_for
+from zoo.parts.memory_limit import require_memory
 
 BYTES_A_WEIGHT = 32  # itself, its visits, and its trace or its last episode
 

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zoo.interface.decorators import compiled, interpreted
-from zoo.parts.adam import Adam
-from zoo.parts.kept_values import KeptValues
-from zoo.parts.matrices import Floats
-from zoo.parts.mlp import MLP
+from zoo.parts.nn.adam import Adam
+from zoo.parts.nn.matrices import Floats
+from zoo.parts.nn.mlp import MLP
+from zoo.parts.nn.target_cache import TargetCache
 
 
 class Network(Protocol):
@@ -89,7 +89,7 @@ class QNetwork:
         self,
         make: Callable[[], MLP],
         head: Head,
-        kept: KeptValues,
+        kept: TargetCache,
         max_grad_norm: float,
     ) -> None:
         self.online, self.target, self.head, self.kept = make(), make(), head, kept

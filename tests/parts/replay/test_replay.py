@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 
 from zoo import Transition
 from zoo.compiler import lower
-from zoo.parts.frames import ImageInputs
-from zoo.parts.inputs import OneHotInputs
-from zoo.parts.matrices import matrix
-from zoo.parts.replay import Batch, Replay, Sampler
-from zoo.parts.sequences import SequenceReplay, Window
-from zoo.parts.sum_tree import SumTree
+from zoo.parts.nn.image_inputs import ImageInputs
+from zoo.parts.nn.inputs import OneHotInputs
+from zoo.parts.nn.matrices import matrix
+from zoo.parts.replay.buffer import Batch, Replay, Sampler
+from zoo.parts.replay.sequences import SequenceReplay, Window
+from zoo.parts.replay.sum_tree import SumTree
 
 ENDINGS = st.lists(
     st.sampled_from(["on", "on", "on", "terminated", "truncated"]), min_size=1, max_size=30

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from zoo.interface.agent import Task
-from zoo.parts.deep_parameters import SHORT_RUN, is_finite, likely_steps
+from zoo.parts.nn.parameters import SHORT_RUN, is_finite, likely_steps
 
 LONG_RUN = 100_000  # steps
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from zoo.interface.agent import Task
 from zoo.interface.decorators import compiled, interpreted
-from zoo.parts.matrices import Floats
+from zoo.parts.nn.matrices import Floats
 
 
 @compiled

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from zoo.compiler import lower
-from zoo.parts.adam import Adam
-from zoo.parts.kept_values import KeptValues
-from zoo.parts.mlp import MLP
-from zoo.parts.q_network import Head, QNetwork
-from zoo.parts.weights import Weights
+from zoo.parts.nn.adam import Adam
+from zoo.parts.nn.mlp import MLP
+from zoo.parts.nn.q_network import Head, QNetwork
+from zoo.parts.nn.target_cache import TargetCache
+from zoo.parts.nn.weights import Weights
 
 
 def test_rows_that_sleep_between_gradients_follow_pytorchs_adam(rng):
@@ -60,7 +60,7 @@ def test_indices_give_what_one_hot_rows_do(rng, hidden):
 )
 def test_kept_values_are_never_stale(n_keys, batches):
     """None stands for a change of the network."""
-    kept, version, seen = lower(KeptValues(n_keys, 2, 3)), 0, set()
+    kept, version, seen = lower(TargetCache(n_keys, 2, 3)), 0, set()
     for batch in batches:
         if batch is None:
             kept.forget()
@@ -75,7 +75,7 @@ def test_kept_values_are_never_stale(n_keys, batches):
 
 
 def test_the_target_network_follows_syncs_and_nothing_else(rng):
-    parts = Head(2, False), KeptValues(4, 2, 1)
+    parts = Head(2, False), TargetCache(4, 2, 1)
     network = lower(QNetwork(lambda: MLP([5, 8, 2], 1, False, rng), *parts, 1.0))
     inputs, keys = network.input_rows(1), np.zeros(1, np.int64)
     inputs[0, :5] = 1

@@ -1,0 +1,1 @@
+"""Tables and linear function approximation: features, weights and eligibility traces."""

@@ -1,0 +1,1 @@
+"""Compiled neural networks, their optimiser, and the hyperparameters that deep agents share."""

@@ -1,0 +1,1 @@
+"""Experience replay: the buffer, prioritised sampling, and sequences for recurrent networks."""
