@@ -23,8 +23,8 @@ from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 from zoo.engine.run import run
 from zoo.engine.stand_ins.selection import StandInCache
 from zoo.environments.task import EnvSpaces, task_for
-from zoo.interface.parameters import resolve
 from zoo.records.spec import Budget, EnvSpec, RunSpec
+from zoo.registry.defaults import resolve
 from zoo.registry.plugins import Registry
 from zoo.seeding.streams import Stream, derive
 

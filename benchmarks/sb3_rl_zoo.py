@@ -31,8 +31,9 @@ from sb3_differential import (
 )
 
 from zoo import Task, Unsuitable
-from zoo.interface.parameters import parameters_of, resolve
+from zoo.interface.parameters import parameters_of
 from zoo.records.spec import EnvSpec
+from zoo.registry.defaults import resolve
 from zoo_sb3 import zoo_agents
 from zoo_sb3.hints import ELSEWHERE
 

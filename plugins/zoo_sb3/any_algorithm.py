@@ -76,10 +76,15 @@ class SB3(Baseline):
                 f"{algorithm.__name__} would play without the masks that this environment has. "
                 "Add 'action_masks: true' to the matchup"
             )
-        settings = super().defaults(chosen) | typed(algorithm, chosen)
-        settings["policy"] = settings["policy"] or cls.default_policy(task, settings)
         checks.require_one_discount(chosen)
-        checks.require_possible(task, cls.defaults(chosen) | settings)
+        return {
+            "policy": chosen.get("policy")
+            or cls.default_policy(task, cls.defaults(chosen) | chosen)
+        }
+
+    @classmethod
+    def check_parameters_for(cls, task: Task, params: Settings) -> None:
+        settings = super().defaults(params) | typed(cls.algorithm_class(params), cls.chosen(params))
+        checks.require_possible(task, cls.defaults(params) | settings)
         checks.require_buildable(task, settings)
-        checks.require_updates(task, cls.defaults(chosen) | settings)
-        return {"policy": settings["policy"]}
+        checks.require_updates(task, cls.defaults(params) | settings)

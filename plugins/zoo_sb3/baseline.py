@@ -14,8 +14,7 @@ from gymnasium import Space, spaces
 from numpy.typing import NDArray
 
 from zoo import Form, SelfTrainingAgent, Task, Unsuitable
-from zoo.parts.deep_parameters import declared_defaults
-from zoo.parts.parameters import variants_defaults
+from zoo.parts.parameters import declared_defaults, without
 from zoo_sb3 import parameters as s
 from zoo_sb3.hints import hint_for
 from zoo_sb3.keywords import Settings, parsed
@@ -122,17 +121,14 @@ class Baseline(SelfTrainingAgent):
         return isinstance(space, spaces.Box | spaces.MultiDiscrete | spaces.MultiBinary)
 
     @classmethod
-    def shipped_class(cls) -> type:
+    def shipped_class(cls) -> type["Baseline"]:
         """This class, or the one that a user's variant extends."""
         return next(base for base in cls.__mro__ if base.__module__.startswith(f"{__package__}."))
 
     @classmethod
     def chosen(cls, given: Settings) -> dict[str, Any]:
-        """The settings from the file or from a variant's signature, less the variant's own."""
-        declared = variants_defaults(cls, cls.shipped_class())
-        chosen = {**declared, **given}
-        own = declared.keys() - cls.defaults(chosen)
-        return {name: value for name, value in chosen.items() if name not in own}
+        """Those that are for SB3: a user's subclass may have parameters of its own."""
+        return without(given, declared_defaults(cls).keys() - cls.defaults(given))
 
     @classmethod
     def accepts_observations(cls, space: Space[Any], given: Settings) -> bool:

@@ -12,13 +12,9 @@ from zoo_sb3.spaces import fits_cnn, has_own_extractor, parts_of
 
 # Settings that only SB3 can check. Without them, checking a file need not import PyTorch.
 CHECKED_BY_SB3 = (
-    *("policy", "policy_kwargs", "normalize", "frame_stack", "use_sde", "optimize_memory_usage"),
-    *(
-        "replay_buffer_class",
-        "replay_buffer_kwargs",
-        "rollout_buffer_class",
-        "rollout_buffer_kwargs",
-    ),
+    *("policy_kwargs", "normalize", "frame_stack", "use_sde", "optimize_memory_usage"),
+    *("replay_buffer_class", "replay_buffer_kwargs"),
+    *("rollout_buffer_class", "rollout_buffer_kwargs"),
 )
 
 
@@ -51,14 +47,17 @@ class FittedBaseline(Baseline):
             fitted["net_arch"] = None
         elif policy == "CnnPolicy":
             fitted["net_arch"] = ()  # the CNN ends in a hidden layer of its own
-        fitted = without(fitted, chosen)
-        settings |= fitted
         checks.require_one_discount(chosen)
+        return without(fitted, chosen)
+
+    @classmethod
+    def check_parameters_for(cls, task: Task, params: Settings) -> None:
+        settings = cls.defaults(params) | cls.chosen(params)
         checks.require_possible(task, settings)
-        if any(map(chosen.get, CHECKED_BY_SB3)):
+        has_own_policy = settings["policy"] != cls.default_policy(task, settings)
+        if has_own_policy or any(map(settings.get, CHECKED_BY_SB3)):
             checks.require_buildable(task, settings)
         checks.require_updates(task, settings)
-        return fitted
 
 
 def sure_steps(task: Task, settings: Settings) -> int:

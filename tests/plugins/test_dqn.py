@@ -12,8 +12,8 @@ from gymnasium import spaces
 
 from zoo import Transition
 from zoo.compiler import is_lowered, lower
-from zoo.interface.parameters import resolve
-from zoo.parts.deep_parameters import SB3_DEFAULTS
+from zoo.parts.nn.parameters import SB3_DEFAULTS
+from zoo.registry.defaults import resolve
 from zoo_dqn import DQN
 from zoo_sb3 import SB3DQN
 

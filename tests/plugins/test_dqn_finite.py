@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from zoo import Transition, Unsuitable
-from zoo.interface.parameters import resolve
 from zoo.parts.masks import ActionMask
-from zoo.parts.replay import Batch
+from zoo.parts.replay.buffer import Batch
+from zoo.registry.defaults import resolve
 from zoo_dqn import DQN
 from zoo_dqn.explorer import GREEDY, Explorer
 from zoo_dqn.targets import Targets

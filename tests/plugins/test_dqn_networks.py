@@ -11,8 +11,8 @@ from gymnasium import spaces
 from zoo import Transition, Unsuitable
 from zoo.compiler import is_lowered, lower
 from zoo.interface.agent import states_probabilities
-from zoo.interface.parameters import resolve
 from zoo.planning.plan import load_plan
+from zoo.registry.defaults import resolve
 from zoo_dqn import DQN
 from zoo_sb3 import SB3DQN
 

@@ -7,8 +7,9 @@ import pytest
 from gymnasium import spaces
 
 from zoo.cli.describe import show_all
-from zoo.interface.parameters import parameters_of, resolve
+from zoo.interface.parameters import parameters_of
 from zoo.planning.plan import load_plan
+from zoo.registry.defaults import resolve
 from zoo.registry.plugins import Registry
 from zoo_dqn import DQN
 from zoo_dqn.additions import NO_ADDITIONS, additions

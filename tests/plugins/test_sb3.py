@@ -14,8 +14,8 @@ from zoo.conformance.probe_runs import Bench
 from zoo.conformance.probes import Setting, ring
 from zoo.interface.agent import honours_masks
 from zoo.interface.gauges import collecting
-from zoo.interface.parameters import resolve
 from zoo.planning.plan import load_plan
+from zoo.registry.defaults import resolve
 from zoo_sb3 import SB3, SB3A2C, SB3DQN, SB3PPO
 
 ON_POLICY = pytest.mark.parametrize("cls", [SB3PPO, SB3A2C])

@@ -11,7 +11,7 @@ from stable_baselines3.common.monitor import Monitor
 import zoo
 from benchmarks.sb3_differential import SPACES, Noise
 from zoo.interface.agent import overrides, states_probabilities
-from zoo.interface.parameters import resolve
+from zoo.registry.defaults import resolve
 from zoo.seeding.streams import Stream, derive
 from zoo_sb3 import SB3
 

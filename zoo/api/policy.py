@@ -26,11 +26,12 @@ from zoo.importing.serialisation import unpack
 from zoo.interface.agent import Agent, Form, Planner, Predictor, SelfTrainingAgent, overrides
 from zoo.interface.errors import BadInput, summarise
 from zoo.interface.model import Model
-from zoo.interface.parameters import REQUIRED, parameters_of, resolve
+from zoo.interface.parameters import REQUIRED, parameters_of
 from zoo.planning.plan import Plan
 from zoo.provenance.keys import plain
 from zoo.records.result import Result
 from zoo.records.spec import RunSpec
+from zoo.registry.defaults import resolve
 from zoo.registry.plugins import Registry
 from zoo.seeding.streams import Stream, derive, own_globals
 

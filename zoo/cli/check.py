@@ -1,39 +1,17 @@
 """`zoo check`."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-import yaml
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from zoo.interface.errors import BadInput
+from zoo.cli.settings import read_settings
 
 STYLES = {"passed": "green", "failed": "bold red", "skipped": "yellow"}
-
-
-class Values(yaml.SafeLoader):
-    """To which 1e-3 is a number, as it is in a matchup file."""
-
-
-Values.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"[-+]?\d+\.?\d*[eE][-+]?\d+$"), list("+-0123456789")
-)
-
-
-def read_setting(setting: str) -> tuple[str, Any]:
-    name, equals, text = setting.partition("=")
-    try:
-        if name and equals:
-            return name, yaml.load(text, Values)
-    except (yaml.YAMLError, ValueError, RecursionError):
-        pass
-    raise BadInput(f"cannot read `--set {setting}`. Write NAME=VALUE, with the value as in YAML.")
 
 
 def check_and_show(
@@ -43,7 +21,7 @@ def check_and_show(
     os.environ.setdefault("OMP_NUM_THREADS", "1")  # as in a run, and before PyTorch is imported
     from zoo.conformance import check
 
-    params = dict(map(read_setting, settings))
+    params = read_settings(settings)
     console, counts = Console(), Counter[str]()
     for finding in check(name, plugins=plugins, params=params, skip=skip, steps=steps):
         counts[finding.status] += 1

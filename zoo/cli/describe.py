@@ -4,11 +4,11 @@ import contextlib
 import inspect
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import gymnasium
-import numpy as np
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -17,23 +17,20 @@ from rich.text import Text
 from zoo.api.lookup import look_up
 from zoo.environments.making import NO_LIMIT, ask_about, make
 from zoo.environments.registrations import creator_of
-from zoo.interface.agent import Agent, Form, Planner, Predictor, Task, overrides
+from zoo.interface.agent import overrides
 from zoo.interface.errors import BadInput, summarise
-from zoo.interface.parameters import REQUIRED, parameters_of, resolve
+from zoo.interface.parameters import parameters_of
 from zoo.provenance.keys import plain
-from zoo.records import matchup
 from zoo.records.spec import EnvSpec
 from zoo.registry.plugins import RegisteredAgent, Registry
 from zoo.report.agent_notes import agent_notes
-
-OBSERVATIONS = {Form.INDEX: "finite", Form.VECTOR: "vectors", Form.IMAGE: "images", Form.RAW: "any"}
-ACTIONS = {Form.INDEX: "finite", Form.VECTOR: "continuous", Form.RAW: "any"}
-# Defaults can depend on the task, so an agent's note is asked for on these.
-TYPICAL_OBSERVATIONS: dict[str, gymnasium.Space[Any]] = {
-    "on vectors": gymnasium.spaces.Box(-1, 1, (4,)),
-    "on finite observations": gymnasium.spaces.Discrete(16),
-    "on images": gymnasium.spaces.Box(0, 255, (3, 36, 36), np.uint8),
-}
+from zoo.report.agent_reference import (
+    HEADINGS,
+    accepted_spaces,
+    default_notes,
+    parameter_rows,
+    written,
+)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -56,32 +53,6 @@ def print_prose(text: str) -> None:
 
 def documentation(target: object) -> str:
     return inspect.cleandoc(target.__doc__ or "")
-
-
-def accepted(cls: type[Agent]) -> str:
-    if issubclass(cls, Planner):
-        return "needs a finite model; a reference, never ranked"
-    if issubclass(cls, Predictor):
-        return "for matchups with 'predict'"
-    observations, actions = (
-        words[Form.RAW] if Form.RAW in forms else " or ".join(words[form] for form in forms)
-        for words, forms in ((OBSERVATIONS, cls.observation_forms), (ACTIONS, cls.action_forms))
-    )
-    return f"observations: {observations}; actions: {actions}"
-
-
-def default_notes(agent: RegisteredAgent) -> list[str]:
-    """What the board would say of the agent with its defaults."""
-    notes: dict[str, str | None] = {}
-    for where, observations in TYPICAL_OBSERVATIONS.items():
-        task = Task(observations, gymnasium.spaces.Discrete(2), 10_000, None, 100)
-        with contextlib.suppress(Exception):  # the agent need not suit this task
-            declared = {name: each.default for name, each in parameters_of(agent.cls).items()}
-            if agent.cls.note(declared):  # asked first, as `configure` can be slow
-                notes[f"{agent.name} {where}"] = agent.cls.note(resolve(agent.cls, task, {}))
-    if len(distinct := set(notes.values())) == 1:
-        notes = {agent.name: distinct.pop()}
-    return agent_notes(notes)
 
 
 def print_notes(agent: RegisteredAgent) -> None:
@@ -118,27 +89,46 @@ def show_one(registry: Registry, name: str) -> None:
         raise BadInput(f"cannot make {env_id}: {summarise(error)}") from None
 
 
-def written(value: object) -> str:
-    """A default, as a matchup file would have it."""
-    if value is REQUIRED:
-        return "required"
-    if hasattr(value, "model_dump"):
-        value = value.model_dump(exclude_unset=True)
-    return matchup.written(plain(value))
-
-
 def show_agent(agent: RegisteredAgent) -> None:
-    print(f"{agent.name} (from {agent.plugin.package}; {accepted(agent.cls)})\n")
+    print(f"{agent.name} (from {agent.plugin.package}; {accepted_spaces(agent.cls)})\n")
     print_prose(documentation(agent.cls))
     print_notes(agent)
-    parameters = parameters_of(agent.cls).values()
-    if parameters:
-        rows = ((p.name, written(p.default), p.accepts, p.help) for p in parameters)
-        print_table(("parameter", "default", "accepts", "meaning"), rows)
-    if parameters and not agent.cls.takes_any_parameter and overrides(agent.cls, "configure"):
-        print(
-            "\nSome defaults are fitted to the task. `zoo export` shows the values that a run had."
-        )
+    if rows := parameter_rows(agent.cls):
+        print_table(HEADINGS, rows)
+    if rows and overrides(agent.cls, "configure"):
+        print(f"\nFor the values that a run gets: zoo describe {agent.name} --env ID --steps N")
+
+
+def show_values(
+    name: str, env: str, steps: int, given: Mapping[str, Any], plugins: Sequence[Path]
+) -> None:
+    """Plan a matchup as `zoo run` would, and print its one agent's parameters."""
+    from zoo.planning.plan import load_plan
+
+    matchup = {"env": env, "steps": steps, "agents": [{name: given}]}
+    try:
+        with contextlib.redirect_stdout(sys.stderr):  # whatever plugins print
+            plan = load_plan({"plugins": plugins, "seeds": 1, "matchups": {"describe": matchup}})
+    except BadInput as error:  # without the places in a mapping that the user never wrote
+        raise BadInput(
+            re.sub(r"(?m)^\[.*?\]: | in 'describe'| Remove it from this matchup.", "", str(error))
+        ) from None
+    entry, config = plan.matchups[0].entries[0], plan.entries["describe"][0]
+    if failure := plan.failures.get(entry.key):
+        raise BadInput(failure.error)
+    assert config.agent is not None
+    declared = parameters_of(config.agent.cls)
+
+    def source(parameter: str, value: Any) -> str:
+        if parameter in given:
+            return "given"
+        return "default" if value == plain(declared[parameter].default) else "fitted"
+
+    print(f"{entry.agent} on {plan.matchups[0].env}, for {steps:,} steps\n")
+    rows = ((key, written(value), source(key, value)) for key, value in entry.params.items())
+    print_table(("parameter", "value", "from"), rows)
+    if entry.note:
+        Console().print(Text("\n".join(["", *agent_notes({entry.agent: entry.note})])))
 
 
 def show_environment(

@@ -139,7 +139,7 @@ class PluginFiles:
         """A file that provides nothing is a library, a mistake, or there for its side effects."""
         registry = self.registry
         busy = {each.plugin.module for each in registry.all_agents()}
-        busy.update(plugin.module for *_, plugin in registry.hooks)
+        busy.update(plugin.module for plugin in registry.implementers())
         busy.update(each.module for plugins in registry.registrars.values() for each in plugins)
         for module in [each for each in self.local.plugins if each not in busy]:
             each, file = self.listed[module], self.sources.title(module)

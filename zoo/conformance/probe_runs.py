@@ -20,9 +20,9 @@ from zoo.interface.agent import Agent, Planner, Predictor, Task, states_probabil
 from zoo.interface.errors import BudgetTooSmall, Unsuitable
 from zoo.interface.hooks import hookimpl
 from zoo.interface.model import Model
-from zoo.interface.parameters import resolve
 from zoo.records.result import Result
 from zoo.records.spec import Budget, EnvSpec, Prediction, RunSpec
+from zoo.registry.defaults import resolve
 from zoo.registry.plugins import Plugin, Registry
 from zoo.seeding.streams import own_globals
 

@@ -30,9 +30,9 @@ from zoo.importing.local_code import LocalCode
 from zoo.interface.agent import Agent, Planner, Predictor, SelfTrainingAgent
 from zoo.interface.errors import BadInput, Unsuitable
 from zoo.interface.gauges import collecting
-from zoo.interface.parameters import resolve
 from zoo.records.result import Point, PolicyMap, Result
 from zoo.records.spec import RunSpec
+from zoo.registry.defaults import resolve
 from zoo.registry.plugins import Registry
 from zoo.seeding.streams import Stream, derive, seed_run
 

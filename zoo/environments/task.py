@@ -7,8 +7,8 @@ import gymnasium
 from zoo.environments.making import Env
 from zoo.environments.spaces import Adapter, Space, adapt_actions, adapt_observations, native_form
 from zoo.interface.agent import Agent, Form, Planner, Task
-from zoo.interface.parameters import new_defaults, validated
 from zoo.records.spec import RunSpec
+from zoo.registry.defaults import fixed
 
 
 class EnvSpaces(NamedTuple):
@@ -27,8 +27,7 @@ def task_for(
     cls: type[Agent], env: EnvSpaces, spec: RunSpec, n_states: int | None
 ) -> tuple[Task, Adapter, Adapter]:
     """The task, and the adapters of its observations and actions. `n_states` is the model's."""
-    seen, taken, given = env.observation_space, env.action_space, validated(cls, spec.given)
-    given = new_defaults(cls) | given
+    seen, taken, given = env.observation_space, env.action_space, fixed(cls, spec.given)
     if n_states and issubclass(cls, Planner):
         seen = gymnasium.spaces.Discrete(n_states)
     observation_forms, action_forms = cls.observation_forms_for(given), cls.action_forms

@@ -7,7 +7,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-GROUP = "rl_agent_zoo"  # of plugins' entry points
+from zoo.interface.hooks import PROJECT
+
 DISTRIBUTION = "rl-agent-zoo"
 
 
@@ -19,7 +20,7 @@ class Release(NamedTuple):
 
 @functools.cache
 def entry_points() -> importlib.metadata.EntryPoints:
-    return importlib.metadata.entry_points(group=GROUP)
+    return importlib.metadata.entry_points(group=PROJECT)
 
 
 @functools.cache

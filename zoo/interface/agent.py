@@ -152,6 +152,10 @@ class Agent:
         return {}
 
     @classmethod
+    def check_parameters_for(cls, task: Task, params: Mapping[str, Any]) -> None:
+        """Raise `Unsuitable` if a run cannot work with these values, which are the final ones."""
+
+    @classmethod
     def modules(cls, params: Mapping[str, Any]) -> Iterable[str]:
         """Modules that a run with these parameters imports by name, so that its key covers them."""
         return ()

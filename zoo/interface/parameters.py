@@ -1,4 +1,4 @@
-"""An agent's parameters, read from its constructor."""
+"""An agent's parameters as it declares them. No other code reads an agent's constructor."""
 
 import contextlib
 import functools
@@ -6,14 +6,14 @@ import inspect
 import math
 import typing
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
-from pydantic import ConfigDict, TypeAdapter, ValidationError
+from pydantic import ConfigDict, TypeAdapter
 from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
 
-from zoo.interface.agent import Agent, Task
+from zoo.interface.agent import Agent
 
 REQUIRED = inspect.Parameter.empty
 # What an entry of a matchup file has for any agent.
@@ -25,6 +25,8 @@ class Parameter:
     name: str
     annotation: Any
     default: Any
+    owner: type | None = None  # the class whose constructor declares it
+    inherited: "Parameter | None" = None  # the first declaration, if a parent class has one
 
     @functools.cached_property
     def adapter(self) -> TypeAdapter[Any]:
@@ -70,30 +72,34 @@ def parameters_of(cls: type[Agent]) -> dict[str, Parameter]:
     return OpenEnded(declared) if cls.takes_any_parameter else declared
 
 
+def declared_defaults(cls: type[Agent]) -> dict[str, Any]:
+    return {name: parameter.default for name, parameter in parameters_of(cls).items()}
+
+
 @functools.lru_cache(256)
 def inspect_class(cls: type) -> dict[str, Parameter]:
     found: dict[str, Parameter] = {}
+    passes_on = True
     for base in cls.__mro__:
         if (constructor := vars(base).get("__init__")) is None:
             continue
-        for name, declared in own_parameters(base).items():
-            found.setdefault(name, read(declared, constructor))
-        *_, last = inspect.signature(constructor).parameters.values()
-        if last.kind is not inspect.Parameter.VAR_KEYWORD:
-            break
+        signature = list(inspect.signature(constructor).parameters.values())
+        for each in signature[3:]:  # after self, task and rng
+            if each.name in found:
+                with contextlib.suppress(NameError):  # in an annotation that nothing else needs
+                    found[each.name] = replace(found[each.name], inherited=read(each, base))
+            elif passes_on and each.kind in (each.KEYWORD_ONLY, each.POSITIONAL_OR_KEYWORD):
+                found[each.name] = read(each, base)
+        passes_on &= signature[-1].kind is inspect.Parameter.VAR_KEYWORD
     return found
 
 
-def own_parameters(cls: type) -> dict[str, inspect.Parameter]:
-    """Those that the class's own constructor names, after `task` and `rng`."""
-    if (constructor := vars(cls).get("__init__")) is None:
-        return {}
-    declared = list(inspect.signature(constructor).parameters.values())[3:]
-    return {p.name: p for p in declared if p.kind in (p.KEYWORD_ONLY, p.POSITIONAL_OR_KEYWORD)}
-
-
-def read(declared: inspect.Parameter, constructor: Any) -> Parameter:
-    annotation, default = declared.annotation, declared.default
+def read(declared: inspect.Parameter, owner: type) -> Parameter:
+    annotation, default, constructor = (
+        declared.annotation,
+        declared.default,
+        vars(owner)["__init__"],
+    )
     if annotation is declared.empty:  # a whole number may stand for a rate, so it says too little
         annotation = type(default) if type(default) in (bool, float, str) else Any
     elif isinstance(annotation, str):
@@ -112,65 +118,7 @@ def read(declared: inspect.Parameter, constructor: Any) -> Parameter:
     )
     if bare is float and type(default) is int:
         default = float(default)
-    return Parameter(declared.name, annotation, default)
-
-
-def validated(cls: type[Agent], given: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: parameters_of(cls)[name].validate(value) for name, value in given.items()}
-
-
-def resolve(cls: type[Agent], task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
-    """Each parameter as given, else as the agent fits it to the task, else its default.
-
-    A parent class does not fit a parameter to which a subclass has given a new default.
-    """
-    valid = validated(cls, given)
-    defaults = {name: parameter.default for name, parameter in parameters_of(cls).items()}
-    fitted = with_new_defaults(typing.cast(type, cls)).configure(task, valid)
-    return {**defaults, **fitted, **valid}
-
-
-def new_defaults(cls: type, above: type = Agent) -> dict[str, Any]:
-    """The defaults that `cls` and its parents before `above` give to inherited parameters.
-
-    None is no such default: it leaves the value to `configure`.
-    """
-    found, own = {}, {base: own_parameters(base) for base in cls.__mro__}
-    for name, parameter in inspect_class(cls).items():
-        declarers = [base for base in cls.__mro__ if name in own[base]]
-        is_new = len(declarers) > 1 and declarers[0] in cls.__mro__[: cls.__mro__.index(above)]
-        if is_new and parameter.default is not None and parameter.default is not REQUIRED:
-            found[name] = parameter.default
-            # In the form that the parent expects. A subclass may also take what its parent cannot.
-            with contextlib.suppress(ValidationError, NameError):
-                first = read(own[declarers[-1]][name], vars(declarers[-1])["__init__"])
-                found[name] = first.validate(parameter.default)
-    return found
-
-
-@functools.lru_cache(256)
-def with_new_defaults(cls: type) -> type[Agent]:
-    """A subclass in which each parent's `configure` takes the new defaults below it as given.
-
-    They cannot simply be added to `given`: a class may fit its own defaults, and then pass `given`
-    on with `super().configure`. So a small class goes just before each parent that they concern.
-    """
-    between = [
-        giving(base, defaults)
-        for base in cls.__mro__
-        if base is not Agent and "configure" in vars(base) and (defaults := new_defaults(cls, base))
-    ]
-    return type(cls.__name__, (cls, *between), {"__module__": cls.__module__}) if between else cls
-
-
-def giving(parent: type, defaults: Mapping[str, Any]) -> type:
-    class Giving(parent):  # type: ignore[misc]
-        @classmethod
-        def configure(cls, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
-            added = {name: value for name, value in defaults.items() if name not in given}
-            return {**super().configure(task, {**added, **given}), **added}
-
-    return Giving
+    return Parameter(declared.name, annotation, default, owner)
 
 
 def in_words(schema: Mapping[str, Any], definitions: Mapping[str, Any]) -> str:

@@ -121,8 +121,7 @@ class EnvChecker:
 
     def context(self, name: str, config: schema.MatchupConfig, registrars: set[str]) -> Context:
         registry, objects, local = self.registry, self.inspector.objects, self.plugins.local
-        answering = (hook for hook in registry.hooks if hook.name in ("zoo_model", "zoo_twin"))
-        askers = {hook.plugin for hook in answering}
+        askers = registry.implementers("zoo_model", "zoo_twin")
         plugins = self.plugins.needed(
             {*registrars, *self.plugins.ambient, *(p.module for p in askers)}
         )

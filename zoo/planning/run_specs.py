@@ -15,12 +15,12 @@ from zoo.environments.task import task_for
 from zoo.importing.process_state import modules_in
 from zoo.interface.agent import Planner, SelfTrainingAgent, honours_masks
 from zoo.interface.errors import Unsuitable
-from zoo.interface.parameters import resolve
 from zoo.planning.compatibility import require_compatible
 from zoo.planning.env_check import CheckedEnv
 from zoo.provenance.keys import ENGINE, Provenance, hashed, plain, provenance_of, settings_of
 from zoo.records.matchup import Entry
 from zoo.records.spec import Budget, PackedSpec, RunSpec
+from zoo.registry.defaults import fixed, resolve
 
 
 class RunSpecs:
@@ -45,7 +45,7 @@ class RunSpecs:
         spec = replace(spec, files=(*spec.files, *entry.files))
         if stack.mask_problem:
             raise Unsuitable(stack.mask_problem)
-        unmasked = spec.env.masked and not honours_masks(cls, entry.given)
+        unmasked = spec.env.masked and not honours_masks(cls, fixed(cls, entry.given))
         if unmasked:
             bare = (replace(each, masked=False) for each in (spec.env, spec.eval_env))
             spec = replace(spec, env=next(bare), eval_env=next(bare))

@@ -1,24 +1,22 @@
 """Finds plugins and asks them, one by one, for what they provide."""
 
 import copy
+import functools
 import importlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from types import ModuleType
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import gymnasium
-import pluggy
 
 from zoo.importing import installed, patches
 from zoo.importing.local_code import LocalCode
 from zoo.importing.process_state import makers_of
-from zoo.interface import hooks
 from zoo.interface.agent import Agent
 from zoo.interface.errors import BadInput, suggest, summarise
 from zoo.registry.agent_validation import check_agent, find_problem
-
-HOOKS = [name for name in vars(hooks) if name.startswith("zoo_")]
+from zoo.registry.hook_manager import HOOKS, HookManager
 
 
 @dataclass(frozen=True)
@@ -42,12 +40,6 @@ class RegisteredAgent:
     plugin: Plugin
 
 
-class Hook(NamedTuple):
-    name: str
-    implementation: pluggy.HookImpl
-    plugin: Plugin
-
-
 def entry_points() -> list[tuple[Plugin, Callable[[], Any]]]:
     found = sorted(installed.entry_points(), key=lambda e: e.value)
     return [(Plugin(e.module, e.dist.name if e.dist else e.name), e.load) for e in found]
@@ -61,8 +53,7 @@ class Registry:
     """The installed plugins, and any local ones that are added. One that is broken is left out."""
 
     def __init__(self) -> None:
-        self.plugins: dict[object, Plugin] = {}
-        self.hooks: list[Hook] = []
+        self.plugins: dict[object, Plugin] = {}  # by their modules
         self.agents: dict[str, list[RegisteredAgent]] = {}  # by name in lower case; two is a clash
         self.aliases: dict[
             str, list[RegisteredAgent]
@@ -80,7 +71,7 @@ class Registry:
                 self.broken.append(f"the plugin {plugin} {error}")
         patches.watch_as_constant()
         patches.watch()
-        self.hooks.sort(key=lambda hook: hook.plugin.module)
+        self.plugins = dict(sorted(self.plugins.items(), key=lambda each: each[1].module))
         self.warnings += self.broken
         self.warnings += [clash(found) for found in self.agents.values() if len(found) > 1]
 
@@ -117,14 +108,11 @@ class Registry:
             loaded = load()
             if loaded in self.plugins:
                 return
-            implemented = hooks_of(loaded)
-            if local:  # `from zoo_classic import *` brings that plugin's hooks along
-                implemented = {k: v for k, v in implemented.items() if not is_installed(v.function)}
-            functions: dict[str, Any] = {k: v.function for k, v in implemented.items()}
-            agents: Mapping[str, Any] = functions.get("zoo_agents", dict)() or {}
-            if local and "zoo_agents" not in implemented:
+            own = HookManager([loaded])
+            agents = {name: cls for each in own.hook.zoo_agents() for name, cls in each.items()}
+            if local and not own.implementers("zoo_agents"):
                 agents = agents_in(loaded, only_leaves=bool(plugin.title))
-            environments = list(functions.get("zoo_environments", list)() or ())
+            environments = [name for each in own.hook.zoo_environments() for name in each]
             for name, cls in agents.items():
                 check_agent(name, cls)
             names = {name: name.casefold() for name in agents}
@@ -134,7 +122,7 @@ class Registry:
             gymnasium.registry.update(before)
             raise BadInput(f"did not load: {summarise(error)}") from error
         self.plugins[loaded] = plugin
-        self.hooks += [Hook(name, each, plugin) for name, each in implemented.items()]
+        vars(self).pop("hooks", None)
         self.environments.update(dict.fromkeys(environments, plugin))
         self.note_registrations(plugin, before)
         for name, cls in agents.items():
@@ -185,13 +173,18 @@ class Registry:
             raise BadInput(clash(found, name))
         return found[0]
 
+    @functools.cached_property
+    def hooks(self) -> HookManager:
+        return HookManager(self.plugins)
+
+    def implementers(self, *hooks: str) -> set[Plugin]:
+        """The plugins that implement any of these hooks, or any hook at all."""
+        return {self.plugins[m] for hook in hooks or HOOKS for m in self.hooks.implementers(hook)}
+
     def ask(self, hook: str, env: gymnasium.Env[Any, Any]) -> tuple[Any, Plugin | None]:
         """The first answer about an unwrapped environment, and who gave it."""
-        asked = [(each, plugin) for name, each, plugin in self.hooks if name == hook]
-        for each, plugin in sorted(asked, key=lambda pair: pair[0].trylast - pair[0].tryfirst):
-            if (answer := each.function(env)) is not None:
-                return answer, plugin
-        return None, None
+        answer, module = self.hooks.first_answer(hook, env=env)
+        return answer, self.plugins.get(module)
 
 
 def append(lists: dict[str, list[Any]], name: str, item: Any) -> None:
@@ -204,24 +197,6 @@ def clash(found: list[RegisteredAgent], name: str | None = None) -> str:
     exact = first.name if first.plugin.title else f"{first.plugin.module}:{first.name}"
     fix = f"Rename or remove one, or say which, as in '{exact}'."
     return f"the name '{name or first.name}' is used by {plugins}. {fix}"
-
-
-def hooks_of(loaded: object) -> dict[str, pluggy.HookImpl]:
-    """Each plugin gets a manager to itself: pluggy's results do not say whose they are."""
-    manager = pluggy.PluginManager(hooks.PROJECT)
-    manager.add_hookspecs(hooks)
-    manager.register(loaded)
-    callers = manager.get_hookcallers(loaded) or ()
-    found = {caller.name: caller.get_hookimpls()[0] for caller in callers}
-    if misspelt := sorted(found.keys() - HOOKS):
-        raise BadInput(f"there is no hook '{misspelt[0]}'. {suggest(misspelt[0], HOOKS)}")
-    if unmarked := [name for name in HOOKS if hasattr(loaded, name) and name not in found]:
-        raise BadInput(f"'{unmarked[0]}' needs the decorator @zoo.hookimpl")
-    return found
-
-
-def is_installed(function: Callable[..., Any]) -> bool:
-    return function.__module__.partition(".")[0] in installed.host_packages()
 
 
 def agents_in(module: ModuleType, only_leaves: bool) -> dict[str, type[Agent]]:

@@ -18,10 +18,11 @@ from pydantic import ValidationError
 from zoo.config.agents import EntryConfig
 from zoo.config.grids import Domain, Range
 from zoo.interface.errors import BadInput, suggest, summarise
-from zoo.interface.parameters import Parameter, new_defaults, parameters_of
+from zoo.interface.parameters import Parameter, parameters_of
 from zoo.provenance.keys import plain
 from zoo.records.matchup import Matchup
 from zoo.records.result import Result
+from zoo.registry.defaults import fixed
 
 DIGITS = 3  # of a value that is tried, so that the file can state it exactly
 TIE_BREAK = 1e-9  # the weight of `auc`, where many settings reach the same score
@@ -39,7 +40,7 @@ def search_space(entry: EntryConfig) -> dict[str, Domain]:
     """The agent's own, less what the file has set, with the entry's `tune` on top."""
     assert entry.agent is not None
     cls, declared = entry.agent.cls, parameters_of(entry.agent.cls)
-    settings = {**new_defaults(cls), **entry.given}
+    settings = fixed(cls, entry.given)
     try:
         own: dict[str, Domain | None] = {
             name: Range(**domain) if isinstance(domain, Mapping) else plain(list(domain))

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from zoo.config.agents import EntryConfig
 from zoo.interface.agent import Planner
+from zoo.registry.defaults import fixed
 from zoo.tuning.search import search_space
 
 
@@ -16,7 +17,7 @@ def why_untuned(entry: EntryConfig) -> str | None:
         return "it is tuned already"
     if search_space(entry) or issubclass(cls, Planner) or not cls.learns:
         return None
-    if cls.search_space_for(entry.given):
+    if cls.search_space_for(fixed(cls, entry.given)):
         return "its entry fixes everything that would be searched"
     return "it has no search space"
 

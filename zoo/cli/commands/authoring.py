@@ -39,6 +39,9 @@ Plugins = Annotated[
     list[Path] | None,
     typer.Option(metavar="FILE", exists=True, dir_okay=False, help="A local plugin to load too."),
 ]
+Settings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A parameter or an option.")
+]
 
 
 @commands.command("list")
@@ -52,13 +55,30 @@ def list_all(plugin: Plugins = None) -> None:
 
 
 @commands.command()
-def describe(name: Name, plugin: Plugins = None) -> None:
+def describe(
+    name: Name,
+    plugin: Plugins = None,
+    env: Annotated[
+        str | None, typer.Option(metavar="ID", help="Show the values that a run on it would get.")
+    ] = None,
+    steps: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="That run's budget.")
+    ] = None,
+    settings: Settings = None,
+) -> None:
     """Show an agent's parameters, or an environment's options and spaces."""
     from zoo.api.lookup import loaded
-    from zoo.cli.describe import show_one
+    from zoo.cli.describe import show_one, show_values
+    from zoo.cli.settings import read_settings
 
-    with loaded(plugin or []) as registry:
-        show_one(registry, name)
+    if env and steps:
+        show_values(name, env, steps, read_settings(settings or []), plugin or [])
+    elif env or steps or settings:
+        example = f"zoo describe {name} --env CartPole-v1 --steps 50000"
+        raise BadInput(f"a run's values depend on both --env and --steps, as in `{example}`.")
+    else:
+        with loaded(plugin or []) as registry:
+            show_one(registry, name)
 
 
 @commands.command()
@@ -121,10 +141,7 @@ def new(
 def check(
     name: Name,
     plugin: Plugins = None,
-    settings: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="NAME=VALUE", help="A parameter or an option."),
-    ] = None,
+    settings: Settings = None,
     skip: Annotated[
         list[str] | None, typer.Option(metavar="CHECK", help="Leave this check out.")
     ] = None,

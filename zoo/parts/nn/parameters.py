@@ -8,7 +8,7 @@ from gymnasium import spaces
 from pydantic import Field
 
 from zoo.interface.agent import Task
-from zoo.parts.frames import sees_images
+from zoo.parts.nn.image_inputs import sees_images
 from zoo.parts.parameters import LARGEST, Count, Positive, PositiveShare
 from zoo.parts.schedules import Share
 
@@ -65,13 +65,6 @@ SB3_DEFAULTS: Mapping[str, Any] = {
 
 
 SHORT_EPISODE, SHORT_RUN, EXPLORING = 20, 25_000, 30_000  # steps
-
-
-def declared_defaults(cls: type) -> dict[str, Any]:
-    """The keyword defaults of an agent's constructors, so that `configure` can check them too."""
-    constructors = (vars(base).get("__init__") for base in reversed(cls.__mro__))
-    defaults = (getattr(each, "__kwdefaults__", None) or {} for each in constructors)
-    return {name: value for each in defaults for name, value in each.items()}
 
 
 def likely_steps(task: Task) -> int:
