@@ -10,7 +10,7 @@ from zoo.conformance import check
 from zoo.planning.plan import load_plan
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 WITH_MATCHUPS = ("baselines", "matchups", "plugins", "prediction")
 
 
@@ -112,3 +112,9 @@ def test_links_lead_to_files_and_headings(page):
             "",
             *(re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings),
         ]
+
+
+def test_the_agents_page_is_what_their_declarations_say():
+    page = runpy.run_path(ROOT / "docs/update_agents.py")["page"]()
+    written = (ROOT / "docs/agents.md").read_text(encoding="utf-8")
+    assert written == page, "run python docs/update_agents.py"

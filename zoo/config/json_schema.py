@@ -98,7 +98,7 @@ def matchup_schema(registry: Registry) -> Json:
         [(key, "validation", adapter) for key, adapter in adapters.items()], schema_generator=AsYaml
     )
     definitions = top["$defs"]
-    file, matchup = definitions.pop("File"), definitions["Matchup"]
+    file, matchup = definitions.pop("FileConfig"), definitions["MatchupConfig"]
 
     shared = {key: matchup["properties"].get(key, {}) for key in ENTRY_KEYS}
     shared["use"] = reference("name")
@@ -120,7 +120,7 @@ def matchup_schema(registry: Registry) -> Json:
     refine(matchup, env={"anyOf": [reference("env"), {"type": "array", "items": reference("env")}]})
     refine(matchup, agents=entries, baseline=baseline)
     labels = {"type": ["object", "null"], **definitions.pop("labels")}
-    matchups = {"type": "object", "additionalProperties": reference("Matchup")}
+    matchups = {"type": "object", "additionalProperties": reference("MatchupConfig")}
     refine(file, agents=labels, baseline=baseline, matchups=matchups)
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
