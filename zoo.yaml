@@ -2,14 +2,14 @@
 seeds: 10
 baseline: sb3-dqn
 
-# One anchor serves dqn and sb3-dqn, so that both get the same care.
+# dqn and sb3-dqn share these settings through a YAML anchor, so that the comparison is fair.
 x-near-goal: &near-goal {gamma: 0.9, n_steps: 1}
 
 agents:
   textbook-dqn: {use: dqn, preset: textbook}
 
 matchups:
-  # Two cells look alike but need opposite moves. No greedy policy can pass 0.394.
+  # Two cells look alike but need opposite moves. No greedy policy can score above 0.394.
   corridor:
     env: zoo/AliasedCorridor-v0
     steps: 5_000
@@ -43,7 +43,8 @@ matchups:
       - dqn
       - policy-iteration
 
-  # Q-learning finds the shortest path, along the edge. SARSA allows for its own exploring.
+  # Q-learning finds the shortest path, along the edge. SARSA learns a safer one, because its
+  # values include its own exploration.
   cliff:
     env: CliffWalking-v1
     max_episode_steps: 200
@@ -55,7 +56,7 @@ matchups:
       - double-q-learning
       - dqn
 
-  # What do double targets, a dueling network and prioritised replay each bring to textbook DQN?
+  # What do double targets, a dueling network and prioritised replay each add to textbook DQN?
   cartpole:
     env: CartPole-v1
     steps: 50_000
@@ -67,4 +68,4 @@ matchups:
       - dueling: {use: textbook-dqn, dueling: true}
       - per: {use: textbook-dqn, per: true}
       - all-three: {use: textbook-dqn, double: true, dueling: true, per: true}
-      - dqn  # which adds more besides
+      - dqn  # all three, and further additions: see docs/dqn.md

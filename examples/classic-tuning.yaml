@@ -1,7 +1,7 @@
-# Finds sb3-dqn's settings for the matchups of classic.yaml that RL Baselines3 Zoo has none for:
+# Tunes sb3-dqn for the matchups of classic.yaml on which RL Baselines3 Zoo has no settings:
 #   zoo tune examples/classic-tuning.yaml --trials 40 --seeds 3
-# With its additions off, dqn is SB3's algorithm update for update, in a fiftieth of the time. So it
-# stands in for the search, and classic.yaml trains the real SB3 with the chosen values.
+# With `preset: sb3`, dqn makes the same updates as SB3, in a fiftieth of the time. So the
+# search trains dqn, and classic.yaml trains the real SB3 with the chosen values.
 agents:
   stand-in: {use: dqn, preset: sb3, learning_rate_decay: 1, tune: {n_steps: [1, 2, 3, 5]}}
 

@@ -1,6 +1,6 @@
-# The published board, docs/leaderboard.md. Our agents keep their defaults, and sb3-dqn is tuned.
+# The leaderboard in docs/leaderboard.md. zoo's agents keep their defaults, and sb3-dqn is tuned.
 
-# Neither dqn's defaults nor the baseline's settings were chosen on these.
+# Neither dqn's defaults nor the baseline's settings were chosen on these seeds.
 seeds: [100, 101, 102, 103, 104, 105, 106, 107, 108, 109, 110, 111, 112, 113, 114,
         115, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129]
 
@@ -20,7 +20,7 @@ x-agents: &agents
   - reinforce
   - actor-critic
   - dqn
-  # With dqn itself, the eight combinations of three of its additions. All keep the others.
+  # These and dqn are the eight combinations of double, dueling and per. All keep dqn's other additions.
   - dqn-none: {use: dqn, double: false, dueling: false, per: false}
   - dqn-double: {use: dqn, dueling: false, per: false}
   - dqn-dueling: {use: dqn, double: false, per: false}
@@ -100,7 +100,7 @@ matchups:
         learning_starts: 1000, gamma: 0.99, target_update_interval: 10, train_freq: 256,
         gradient_steps: 128, exploration_fraction: 0.16, exploration_final_eps: 0.04}
 
-  # These two references are RL Baselines3 Zoo's published scores.
+  # The next two `reference` values are RL Baselines3 Zoo's published scores.
   mountain-car:
     env: MountainCar-v0
     steps: 120_000

@@ -11,7 +11,7 @@ agents:
   without-double-dueling-per: {use: dqn, double: false, dueling: false, per: false}
 
 matchups:
-  # No policy without memory can pass 0.972. The best with memory gets 0.984.
+  # No policy without memory can score above 0.972. The best with memory gets 0.984.
   corridor:
     env: zoo/AliasedCorridor-v0
     steps: 3_000

@@ -1,4 +1,4 @@
-"""A network of one's own, for deep.yaml."""
+"""A custom network for dqn, used in deep.yaml."""
 
 from torch import nn
 

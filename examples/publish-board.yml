@@ -1,4 +1,4 @@
-# Trains what zoo.yaml asks for, and publishes its board with GitHub Pages.
+# Trains the matchups in zoo.yaml, and publishes the leaderboard with GitHub Pages.
 # Copy this to .github/workflows/, and set Settings > Pages > Source to "GitHub Actions".
 name: leaderboard
 
@@ -22,7 +22,7 @@ jobs:
           python-version: "3.11"
           cache: pip
       - name: Install
-        # This is for a clone of zoo. In a project of your own, install what that requires.
+        # This is for a clone of zoo. In your own project, install its requirements instead.
         run: |
           pip install torch --index-url https://download.pytorch.org/whl/cpu
           pip install .
@@ -35,7 +35,7 @@ jobs:
           key: zoo-${{ github.run_id }}
           restore-keys: zoo-
       - name: Train
-        # Status 1 means that some runs failed, which the board shows.
+        # Status 1 means that some runs failed. The leaderboard shows them, so publish it anyway.
         run: zoo run zoo.yaml --out results || test $? -eq 1
       - name: Lay out the site
         run: |

@@ -24,7 +24,7 @@ matchups:
       - td 0.1: {use: td-prediction, alpha: 0.1, initial_value: 0.5}
       - mc 0.01: {use: mc 0.03, alpha: 0.01}
 
-  # Figures 7.2 and 12.6, each method near its best α: the middle beats both ends.
+  # Figures 7.2 and 12.6, each method near its best α: an intermediate n or λ beats both extremes.
   long-random-walk:
     env: zoo/RandomWalk-v0
     env_kwargs: {states: 19, left_reward: -1}
@@ -48,7 +48,7 @@ matchups:
     agents:
       - sarsa(0.8): {use: sarsa, <<: *cliff, trace_decay: 0.8}
 
-  # Example 6.6 and figure 6.3: Q-learning learns the best path, and falls off it while exploring.
+  # Example 6.6 and figure 6.3: Q-learning learns the best path, but falls off the cliff while exploring.
   cliff:
     env: CliffWalking-v1
     max_episode_steps: 200
@@ -59,7 +59,7 @@ matchups:
       - sarsa: *cliff
       - expected-sarsa: *cliff
 
-  # Example 6.7: the share of episodes that go left. The best that ε-greedy can do is 0.05.
+  # Example 6.7: the score is the fraction of episodes that go left. ε-greedy can at best reach 0.05.
   maximisation-bias:
     env: zoo/MaximisationBias-v0
     action_masks: true
@@ -91,7 +91,7 @@ matchups:
       - monte-carlo: {gamma: 1, alpha: {decay: visits}, epsilon: 0.1}
       - off-policy: {use: monte-carlo, gamma: 1, off_policy: weighted, epsilon: 1}
 
-  # Figures 10.2 and 10.3: semi-gradient SARSA learns faster with a larger α, and with 8 steps.
+  # Figures 10.2 and 10.3: semi-gradient SARSA learns faster with a larger α, and with 8-step returns.
   mountain-car:
     env: MountainCar-v0
     max_episode_steps: 10_000

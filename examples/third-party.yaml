@@ -1,4 +1,4 @@
-# Other packages' environments, as they come. The budgets only show that each runs: raise them for
+# Other packages' environments, unmodified. The budgets only show that each runs: raise them for
 # results that mean something. Install the packages in the comments, or delete the matchups
 # that you do not want.
 seeds: 1

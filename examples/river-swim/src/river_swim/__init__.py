@@ -1,4 +1,4 @@
-"""An environment as a package, with a model that is its compiled twin too."""
+"""An example environment package. Its model gives exact scores, and serves as its compiled twin."""
 
 import gymnasium
 import numpy as np
@@ -10,26 +10,26 @@ DOWNSTREAM, UPSTREAM = 0, 1
 
 
 class RiverSwim(gymnasium.Env):
-    """A test of exploration: a small reward lies at hand, and a large one against the current.
+    """A test of exploration: a small reward is nearby, and a large one is far upstream.
 
-    Going downstream always works, and pays 0.005 at the river's mouth, where episodes start. Going
-    upstream works with the chance `headway`, loses a place with the chance `setback`, and pays 1
+    Going downstream always works, and gives 0.005 at the river's mouth, where episodes start. Going
+    upstream advances with probability `headway`, slips back with probability `setback`, and gives 1
     at the source.
     """
 
     def __init__(self, length=6, headway=0.35, setback=0.05):
         if length < 2 or min(headway, setback) < 0 or headway + setback > 1:
-            raise ValueError("it needs a length of 2 or more, and chances that add up to at most 1")
+            raise ValueError("length must be 2 or more; headway and setback ≥ 0, with a sum ≤ 1")
         self.observation_space = gymnasium.spaces.Discrete(length)
         self.action_space = gymnasium.spaces.Discrete(2)
         self.table = {}
         for place in range(length):
             down, up = max(place - 1, 0), min(place + 1, length - 1)
-            chances = [(headway, up), (1 - headway - setback, place), (setback, down)]
-            prize = float(place == length - 1)
+            moves = [(headway, up), (1 - headway - setback, place), (setback, down)]
+            reward = float(place == length - 1)
             self.table[place] = {
                 DOWNSTREAM: [(1.0, down, 0.005 * (place == 0), False)],
-                UPSTREAM: [(chance, to, prize, False) for chance, to in chances],
+                UPSTREAM: [(probability, to, reward, False) for probability, to in moves],
             }
 
     def reset(self, *, seed=None, options=None):

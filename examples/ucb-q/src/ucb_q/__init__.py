@@ -1,4 +1,4 @@
-"""An agent as a package: compiled, with a gauge, and made partly of zoo's parts."""
+"""An example agent package. The agent is compiled, logs its TD error, and reuses `zoo.parts`."""
 
 import math
 from typing import Annotated
