@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 from zoo.cli.app import app
 from zoo.interface.errors import BadInput
+from zoo.planning.plan import load_plan
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -135,3 +136,34 @@ def test_names_complete_in_bash_and_zsh(zoo):
 def test_list_shows_what_a_plugin_only_registers(here, write):
     plugin = write("import gymnasium\ngymnasium.register('Bare-v0', 'bare:Bare')", "bare.py")
     assert "Bare-v0" in here("list", "--plugin", str(plugin)).stdout
+
+
+def cells(output, parameter):
+    return next(line.split() for line in output.splitlines() if line.split()[:1] == [parameter])
+
+
+def test_describe_marks_the_defaults_that_depend_on_the_task(here):
+    shown = here("describe", "dqn").stdout
+    assert [cells(shown, name)[1] for name in ("layer_norm", "tau")] == ["fitted", "1.0"]
+
+
+@pytest.mark.parametrize(("agent", "env"), [("dqn", "CartPole-v1"), ("sb3-dqn", "Taxi-v4")])
+def test_describe_shows_the_values_that_a_run_gets(here, write, agent, env):
+    matchup = {"env": env, "steps": 40_000, "agents": [{agent: {"tau": 0.5}}]}
+    params = load_plan(write({"matchups": {"m": matchup}})).matchups[0].entries[0].params
+    shown = here("describe", agent, "--env", env, "--steps", "40000", "--set", "tau=0.5").stdout
+    assert cells(shown, "tau")[1:] == ["0.5", "given"]
+    assert cells(shown, "learning_rate")[1:] == [str(params["learning_rate"]), "fitted"]
+    assert cells(shown, "device")[1:] == ["cpu", "default"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--env Taxi-v4", "both --env and --steps"),
+        ("--env Pendulum-v1 --steps 9", "'sarsa' cannot play Pendulum-v1: it needs finite actions"),
+        ("--env Taxi-v4 --steps 9 --set alfa=1", "sarsa has no parameter 'alfa'"),
+    ],
+)
+def test_describe_says_why_it_has_no_values(zoo, options, message):
+    assert message in zoo("describe", "sarsa", *options.split(), status=2).stderr

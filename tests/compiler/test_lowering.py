@@ -6,7 +6,7 @@ import pytest
 from numba.core.errors import TypingError
 
 from zoo import compiled, interpreted
-from zoo.compiler import Pinned, call, generators, is_lowered, lower
+from zoo.compiler import DirectCalls, call, generators, is_lowered, lower
 
 
 @compiled
@@ -180,7 +180,7 @@ def test_call_compiles_only_when_every_argument_allows():
 
 def test_a_pinned_object_answers_as_the_lowered_one_does():
     counter = lower(Counter())
-    pinned = Pinned(counter)
+    pinned = DirectCalls(counter)
     assert [pinned.tick() for _ in range(3)] == [10, 20, 30]
     assert pinned.report() == pinned.report() == {"count": 30}
     rows = [pinned.row(1), pinned.row(1)]

@@ -77,5 +77,7 @@ def test_it_flags_a_mistake(validator, old, new):
 def test_it_has_every_key_and_each_parameters_help(validator):
     schema = validator.schema
     assert schema["properties"].keys() == FileConfig.model_fields.keys()
-    assert schema["$defs"]["Matchup"]["properties"].keys() == MatchupConfig.model_fields.keys()
+    assert (
+        schema["$defs"]["MatchupConfig"]["properties"].keys() == MatchupConfig.model_fields.keys()
+    )
     assert "'description': 'Discount.', 'default': 0.99" in str(schema)

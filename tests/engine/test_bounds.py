@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from zoo import Form
-from zoo.environments.bounds import Observer
+from zoo.environments.bounds.real_envs import Observer
 from zoo.environments.spaces import adapt_observations
 
 PLUGIN = """

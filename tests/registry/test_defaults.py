@@ -88,3 +88,13 @@ def test_a_parent_still_fits_a_parameter_that_only_its_subclasses_declare(task):
             return {"size": 2}
 
     assert resolve(variant(Base, "size", 1), task(), {}) == {"size": 2}
+
+
+def test_an_agent_can_refuse_the_final_values(task):
+    class Careful(Parent):
+        @classmethod
+        def check_parameters_for(cls, task, params):
+            raise Unsuitable(str(params))
+
+    with pytest.raises(Unsuitable, match=r"'size': 2, 'rate': 3.0, 'total': 6.0"):
+        resolve(Careful, task(), {"rate": 3})

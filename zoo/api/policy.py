@@ -15,7 +15,7 @@ from zoo.compiler import lower
 from zoo.engine.run import with_plugins
 from zoo.engine.run_envs import RunEnvs
 from zoo.engine.stand_ins.selection import StandInCache
-from zoo.environments.bounds import Observer
+from zoo.environments.bounds.real_envs import Observer
 from zoo.environments.instance import Instance, WholeEpisodes
 from zoo.environments.making import Env, Step, Wrapper, constructing, wrap
 from zoo.environments.masks import by_index, mask_of

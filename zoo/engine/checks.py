@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from zoo.environments.bounds import limits, passed_bounds
+from zoo.environments.bounds.membership import limits, passed_bounds
 from zoo.environments.spaces import NAN_ACTION, action_index
 from zoo.interface.decorators import compiled, interpreted
 

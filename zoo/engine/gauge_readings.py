@@ -1,4 +1,4 @@
-"""What an agent's gauges showed at each point of the curve."""
+"""The means of the values that an agent logs, at each point of the learning curve."""
 
 import math
 from collections import defaultdict
@@ -6,8 +6,8 @@ from collections import defaultdict
 from zoo.interface.gauges import Gauge
 
 
-class Readings:
-    """`gauges` may grow while the agent trains. Those that share a name are pooled."""
+class GaugeReadings:
+    """The agent may add to `gauges` while it trains. Gauges that share a name are pooled."""
 
     def __init__(self, gauges: list[Gauge]) -> None:
         self.gauges = gauges
@@ -33,5 +33,5 @@ class Readings:
 
 
 def mean(total: float, count: float) -> float | None:
-    """Without the digits that only the summing made. JSON has no infinity and no NaN."""
+    """Rounded, to hide the sum's rounding error. None stands for what JSON cannot hold."""
     return float(f"{total / count:.9g}") if math.isfinite(total) else None

@@ -1,4 +1,4 @@
-"""Prediction: the host follows a given policy, and a predictor watches."""
+"""Prediction: the host follows a given policy, and a predictor learns from its steps."""
 
 import math
 from typing import Any
@@ -12,8 +12,8 @@ from zoo.interface.decorators import compiled
 
 
 @compiled
-class Following(Agent):
-    """Acts on index observations, and shows the predictor `observations[index]`."""
+class PolicyFollower(Agent):
+    """Acts by the behaviour policy. It sees indices; the predictor gets `observations[index]`."""
 
     def __init__(
         self, predictor: Predictor, truth: Truth, observations: Any, rng: np.random.Generator
@@ -41,11 +41,11 @@ class Following(Agent):
         )
 
     def error(self) -> float:
-        """The root mean square error of the estimates, with every observation counting alike."""
+        """The root mean square error of the estimates, with equal weight on every observation."""
         total = 0.0
         for i in range(len(self.scored)):
-            miss = self.predictor.value(self.observations[self.scored[i]]) - self.values[i]
-            total += miss * miss
+            error = self.predictor.value(self.observations[self.scored[i]]) - self.values[i]
+            total += error * error
         return math.sqrt(total / len(self.scored))
 
     def arrays(self) -> dict[str, NDArray[Any]]:

@@ -1,23 +1,21 @@
-"""The Python side of environments: the real Gymnasium environment, in an agent's forms."""
+"""A real Gymnasium environment as the loops step it: in the agent's forms, and checked."""
 
 from collections.abc import Callable
 from typing import Any
 
-import gymnasium
 import numpy as np
-from gymnasium import spaces
 from numpy.typing import NDArray
 
-from zoo.environments.bounds import Observer, actor
-from zoo.environments.counting import BudgetSpent, CountSteps, EpisodeCounter, finite
-from zoo.environments.making import Env, Step
+from zoo.environments.bounds.real_envs import Observer, actor
+from zoo.environments.counting import CountSteps, EpisodeCounter, finite
+from zoo.environments.making import Env
 from zoo.environments.masks import allows, by_index, mask_of
-from zoo.environments.spaces import Adapter, native_form
-from zoo.interface.agent import Form, Task
+from zoo.environments.spaces import Adapter
+from zoo.interface.agent import Form
 
 
 class RealEnv:
-    """`env`, which has `counter` somewhere beneath."""
+    """Converts observations and actions for `env`, whose wrappers count its steps in `counter`."""
 
     def __init__(
         self,
@@ -37,7 +35,7 @@ class RealEnv:
         self.after_reset: Callable[[], None] = lambda: None
 
     def draw_from(self, rng: np.random.Generator) -> None:
-        """In place of a seed, for an environment whose every draw is from `np_random`."""
+        """Use `rng` in place of a seed. The environment must draw only from its `np_random`."""
         self.env.unwrapped.np_random, self.seed = rng, None
 
     def reset(self) -> Any:
@@ -92,17 +90,17 @@ class TrainingEnv(RealEnv):
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool]:
         step = super().step(action)
-        # Or a wrapper that hides every ending would never spend a budget in episodes.
+        # A wrapper that hides the ends of episodes must not make a budget in episodes endless.
         if self.counted.steps_past_end > self.limit and self.counter.by_episodes:
             return (*step[:3], True)
         return step
 
 
-class BareEnv(RealEnv):
-    """An environment with nothing over it but its time limit, and with no masks.
+class UnwrappedEnv(RealEnv):
+    """Steps an environment that has no masks, and no wrapper but its time limit.
 
-    A cheap environment's step costs less than its way through the usual layers, so this goes
-    straight to it, and keeps the time and counts the steps itself.
+    The usual wrappers take longer than a cheap environment's own step. This class skips them, and
+    applies the time limit and counts the steps itself.
     """
 
     def __init__(
@@ -116,21 +114,10 @@ class BareEnv(RealEnv):
     ) -> None:
         super().__init__(env, counter, observer, actions, seed, False)
         self.last_step = limit - 1
-        # Plain integers below these need no converting.
-        self.n_observations, self.n_actions = (
-            spaces.flatdim(real) if by_index and native_form(real) is Form.INDEX else 0
-            for by_index, real in (
-                (observer.by_index, env.observation_space),
-                (self.by_index, env.action_space),
-            )
-        )
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool]:
-        if not (type(action) is int and 0 <= action < self.n_actions):
-            action = self.to_env(action)
-        observation, reward, terminated, truncated, self.info = self.env.step(action)
-        if not (type(observation) is int and 0 <= observation < self.n_observations):
-            observation = self.to_agent(observation)
+        observation, reward, terminated, truncated, self.info = self.env.step(self.to_env(action))
+        observation = self.to_agent(observation)
         if type(reward) is not float:
             reward = finite(reward)
         counter = self.counter
@@ -140,78 +127,3 @@ class BareEnv(RealEnv):
             terminated, truncated = bool(terminated), bool(truncated)
         counter.record(reward, terminated, truncated)
         return observation, reward, terminated, truncated
-
-
-class Lender:
-    """Lends environments to an agent that owns its loop.
-
-    `before_step` is when the host scores: by then the agent has learned from the previous step.
-    """
-
-    def __init__(
-        self, make: Callable[[int], RealEnv], task: Task, before_step: Callable[[], None]
-    ) -> None:
-        self.make, self.task, self.before_step = make, task, before_step
-        self.lent: list[LentEnv] = []
-        self.fault: Exception | None = None  # which the agent may have caught
-
-    def envs(self, count: int) -> list["LentEnv"]:
-        while len(self.lent) < count:
-            self.lent.append(LentEnv(self.watched(self.make, len(self.lent)), self))
-        return self.lent[:count]
-
-    def watched(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        """A fault ends the run even if the agent catches it: the next call stops the agent."""
-        if self.fault:
-            raise BudgetSpent
-        try:
-            return function(*arguments)
-        except Exception as error:
-            self.fault = error
-            raise
-
-
-class LentEnv(gymnasium.Env[Any, Any]):
-    """The Gymnasium environment of an agent that owns its loop."""
-
-    def __init__(self, real: RealEnv, lender: Lender) -> None:
-        task = lender.task
-        self.observation_space, self.action_space = task.observation_space, task.action_space
-        self.np_random = self.action_space.np_random
-        self._real, self._lender = real, lender
-        self._over = True
-
-    @property
-    def progress(self) -> float:
-        """The share of the budget spent."""
-        return self._real.counter.spent / self._real.counter.budget
-
-    def parallel(self, count: int) -> list["LentEnv"]:
-        """So many environments, of which this is the first. The budget counts the steps of all."""
-        return self._lender.envs(count)
-
-    def action_masks(self) -> NDArray[np.bool_]:
-        """The legal actions, in a matchup with masks."""
-        return self._real.mask()
-
-    def has_wrapper_attr(self, name: str) -> bool:
-        return hasattr(self, name) or self._real.env.has_wrapper_attr(name)
-
-    def get_wrapper_attr(self, name: str) -> Any:
-        """Also those of the real environment, such as a goal environment's `compute_reward`."""
-        return getattr(self, name) if hasattr(self, name) else self._real.env.get_wrapper_attr(name)
-
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
-        self._over = False
-        return self._lender.watched(self._real.reset), self._real.info
-
-    def step(self, action: Any) -> Step:
-        watched = self._lender.watched
-        watched(self._lender.before_step)
-        if self._over:
-            raise gymnasium.error.ResetNeeded("call reset() before each episode's first step()")
-        observation, reward, terminated, truncated = watched(self._real.step, action)
-        self._over = terminated or truncated
-        return observation, reward, terminated, truncated, self._real.info

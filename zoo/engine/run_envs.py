@@ -1,4 +1,4 @@
-"""One run's environments, for one agent: a twin where that is safe, and else the real thing."""
+"""Chooses a run's training environment: a compiled twin where that is safe, or the real one."""
 
 import contextlib
 import copy
@@ -11,16 +11,16 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from zoo.compiler import Pinned, is_lowered, lower
+from zoo.compiler import DirectCalls, is_lowered, lower
 from zoo.engine.checks import BoxObservations
 from zoo.engine.loop import AgentEnv
 from zoo.engine.offline import Dataset
-from zoo.engine.prediction import Following
-from zoo.engine.real_envs import BareEnv, RealEnv, TrainingEnv
+from zoo.engine.prediction import PolicyFollower
+from zoo.engine.real_envs import RealEnv, TrainingEnv, UnwrappedEnv
 from zoo.engine.stand_ins.selection import StandInCache, StandIns
 from zoo.engine.twins import GuardedEnv, TableTwin, TwinEnv
 from zoo.environments import dataset_files
-from zoo.environments.bounds import Observer
+from zoo.environments.bounds.real_envs import Observer
 from zoo.environments.counting import EpisodeCounter
 from zoo.environments.dataset_conversion import in_forms
 from zoo.environments.instance import Instance
@@ -32,25 +32,25 @@ from zoo.interface.errors import BadInput, Unsuitable
 from zoo.records.spec import RunSpec
 from zoo.seeding.streams import Stream, derive
 
-Tap = Callable[[Any], Env]  # lays a wrapper over each training environment
+Tap = Callable[[Any], Env]  # adds a wrapper, such as a recorder, to each training environment
 
 read_recording = functools.lru_cache(1)(lambda path, digest: dataset_files.read(Path(path)))
 
-latest: dict[str, EpisodeCounter] = {}
+active_counters: dict[str, EpisodeCounter] = {}  # of training and of scoring, in this process
 
 
 def steps_taken() -> tuple[int, ...]:
-    """Changes with every step in this process, in training or scoring. Any thread may ask."""
-    return tuple(counter.steps for counter in list(latest.values()))
+    """A value that changes with every step, by which the watchdog tells a run that hangs."""
+    return tuple(counter.steps for counter in list(active_counters.values()))
 
 
 def own_copy(space: Space) -> Space:
-    """Seeding replaces a Discrete space's generator, which is all of it that can change."""
+    """A Discrete space needs no deep copy, because seeding replaces its generator."""
     return copy.copy(space) if type(space) is Discrete else copy.deepcopy(space)
 
 
 class RunEnvs(contextlib.ExitStack):
-    """Closes the real environments that it made, on exit."""
+    """Makes a run's environments and the agent's `task`, and closes the environments on exit."""
 
     def __init__(
         self,
@@ -63,31 +63,33 @@ class RunEnvs(contextlib.ExitStack):
     ) -> None:
         super().__init__()
         self.spec, self.seed, self.tap = spec, seed, tap
-        self.bare = not (spec.wrappers or spec.score)
+        self.unwrapped = not (spec.wrappers or spec.score)
         self.stand_ins = self.eval_stand_ins = None
-        if self.bare and spec.handling.has_stand_ins:
+        if self.unwrapped and spec.handling.has_stand_ins:
             self.stand_ins = cache.of(spec.env)
             self.eval_stand_ins = cache.of(spec.eval_env) if spec.held_out else self.stand_ins
         self.model = self.eval_stand_ins.model if self.eval_stand_ins else None
         self.allow_twins = allow_twins and not spec.handling.one_instance
-        self.twins: list[tuple[StandIns, TwinEnv]] = []  # that were used
-        self.counter = latest["training"] = EpisodeCounter(spec.budget)
-        self.instances: list[Instance] = []  # that train
+        self.twins: list[tuple[StandIns, TwinEnv]] = []  # those that the run has used
+        self.counter = active_counters["training"] = EpisodeCounter(spec.budget)
+        self.instances: list[Instance] = []  # the real environments that train
         self.between_episodes: Callable[[], None] | None = None
 
         with contextlib.ExitStack() as on_failure:
             on_failure.push(self)
-            # An environment that no plugin knows may draw its spaces as it is made.
+            # An environment without a model or a twin may have other spaces for each seed.
             known = self.stand_ins and (self.stand_ins.model or self.stand_ins.has_twin)
             sample = self.stand_ins.env if self.stand_ins and known else self.instance(0).env
             self.interface = EnvSpaces.of(sample)
             n_states = self.model.n_states if self.model else None
             task, self.observations, self.actions = task_for(cls, self.interface, spec, n_states)
             on_failure.pop_all()
-        seen, taken = own_copy(task.observation_space), own_copy(task.action_space)
-        for part, space in enumerate((seen, taken)):  # for an agent that samples from them
+        observations, actions = own_copy(task.observation_space), own_copy(task.action_space)
+        for part, space in enumerate(
+            (observations, actions)
+        ):  # for an agent that samples from them
             space.seed(derive(seed, Stream.SPACES, part))
-        self.task = replace(task, observation_space=seen, action_space=taken)
+        self.task = replace(task, observation_space=observations, action_space=actions)
 
     @functools.cached_property
     def observer(self) -> Observer:
@@ -101,18 +103,20 @@ class RunEnvs(contextlib.ExitStack):
 
     def set_aside(self) -> str | None:
         """Why a model or a twin is not used, where one could have been."""
-        sources = (self.spec.handling, self.eval_stand_ins, self.stand_ins) if self.bare else ()
+        sources = (
+            (self.spec.handling, self.eval_stand_ins, self.stand_ins) if self.unwrapped else ()
+        )
         return next((each.set_aside for each in sources if each and each.set_aside), None)
 
     def require_stand_ins(self) -> StandIns:
-        """Those of the environment that scores, which must have a model."""
+        """The scoring environment's stand-ins. Raises Unsuitable if there is no model."""
         if self.eval_stand_ins is None:
             raise Unsuitable(f"it needs the environment's model, but {self.set_aside()}")
         self.eval_stand_ins.require_model()
         return self.eval_stand_ins
 
     def instance(self, number: int) -> Instance:
-        """The one that trains or, for an agent with parallel environments, one of them."""
+        """A real training environment. Only an agent with parallel ones asks for more than 0."""
         if number == len(self.instances):
             if number and self.spec.handling.shares_simulator:
                 raise Unsuitable(
@@ -127,7 +131,7 @@ class RunEnvs(contextlib.ExitStack):
         if twin := self.twin_env(self.stand_ins, agent, self.counter, seed):
             return twin
         direct = not (self.tap or self.between_episodes)
-        if direct and (env := self.bare_env(self.instance(0), self.counter, seed)):
+        if direct and (env := self.unwrapped_env(self.instance(0), self.counter, seed)):
             env.after_reset = self.instance(0).env_state.note_start
             return env
         return self.real_training_env(0)
@@ -144,11 +148,13 @@ class RunEnvs(contextlib.ExitStack):
         env.after_reset = instance.env_state.note_start
         return env
 
-    def bare_env(self, instance: Instance, counter: EpisodeCounter, seed: int) -> RealEnv | None:
+    def unwrapped_env(
+        self, instance: Instance, counter: EpisodeCounter, seed: int
+    ) -> RealEnv | None:
         env, spec = beneath_limit(instance.counted.env), self.spec.env
-        if not self.bare or spec.masked or env is None or env.render_mode == "human":
+        if not self.unwrapped or spec.masked or env is None or env.render_mode == "human":
             return None
-        return BareEnv(env, spec.max_episode_steps, counter, self.observer, self.actions, seed)
+        return UnwrappedEnv(env, spec.max_episode_steps, counter, self.observer, self.actions, seed)
 
     def twin_env(
         self, stand_ins: StandIns | None, agent: Agent, counter: EpisodeCounter, seed: int
@@ -158,7 +164,7 @@ class RunEnvs(contextlib.ExitStack):
         forms = self.observations.form, self.actions.form
         found = stand_ins.idle_twins.pop(forms, None)
         found = found or stand_ins.twin(self.observations, self.actions)
-        # An agent that trains on the real environment is not scored on one that rounds otherwise.
+        # A self-training agent trains on the real environment, so only an exact twin may score it.
         if found is None or (isinstance(agent, SelfTrainingAgent) and not found[0].bit_exact):
             return None
         if isinstance(found[0], TableTwin) and counter is self.counter:
@@ -167,10 +173,14 @@ class RunEnvs(contextlib.ExitStack):
         self.twins.append((stand_ins, env))
         return env if is_lowered(agent) else GuardedEnv(env)
 
-    def driven(self, agent: Agent, env: AgentEnv) -> Any:
-        """The agent, as the training loop should call it. Any form but the raw fixes the types."""
-        crossing = is_lowered(agent) and not is_lowered(env)
-        return Pinned(agent) if crossing and self.observations.form is not Form.RAW else agent
+    def called_directly(self, agent: Agent, env: AgentEnv) -> Any:
+        """The agent for the loop to call. Raw observations rule out direct calls: types vary."""
+        called_from_python = is_lowered(agent) and not is_lowered(env)
+        return (
+            DirectCalls(agent)
+            if called_from_python and self.observations.form is not Form.RAW
+            else agent
+        )
 
     def dataset(self) -> Dataset:
         assert self.spec.dataset is not None
@@ -180,8 +190,8 @@ class RunEnvs(contextlib.ExitStack):
         forms = self.observations, self.actions.form
         return lower(Dataset(in_forms(columns, self.interface, *forms)))
 
-    def following(self, predictor: Predictor) -> Following:
-        """The agent that acts for a predictor. From here on, the environments show it indices."""
+    def follower(self, predictor: Predictor) -> PolicyFollower:
+        """The agent that acts for a predictor. From here on, observations are indices."""
         assert self.spec.prediction is not None
         own, stand_ins = self.observations, self.require_stand_ins()
         index = adapt_observations(self.interface.observation_space, [Form.INDEX])
@@ -194,4 +204,4 @@ class RunEnvs(contextlib.ExitStack):
             shown = [seen.get(i, filler) for i in shown]
             shown = shown if own.form is Form.RAW else np.array(shown)
         rng = np.random.default_rng(derive(self.seed, Stream.POLICY))
-        return lower(Following(predictor, truth, shown, rng))
+        return lower(PolicyFollower(predictor, truth, shown, rng))

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 
 class Stopwatch:
     def __init__(self) -> None:
-        self.banked, self.since, self.pauses = 0.0, time.perf_counter(), 0
+        self.elapsed, self.since, self.pauses = 0.0, time.perf_counter(), 0
 
     @property
     def seconds(self) -> float:
-        return self.banked + (0.0 if self.pauses else time.perf_counter() - self.since)
+        return self.elapsed + (0.0 if self.pauses else time.perf_counter() - self.since)
 
     def pause(self) -> None:
-        self.banked = self.seconds
+        self.elapsed = self.seconds
         self.pauses += 1
 
     def resume(self) -> None:

@@ -1,4 +1,4 @@
-"""Recorded steps, checked against an environment's spaces and put in an agent's forms."""
+"""Converts a dataset's steps to the forms that an agent takes."""
 
 from typing import Any
 
@@ -6,37 +6,10 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from zoo.environments.dataset_files import Columns, require, width
-from zoo.environments.spaces import Adapter, adapt_observations, digit_ranges, from_digits, parts_of
+from zoo.environments.dataset_files import Columns
+from zoo.environments.spaces import Adapter, adapt_observations, from_digits
 from zoo.environments.task import EnvSpaces
 from zoo.interface.agent import Form
-from zoo.interface.errors import BadInput
-
-
-def check_columns(columns: Columns, env: EnvSpaces) -> None:
-    seen = env.observation_space
-    of = {"observation": seen, "next_observation": seen, "action": env.action_space}
-    for name, column in columns.items():
-        given, expected = column[0].size, width(of[name]) if name in of else 1
-        if given != expected:
-            raise BadInput(f"'{name}' has {given} numbers a step, and needs {expected}")
-        if name in of:
-            if column.ndim > 2 and column.shape[1:] != of[name].shape:
-                raise BadInput(f"'{name}' has the shape {column.shape[1:]}, not {of[name].shape}")
-            check_values(name, column.reshape(len(column), -1), of[name])
-        elif name != "reward":
-            require((column == 0) | (column == 1), name, column, "true or false")
-
-
-def check_values(name: str, column: NDArray[Any], space: spaces.Space[Any]) -> None:
-    """Finite parts must be in range. Continuous ones need not, as agents overshoot bounds."""
-    if (parts := parts_of(space)) is not None:
-        for part, end in zip(parts, np.cumsum(list(map(width, parts))), strict=True):
-            check_values(name, column[:, end - width(part) : end], part)
-    elif ranges := digit_ranges(space):
-        low, stop = np.array([(values.start, values.stop) for values in ranges]).T
-        whole = column % 1 == 0 if column.dtype.kind == "f" else True
-        require((column >= low) & (column < stop) & whole, name, column, f"in {space}")
 
 
 def converted(column: NDArray[Any], space: spaces.Space[Any], adapter: Adapter) -> Any:
@@ -53,7 +26,7 @@ def converted(column: NDArray[Any], space: spaces.Space[Any], adapter: Adapter) 
 
 
 def in_forms(columns: Columns, env: EnvSpaces, observations: Adapter, action_form: Form) -> Columns:
-    """Steps as an agent takes them. Where one does not lead to the next, it counts as truncated."""
+    """A step whose next observation is not the next row's observation counts as truncated."""
     columns = {name: column.reshape(len(column), -1) for name, column in columns.items()}
     actions = adapt_observations(env.action_space, [action_form])  # from the environment's side
     jumps = (columns["next_observation"][:-1] != columns["observation"][1:]).any(axis=1)

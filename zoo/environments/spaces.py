@@ -1,4 +1,4 @@
-"""Adapters between an environment's spaces and the forms that an agent accepts."""
+"""Converts between an environment's spaces and an agent's forms: indices, vectors, images."""
 
 import copy
 import math
@@ -21,7 +21,7 @@ INTEGERS = (int, np.integer)
 MAX_SIZE = 2**24  # values of an index, or entries of a vector
 MIN_SIDE = 36  # of an image: the least that the usual convolutions (Mnih et al., 2015) can take
 NAN_ACTION = "the agent chose an action with a NaN"
-# By number of axes, the orders that bring an image to channels first, from first or from last.
+# By number of axes: the orders that put the channels first, if they are first or last now.
 LAYOUTS: dict[int, list[tuple[int, ...]]] = {
     2: [(0, 1)],
     3: [(0, 1, 2), (2, 0, 1)],
@@ -31,7 +31,7 @@ LAYOUTS: dict[int, list[tuple[int, ...]]] = {
 
 @dataclass(frozen=True)
 class Adapter:
-    """`convert` takes an observation to the agent, or an action to the environment."""
+    """`convert` converts an observation for the agent, or an action for the environment."""
 
     form: Form
     space: Space  # as the agent sees it
@@ -99,7 +99,7 @@ def native_form(space: Space) -> Form:
 
 
 def copied(value: Any) -> Any:
-    """Environments reuse their buffers, and some change the action that they are given."""
+    """A copy, since environments reuse their arrays, and some change the action they get."""
     return value.copy() if type(value) is np.ndarray else copy.deepcopy(value)
 
 
@@ -117,7 +117,7 @@ def is_continuous(space: Space) -> bool:
 def flattens(space: Space) -> bool:
     try:
         return space.is_np_flattenable and spaces.flatdim(space) <= MAX_SIZE
-    except NotImplementedError:  # a custom space that does not say
+    except NotImplementedError:  # a custom space that cannot be flattened
         return False
 
 
@@ -130,9 +130,7 @@ def flat_box(space: Space) -> spaces.Box:
 def to_vector(space: Space, shape: tuple[int, ...], observation: Any) -> NDArray[np.float32]:
     flat = observation if isinstance(space, spaces.Box) else spaces.flatten(space, observation)
     vector = np.array(flat, np.float32, order="C")  # a copy: environments reuse their buffers
-    if vector.size != shape[0]:
-        raise ValueError(f"an observation has {vector.size} entries, but its space has {shape[0]}")
-    return vector if vector.ndim == 1 else vector.reshape(shape)
+    return vector if vector.shape == shape else vector.reshape(shape)
 
 
 def from_vector(space: Any, action: Any) -> NDArray[Any]:
@@ -160,7 +158,7 @@ def adapt_image(space: Any) -> Adapter:
     axes = image_axes(space) or ()
     *channels, height, width = (space.shape[axis] for axis in axes)
     shape = (math.prod(channels), height, width)
-    gain = 255 // max(int(space.high.max()), 1)  # or a mask of 0s and 1s would look black
+    gain = 255 // max(int(space.high.max()), 1)  # so that an image of 0s and 1s is not all black
 
     def to_image(observation: Any) -> NDArray[np.uint8]:
         if (found := np.shape(observation)) != space.shape:
@@ -171,7 +169,8 @@ def adapt_image(space: Any) -> Adapter:
     return Adapter(Form.IMAGE, spaces.Box(0, 255, shape, np.uint8), to_image, False)
 
 
-# A finite space is a number with mixed radices, whose first digit is the most significant.
+# A value of a finite space is indexed like a number: each element is a digit with its own base,
+# and the first is the most significant.
 
 
 def digit_ranges(space: Space) -> list[range] | None:
@@ -193,7 +192,7 @@ def digit_ranges(space: Space) -> list[range] | None:
 
 
 def size(space: Space) -> int:
-    """How many values a space has: 0 if it is not finite, and past MAX_SIZE only roughly."""
+    """How many values a space has, up to MAX_SIZE + 1; 0 if it is not finite."""
     ranges = digit_ranges(space)
     total = int(ranges is not None)
     for values in ranges or ():
@@ -228,12 +227,8 @@ def indexer(space: Space) -> Callable[[Any], int]:
         if simple and isinstance(observation, INTEGERS) and int(observation) in ranges[0]:
             return int(observation) - ranges[0].start
         index = 0
-        try:
-            for digit, values in zip(to_digits(space, observation), ranges, strict=True):
-                index = index * len(values) + values.index(digit)
-        except (ValueError, TypeError, KeyError):
-            where = f"outside its space: {observation!r} is not in {space}"
-            raise ValueError(f"the environment gave an observation {where}") from None
+        for digit, values in zip(to_digits(space, observation), ranges, strict=True):
+            index = index * len(values) + values.index(digit)
         return index
 
     return to_index

@@ -1,7 +1,7 @@
 """Whether a kind of agent, such as a planner or a predictor, can play a kind of matchup."""
 
+from zoo.environments.bounds.datasets import check_columns
 from zoo.environments.checks.trials import Stack
-from zoo.environments.dataset_conversion import check_columns
 from zoo.interface.agent import Agent, Planner, Predictor
 from zoo.interface.errors import Unsuitable
 from zoo.planning.env_check import CheckedEnv

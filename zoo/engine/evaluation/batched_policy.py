@@ -1,4 +1,4 @@
-"""Asks a plain agent about a stack of observations at once, where it offers that."""
+"""Uses a Python agent's `batch_probabilities` or `batch_decide`, where it has one."""
 
 from typing import Any
 
@@ -12,8 +12,8 @@ from zoo.interface.agent import Agent, Form, overrides, owner, sample, states_pr
 from zoo.interface.decorators import compiled
 
 
-def batches(agent: Agent, method: str) -> bool:
-    """A subclass that changes `method` alone has left its batched version behind."""
+def has_batched(agent: Agent, method: str) -> bool:
+    """Whether `batch_<method>` can be used. It cannot if a subclass overrides only `method`."""
     cls, batched = type(agent), f"batch_{method}"
     return (
         not is_lowered(agent)
@@ -23,15 +23,15 @@ def batches(agent: Agent, method: str) -> bool:
 
 
 def acts_in_batches(agent: Agent, actions: Form) -> bool:
-    """Whether a batched method is the whole truth about the deployed policy."""
+    """Whether a batched method gives the same policy as the agent's `decide`."""
     if actions is Form.INDEX:
-        return batches(agent, "probabilities") and states_probabilities(type(agent))
+        return has_batched(agent, "probabilities") and states_probabilities(type(agent))
     has_memory = overrides(type(agent), "reset_memory")
-    return actions is Form.VECTOR and batches(agent, "decide") and not has_memory
+    return actions is Form.VECTOR and has_batched(agent, "decide") and not has_memory
 
 
 @compiled
-class Dice:
+class ActionSampler:
     def __init__(self, rng: np.random.Generator) -> None:
         self.rng = rng
 
@@ -42,11 +42,11 @@ class Dice:
         return actions
 
 
-class Batched:
-    """An agent's deployed policy, for a stack of observations."""
+class BatchedPolicy:
+    """An agent's deployed policy, for a batch of observations."""
 
     def __init__(self, agent: Any, actions: Space, rng: np.random.Generator) -> None:
-        self.agent, self.dice = agent, lower(Dice(rng))
+        self.agent, self.sampler = agent, lower(ActionSampler(rng))
         self.continuous, self.width = bool(actions.shape), flatdim(actions)
 
     def begin(self) -> None:
@@ -57,18 +57,20 @@ class Batched:
 
     def act(self, observations: NDArray[Any]) -> NDArray[Any]:
         if not self.continuous:
-            return self.dice.sample_each(batch_probabilities(self.agent, observations, self.width))
-        actions = self.agent.batch_decide(observations, self.dice.rng)
+            return self.sampler.sample_each(
+                batch_probabilities(self.agent, observations, self.width)
+            )
+        actions = self.agent.batch_decide(observations, self.sampler.rng)
         return checked(actions, np.float32, (len(observations), self.width), "batch_decide")
 
 
 def batch_probabilities(agent: Any, observations: NDArray[Any], n: int) -> NDArray[np.float64]:
-    stated = agent.batch_probabilities(observations)
-    return checked(stated, np.float64, (len(observations), n), "batch_probabilities")
+    probabilities = agent.batch_probabilities(observations)
+    return checked(probabilities, np.float64, (len(observations), n), "batch_probabilities")
 
 
 def checked(given: Any, dtype: type, shape: tuple[int, int], method: str) -> NDArray[Any]:
-    """Compiled code checks no bounds, and is compiled again for each new layout."""
+    """An array of a fixed shape and layout, as compiled code needs it."""
     array: NDArray[Any] = np.array(given, dtype, order="C")
     if array.shape != shape:
         raise ValueError(f"`{method}` gave the shape {array.shape}, and must give {shape}")

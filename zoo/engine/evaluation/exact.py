@@ -1,4 +1,4 @@
-"""Expected returns within the episode limit, computed on a model rather than sampled."""
+"""Exact expected returns within the episode limit, computed on a finite model."""
 
 import functools
 
@@ -12,30 +12,34 @@ from zoo.interface.model import Model
 
 __all__ = ["Doubles", "Evaluator", "Planned", "Stationary", "expected_return", "optimum"]
 
-UNLINKED = 2**32 - 1
+NO_ROW = 2**32 - 1
 
 
 def rounded(value: float) -> float:
-    """Without the last bits, so that policies with the same return tie."""
+    """To 12 digits, so that policies with the same return tie."""
     return float(f"{value:.12g}") + 0.0 if abs(value) > 1e-14 else 0.0
 
 
 @compiled
 class Stationary:
+    """A policy as a table of probabilities, by state and action."""
+
     def __init__(self, probabilities: Doubles) -> None:
         self.probabilities = probabilities
         self.varies = False  # with the time step
 
-    def chance(self, t: int, state: int, action: int) -> float:
+    def probability(self, t: int, state: int, action: int) -> float:
         return float(self.probabilities[state, action])
 
 
 @compiled
 class Planned:
+    """A deterministic policy that depends on the time: `actions[t, state]`."""
+
     def __init__(self, actions: NDArray[np.int32]) -> None:
         self.actions, self.varies = actions, True
 
-    def chance(self, t: int, state: int, action: int) -> float:
+    def probability(self, t: int, state: int, action: int) -> float:
         return 1.0 if self.actions[t, state] == action else 0.0
 
 
@@ -50,28 +54,28 @@ class Chain:
         n = model.n_states
         room = n * min(model.n_actions * model.n_outcomes, n)
         self.model = model
-        self.successors, self.chances = np.empty(room, np.uint32), np.empty(room)
-        self.first, self.last = np.empty((2, n), np.uint32)  # each state's stretch of those two
+        self.successors, self.probabilities = np.empty(room, np.uint32), np.empty(room)
+        self.first, self.last = np.empty((2, n), np.uint32)  # each state's range in those two
         self.places = np.empty(n, np.int64)  # where each state was last listed as a successor
         self.rewards, self.now, self.after = np.empty((3, n))
         self.length = self.reach = 0  # `reach` is the longest jump between states' numbers
 
-    def link(self, policy: Stationary | Planned, t: int, state: int) -> None:
+    def add_row(self, policy: Stationary | Planned, t: int, state: int) -> None:
         model, first = self.model, 0 if policy.varies else self.length
         last, reward = first, 0.0
         for action in range(model.n_actions):
-            chosen = policy.chance(t, state, action)
+            chosen = policy.probability(t, state, action)
             for outcome in range(model.n_outcomes if chosen > 0 else 0):
                 at = (state, action, outcome)
-                chance, successor = chosen * model.probability[at], model.next_state[at]
-                reward += chance * model.reward[at]
-                if chance == 0 or model.terminated[at]:
+                probability, successor = chosen * model.probability[at], model.next_state[at]
+                reward += probability * model.reward[at]
+                if probability == 0 or model.terminated[at]:
                     continue
                 place = self.places[successor]
                 if first <= place < last and self.successors[place] == successor:
-                    self.chances[place] += chance
+                    self.probabilities[place] += probability
                 else:
-                    self.successors[last], self.chances[last] = successor, chance
+                    self.successors[last], self.probabilities[last] = successor, probability
                     self.places[successor] = last
                     self.reach = max(self.reach, abs(successor - state))
                     last += 1
@@ -82,11 +86,11 @@ class Chain:
         """Push the distribution over states through an episode, adding up the expected rewards.
 
         This gives the value that backward induction would, but skips the states that the policy
-        does not reach, and what is left at the end is the chance of being cut short.
+        does not reach, and what is left at the end is the probability of truncation.
         """
         now, after, n = self.now, self.after, self.model.n_states
         for state in range(n):
-            now[state], after[state], self.first[state] = self.model.start[state], 0.0, UNLINKED
+            now[state], after[state], self.first[state] = self.model.start[state], 0.0, NO_ROW
         self.length = self.reach = 0
         total, low, high = 0.0, 0, n
         for t in range(horizon):
@@ -95,21 +99,21 @@ class Chain:
                 mass, now[state] = now[state], 0.0
                 if mass < NEGLIGIBLE:
                     continue
-                if policy.varies or self.first[state] == UNLINKED:
-                    self.link(policy, t, state)
+                if policy.varies or self.first[state] == NO_ROW:
+                    self.add_row(policy, t, state)
                 gain += mass * self.rewards[state]
                 for place in range(self.first[state], self.last[state]):
-                    after[self.successors[place]] += mass * self.chances[place]
+                    after[self.successors[place]] += mass * self.probabilities[place]
                 lowest, highest = min(lowest, state), state
             if highest < 0:
                 break
             total += gain
             now, after = after, now
             low, high = lowest - self.reach, min(highest + self.reach + 1, n)
-        alive = 0.0
+        unfinished = 0.0
         for state in range(n):
-            alive += now[state]
-        return total, alive
+            unfinished += now[state]
+        return total, unfinished
 
 
 class Evaluator:
@@ -123,7 +127,7 @@ class Evaluator:
         return lower(Chain(self.model))
 
     def expected_return(self, policy: Stationary | Planned, horizon: int) -> tuple[float, float]:
-        """A policy's expected return, and the chance that the limit cuts its episode."""
+        """A policy's expected return, and the probability that its episode is truncated."""
         if self.bands and isinstance(policy, Stationary):
             total, cut = self.bands.propagate(np.ascontiguousarray(policy.probabilities), horizon)
         else:
@@ -132,8 +136,8 @@ class Evaluator:
 
 
 @compiled
-def induct(model: Model, horizon: int, values: Doubles, later: Doubles) -> float:
-    """Backward induction: the best expected return from the start."""
+def backward_induction(model: Model, horizon: int, values: Doubles, later: Doubles) -> float:
+    """The optimal expected return from the start."""
     for _ in range(horizon):
         settled = True
         for state in range(model.n_states):
@@ -155,4 +159,6 @@ def expected_return(
 
 
 def optimum(model: Model, horizon: int) -> float:
-    return rounded(call(induct, model, horizon, np.zeros(model.n_states), np.zeros(model.n_states)))
+    return rounded(
+        call(backward_induction, model, horizon, np.zeros(model.n_states), np.zeros(model.n_states))
+    )

@@ -1,7 +1,7 @@
 """Exact returns on a grid, where every move adds one of a few offsets to the state's number.
 
-A policy's transition matrix then has a few diagonals, so that a step is a few products of whole
-vectors. On a large map that is several times quicker than following each state's successors.
+A policy's transition matrix then has a few diagonals (bands), so that a step is a few products of
+whole vectors. On a large map that is several times quicker than following each state's successors.
 """
 
 import numpy as np
@@ -13,7 +13,7 @@ from zoo.interface.model import Model
 Doubles = NDArray[np.float64]
 
 NEGLIGIBLE = 1e-30  # a probability that cannot reach the digits kept, and would turn denormal
-MOST_BANDS = 9  # a king's moves, and staying put
+MOST_BANDS = 9  # eight directions, and staying in place
 BLOCK = 512  # states, whose sums stay in the fastest cache from one band to the next
 
 
@@ -23,22 +23,23 @@ class Bands:
         n = model.n_states
         self.model, self.offsets, self.band = model, offsets, band
         self.reach = int(abs(offsets).max(initial=0))
-        self.chances = np.empty((len(offsets), n))  # of arriving in a state, along each band
+        self.probabilities = np.empty((len(offsets), n))  # of arriving in a state, along each band
         self.rewards, self.visits = np.empty((2, n))
         self.now, self.after = np.empty((2, n + 2 * self.reach))  # with margins that stay 0
 
-    def link(self, policy: Doubles) -> None:
+    def fill(self, policy: Doubles) -> None:
+        """Compute the bands and the expected rewards for a policy."""
         model = self.model
-        self.chances.fill(0.0)
+        self.probabilities.fill(0.0)
         for state in range(model.n_states):
             reward = 0.0
             for action in range(model.n_actions):
                 for outcome in range(model.n_outcomes if policy[state, action] > 0 else 0):
                     at = (state, action, outcome)
-                    chance = policy[state, action] * model.probability[at]
-                    reward += chance * model.reward[at]
-                    if chance > 0 and not model.terminated[at]:
-                        self.chances[self.band[at], model.next_state[at]] += chance
+                    probability = policy[state, action] * model.probability[at]
+                    reward += probability * model.reward[at]
+                    if probability > 0 and not model.terminated[at]:
+                        self.probabilities[self.band[at], model.next_state[at]] += probability
             self.rewards[state] = reward
 
     def advance(self, now: Doubles, after: Doubles, first: int, last: int) -> None:
@@ -50,13 +51,16 @@ class Bands:
             visits[i] += present[i]
             arriving[i] = 0.0
         for band in range(len(self.offsets)):
-            leaving, chances = now[reach + first - self.offsets[band] :], self.chances[band, first:]
+            leaving, probabilities = (
+                now[reach + first - self.offsets[band] :],
+                self.probabilities[band, first:],
+            )
             for i in range(len(arriving)):
-                arriving[i] += chances[i] * (leaving[i] if leaving[i] >= NEGLIGIBLE else 0.0)
+                arriving[i] += probabilities[i] * (leaving[i] if leaving[i] >= NEGLIGIBLE else 0.0)
 
     def propagate(self, policy: Doubles, horizon: int) -> tuple[float, float]:
-        """As `Chain.propagate`. All the probability so far has been between `low` and `high`."""
-        self.link(policy)
+        """Like `Chain.propagate`. Only the states from `low` to `high` have been reached so far."""
+        self.fill(policy)
         now, after, reach, n = self.now, self.after, self.reach, self.model.n_states
         now.fill(0.0)
         after.fill(0.0)
@@ -77,11 +81,11 @@ class Bands:
             if first == last:
                 break
             low, high = min(low, first), max(high, last)
-        total, alive = 0.0, 0.0
+        total, unfinished = 0.0, 0.0
         for state in range(n):
             total += self.visits[state] * self.rewards[state]
-            alive += now[reach + state]
-        return total, alive
+            unfinished += now[reach + state]
+        return total, unfinished
 
 
 def bands_of(model: Model) -> Bands | None:

@@ -1,4 +1,4 @@
-"""A policy on a grid, for the board to draw: its chances of each move, and what they are worth."""
+"""A policy on a grid, for the board to draw: each move's probability, and each cell's value."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from zoo.interface.decorators import compiled
 from zoo.interface.model import Model
 from zoo.records.result import Grid, PolicyMap, pack_map
 
-MAX_CELLS = 625  # beyond which arrows are too small to read, and would weigh on every run
+MAX_CELLS = 625  # beyond which arrows are too small to read, and take much space in the store
 
 
 def is_drawn(model: Model) -> bool:
@@ -29,16 +29,16 @@ def grid_of(model: Model) -> Grid | None:
 def evaluate(
     model: Model, policy: Stationary | Planned, horizon: int, values: Doubles, later: Doubles
 ) -> None:
-    """Backward induction: the policy's expected return from each state, as an episode's first."""
+    """Backward induction: the policy's expected return from each state at the first step."""
     for t in range(horizon - 1, -1, -1):
         for state in range(model.n_states):
             later[state] = values[state]
         for state in range(model.n_states):
             values[state] = 0.0
             for action in range(model.n_actions):
-                chance = policy.chance(t, state, action)
-                if chance > 0:
-                    values[state] += chance * model.action_value(state, action, later, 1.0)
+                probability = policy.probability(t, state, action)
+                if probability > 0:
+                    values[state] += probability * model.action_value(state, action, later, 1.0)
 
 
 def map_of(model: Model, policy: Stationary | Planned, horizon: int) -> PolicyMap | None:

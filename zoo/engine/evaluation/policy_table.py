@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zoo.compiler import call, is_lowered
-from zoo.engine.evaluation.batched_policy import batch_probabilities, batches
+from zoo.engine.evaluation.batched_policy import batch_probabilities, has_batched
 from zoo.engine.evaluation.exact import Doubles, Stationary
 from zoo.engine.stand_ins.selection import StandIns
 from zoo.environments.spaces import Adapter
@@ -18,10 +18,10 @@ BATCH = 256  # observations
 
 
 class Diverged(Exception):
-    pass
+    """Training has produced a NaN or an infinity."""
 
 
-class Converted:
+class ConvertedObservations:
     """A model's observations in an agent's form, made as they are asked for."""
 
     def __init__(self, model: Model, adapter: Adapter) -> None:
@@ -51,8 +51,10 @@ def tabulate(
 
 
 @compiled
-def adopt(model: Model, states: NDArray[np.int64], stated: Doubles, policy: Doubles) -> bool:
-    """Check what was stated, put it in `policy`, and say whether that changed."""
+def store_probabilities(
+    model: Model, states: NDArray[np.int64], stated: Doubles, policy: Doubles
+) -> bool:
+    """Check the agent's probabilities, copy them to `policy`, and say whether it has changed."""
     changed = False
     for state in states:
         total, least = 0.0, 0.0
@@ -61,24 +63,24 @@ def adopt(model: Model, states: NDArray[np.int64], stated: Doubles, policy: Doub
         if not (least >= 0 and abs(total - 1) < 1e-4):
             raise Diverged("the policy's probabilities are not a distribution")
         for action in range(model.n_actions):
-            chance = stated[state, action] / total  # float32 probabilities only nearly add up
-            if chance > 0 and not model.allowed[state, action]:
+            probability = stated[state, action] / total  # float32 probabilities only nearly add up
+            if probability > 0 and not model.allowed[state, action]:
                 raise ValueError("the deployed policy takes an action that the mask forbids")
-            changed |= chance != policy[state, action]
-            policy[state, action] = chance
+            changed |= probability != policy[state, action]
+            policy[state, action] = probability
     return changed
 
 
-class Tabulation:
+class PolicyTable:
     """Keeps an agent's deployed policy as a table, `policy`."""
 
     def __init__(self, stand_ins: StandIns, observations: Adapter, agent: Agent) -> None:
         self.agent, self.model = agent, stand_ins.require_model()
         self.states, self.masked = stand_ins.live_states, stand_ins.spec.masked
-        self.converted = Converted(self.model, observations)
+        self.converted = ConvertedObservations(self.model, observations)
         self.table = stand_ins.observation_table(observations) if is_lowered(agent) else None
-        stacks = observations.form is not Form.RAW or observations.space.shape is not None
-        self.in_batches = stacks and not self.masked and batches(agent, "probabilities")
+        can_batch = observations.form is not Form.RAW or observations.space.shape is not None
+        self.in_batches = can_batch and not self.masked and has_batched(agent, "probabilities")
         self.stated = np.zeros((self.model.n_states, self.model.n_actions))
         self.policy = Stationary(np.zeros_like(self.stated))
 
@@ -92,4 +94,4 @@ class Tabulation:
         else:
             observations = self.converted if self.table is None else self.table.copy()
             call(tabulate, agent, model, observations, states, self.masked, stated)
-        return call(adopt, model, states, stated, self.policy.probabilities)
+        return call(store_probabilities, model, states, stated, self.policy.probabilities)

@@ -1,4 +1,7 @@
-"""Measures an environment itself: what can be scored there without looking or learning."""
+"""The scores of blind play: of the random policy, and of the policies that repeat one action.
+
+They are the zero of a matchup's normalised scores. A run of its own, the survey, measures them.
+"""
 
 import sys
 from collections.abc import Sequence
@@ -22,12 +25,12 @@ from zoo.records.spec import RunSpec
 from zoo.seeding.streams import Stream, derive, seed_run
 
 MOST_COMPUTED, MOST_SAMPLED = 256, 18  # constant actions; more are tried at even spacing
-# What one sampled score may cost, past its first episode. Trials of constant actions share it,
-# and share `final_episodes`.
+# The most steps for one sampled score, after its first episode. The constant actions divide these
+# steps, and `final_episodes`, among them.
 STEPS = 10_000
 
 
-class Blind(Agent):
+class BlindAgent(Agent):
     """Takes one action wherever that is legal, and otherwise any legal one at random."""
 
     observation_forms = (Form.RAW,)
@@ -50,12 +53,12 @@ class Blind(Agent):
 
 def survey(cache: StandInCache, spec: RunSpec, seed: int) -> Result:
     if spec.prediction:
-        return Result()  # an error of estimation has neither a random level nor a map
+        return Result()  # a prediction's error has no random baseline, and no map
     seed_run(spec, seed, Stream.CONSTRUCTION)
     # With no training, one instance is enough.
     handling = replace(spec.handling, one_instance=True)
     spec = replace(spec, env=spec.eval_env, held_out=False, handling=handling)
-    with RunEnvs(cache, Blind, spec, seed, allow_twins=False) as envs:
+    with RunEnvs(cache, BlindAgent, spec, seed, allow_twins=False) as envs:
         seed_run(spec, seed, Stream.GLOBAL)
         if envs.model is None:
             return Result(survey=sampled(ScoringEnvs(envs, held_out=False)))
@@ -63,7 +66,7 @@ def survey(cache: StandInCache, spec: RunSpec, seed: int) -> Result:
         return Result(survey=found, exact=True, optimum=envs.require_stand_ins().optimum)
 
 
-def spread(count: int, most: int) -> list[int]:
+def evenly_spaced(count: int, most: int) -> list[int]:
     return [round(action) for action in np.linspace(0, count - 1, min(count, most))]
 
 
@@ -75,7 +78,7 @@ def computed(model: Model, horizon: int) -> Survey:
 
     constants = [
         value(np.where(model.allowed[:, [action]], np.arange(model.n_actions) == action, uniform))
-        for action in spread(model.n_actions, MOST_COMPUTED)
+        for action in evenly_spaced(model.n_actions, MOST_COMPUTED)
     ]
     return Survey(
         random=value(uniform),
@@ -86,24 +89,26 @@ def computed(model: Model, horizon: int) -> Survey:
 
 def constant_actions(space: spaces.Space[Any]) -> Sequence[Any]:
     if isinstance(space, spaces.Discrete):
-        return spread(int(space.n), MOST_SAMPLED)
+        return evenly_spaced(int(space.n), MOST_SAMPLED)
     if isinstance(space, spaces.Box):
         at_rest = np.clip(np.zeros_like(space.low), space.low, space.high)
         return [each for each in (at_rest, space.low, space.high) if np.isfinite(each).all()]
     return []
 
 
-def play_episode(agent: Blind, env: AgentEnv, rng: np.random.Generator, may_stop: bool) -> bool:
-    """Whether it ended. One that has long paid nothing may be left: a game can wait for hours."""
-    observation, last_paid = env.reset(), env.counter.steps
-    while not (may_stop and env.counter.steps > last_paid + STEPS):
+def play_episode(
+    agent: BlindAgent, env: AgentEnv, rng: np.random.Generator, may_stop: bool
+) -> bool:
+    """Return whether it ended. With `may_stop`, give up after `STEPS` steps without a reward."""
+    observation, last_reward = env.reset(), env.counter.steps
+    while not (may_stop and env.counter.steps > last_reward + STEPS):
         if env.masked:
             agent.allow(env.mask())
         observation, reward, terminated, truncated = env.step(agent.decide(observation, rng))
         if terminated or truncated:
             return True
         if reward:
-            last_paid = env.counter.steps
+            last_reward = env.counter.steps
     return False
 
 
@@ -111,7 +116,10 @@ def sampled(envs: ScoringEnvs) -> Survey:
     spec, seed, space = envs.run.spec, envs.run.seed, envs.run.task.action_space
 
     def score(action: Any, point: int, share: float = 1.0) -> float:
-        agent, rng = Blind(space, action), np.random.default_rng(derive(seed, Stream.POLICY, point))
+        agent, rng = (
+            BlindAgent(space, action),
+            np.random.default_rng(derive(seed, Stream.POLICY, point)),
+        )
         with envs.opened(agent, sys.maxsize, derive(seed, Stream.EVALUATION, point)) as env:
             counter = env.counter
             while counter.episodes < share * spec.final_episodes and counter.steps < share * STEPS:
@@ -126,7 +134,7 @@ def sampled(envs: ScoringEnvs) -> Survey:
 
     actions = constant_actions(space)
     tried = sorted(actions, key=lambda action: score(action, 1, 1 / len(actions)))
-    # The winner of a trial was partly lucky, so it plays again. A `score` may want the lowest.
+    # The best action was partly lucky, so it is scored again. With a `score`, lowest may be best.
     winners = tried[:1] + tried[-1:] if spec.score else tried[-1:]
     return Survey(
         random=score(None, 0), constants=[score(action, 0) for action in winners], grid=None

@@ -1,4 +1,4 @@
-"""Scores an agent's deployed policy: exactly where that is possible, else by sampling."""
+"""Scores an agent's policy, and chooses between its deterministic and its stochastic form."""
 
 import contextlib
 import functools
@@ -10,13 +10,13 @@ import numpy as np
 
 from zoo.compiler import call, is_lowered, lower
 from zoo.engine.evaluation import exact
-from zoo.engine.evaluation.batched_policy import Batched, acts_in_batches
-from zoo.engine.evaluation.parallel_episodes import Lanes
-from zoo.engine.evaluation.policy_table import Diverged, Tabulation
+from zoo.engine.evaluation.batched_policy import BatchedPolicy, acts_in_batches
+from zoo.engine.evaluation.parallel_episodes import ParallelEpisodes
+from zoo.engine.evaluation.policy_table import Diverged, PolicyTable
 from zoo.engine.evaluation.scoring_envs import ScoringEnvs
 from zoo.engine.loop import AgentEnv, Deployed, Policy, play
-from zoo.engine.prediction import Following
-from zoo.engine.run_envs import RunEnvs, latest
+from zoo.engine.prediction import PolicyFollower
+from zoo.engine.run_envs import RunEnvs, active_counters
 from zoo.engine.twins import TwinEnv
 from zoo.environments.counting import BudgetSpent
 from zoo.interface.agent import Agent, Form, states_probabilities, using_mode
@@ -24,14 +24,13 @@ from zoo.seeding.streams import Stream, derive, own_compiled_globals, own_global
 
 __all__ = ["FINAL", "Diverged", "Scorer"]
 
-FINAL = 0  # the point whose streams score `final`, however many points the curve has
-# A search for NaNs waits until training has paid for it: for so many steps, and one for every 16
-# numbers that it reads.
-STEPS_A_SEARCH = 1000
+FINAL = 0  # the number of the last point, whose seeds must not depend on the number of points
+# To keep searches for NaNs cheap, they are this many steps apart, plus one for every 16 weights.
+NAN_SEARCH_INTERVAL = 1000
 
 
 class Episodes(NamedTuple):
-    """Those of a sampled score."""
+    """How many episodes a sampled score plays, and with which seeds."""
 
     number: int
     env_seed: int
@@ -39,12 +38,12 @@ class Episodes(NamedTuple):
 
 
 class Evaluation:
-    """Finds the policy's expected score in one environment, and the share of episodes cut short."""
+    """Finds a policy's mean score and its share of truncated episodes, exactly or by sampling."""
 
     def __init__(self, envs: ScoringEnvs, agent: Agent) -> None:
         self.envs, self.agent = envs, agent
         stated = envs.run.actions.form is Form.INDEX and states_probabilities(type(agent))
-        self.exact = envs.model is not None and (stated or isinstance(agent, Following))
+        self.exact = envs.model is not None and (stated or isinstance(agent, PolicyFollower))
         self.policy: exact.Stationary | None = None  # as last scored, if that was exact
         self.computed = (0.0, 0.0)  # its score
         self.twin: tuple[Deployed, TwinEnv] | None = None  # to use again
@@ -53,40 +52,43 @@ class Evaluation:
         return self.compute() if self.exact else self.sample(episodes)
 
     @functools.cached_property
-    def tabulation(self) -> Tabulation:
+    def table(self) -> PolicyTable:
         assert self.envs.stand_ins is not None
-        return Tabulation(self.envs.stand_ins, self.envs.run.observations, self.agent)
+        return PolicyTable(self.envs.stand_ins, self.envs.run.observations, self.agent)
 
     def compute(self) -> tuple[float, float]:
-        if isinstance(self.agent, Following):
+        if isinstance(self.agent, PolicyFollower):
             return self.agent.error(), 0.0
-        if self.tabulation.refresh():
+        if self.table.refresh():
             assert self.envs.stand_ins is not None
-            self.policy, limit = self.tabulation.policy, self.envs.env_spec.max_episode_steps
+            self.policy, limit = self.table.policy, self.envs.env_spec.max_episode_steps
             self.computed = self.envs.stand_ins.evaluator.expected_return(self.policy, limit)
         return self.computed
 
     def sample(self, episodes: Episodes) -> tuple[float, float]:
         # A wrapper may step on after the last episode.
         with self.prepared(episodes) as (policy, env), contextlib.suppress(BudgetSpent):
-            latest["scoring"] = env.counter
+            active_counters["scoring"] = env.counter
             call(play, policy, env)
         if env.counter.abandoned:
             raise ValueError("a wrapper reset the environment in the middle of a scored episode")
         return env.counter.total / episodes.number, env.counter.cut / episodes.number
 
     @functools.cached_property
-    def lanes(self) -> Lanes | None:
+    def parallel_episodes(self) -> ParallelEpisodes | None:
         batched = acts_in_batches(self.agent, self.envs.run.actions.form)
-        return self.envs.lanes(self.agent) if batched else None
+        return self.envs.parallel_episodes(self.agent) if batched else None
 
     @contextlib.contextmanager
     def prepared(self, episodes: Episodes) -> Iterator[tuple[Policy, AgentEnv]]:
-        """Lanes and a twin serve again, since they take longer to make than to play in."""
+        """The policy and its environment. Twins are reused, as they are slow to make."""
         rng = np.random.default_rng(episodes.policy_seed)
-        if self.lanes:
-            self.lanes.open(episodes.number, episodes.env_seed)
-            yield Batched(self.agent, self.envs.run.actions.space, rng), self.lanes
+        if self.parallel_episodes:
+            self.parallel_episodes.open(episodes.number, episodes.env_seed)
+            yield (
+                BatchedPolicy(self.agent, self.envs.run.actions.space, rng),
+                self.parallel_episodes,
+            )
         elif self.twin:
             policy, twin = self.twin
             policy.rng = rng
@@ -101,19 +103,19 @@ class Evaluation:
 
 
 class Scorer:
-    """A policy that has a mode is deployed as `deterministic` says, or else as does better."""
+    """Scores a run's policy. A stochastic one acts as `deterministic` says, or as scores better."""
 
     def __init__(self, envs: RunEnvs, agent: Agent, deterministic: bool | None) -> None:
         self.envs, self.agent, self.fixed = envs, agent, deterministic
         self.reported = Evaluation(ScoringEnvs(envs, envs.spec.held_out), agent)
         self.choosing = self.reported
-        if envs.spec.held_out:  # which must have no part in the choice
+        if envs.spec.held_out:  # the held-out environment must not affect the choice
             self.choosing = Evaluation(ScoringEnvs(envs, held_out=False), agent)
         self.deterministic: bool | None = None  # as last scored
-        self.next_search = STEPS_A_SEARCH
+        self.next_search = NAN_SEARCH_INTERVAL
 
     def score(self, point: int) -> tuple[float, float]:
-        """The expected score of an episode, and the share of episodes that are cut short."""
+        """The mean score of an episode, and the fraction of episodes that are truncated."""
         spec, seed = self.envs.spec, self.envs.seed
         if point == FINAL or self.envs.counter.steps >= self.next_search:
             self.search_for_nans()
@@ -121,19 +123,21 @@ class Scorer:
         streams = (derive(seed, each, point) for each in (Stream.EVALUATION, Stream.POLICY))
         try:
             if self.agent.has_mode:
-                self.deterministic = self.choose(point) if self.fixed is None else self.fixed
+                self.deterministic = (
+                    self.prefers_deterministic(point) if self.fixed is None else self.fixed
+                )
             isolation = self.isolation(self.reported, Stream.GLOBAL_EVALUATION, point)
             with isolation, using_mode(self.agent, self.deterministic):
                 score, cut = self.reported.score(Episodes(number, *streams))
             if not math.isfinite(score):
                 raise Diverged(f"the score is {score}")
         except Exception:
-            self.search_for_nans()  # which would be the cause
+            self.search_for_nans()  # a NaN would be the better explanation
             raise
         return score, cut
 
-    def choose(self, point: int) -> bool:
-        """Whether the mode does at least as well, on episodes that no score counts."""
+    def prefers_deterministic(self, point: int) -> bool:
+        """Whether the deterministic policy does at least as well, on unreported episodes."""
         spec, seed = self.envs.spec, self.envs.seed
         number = math.ceil(spec.final_episodes / 2) if point == FINAL else spec.eval_episodes
         streams = (derive(seed, each, point) for each in (Stream.CHOICE, Stream.CHOICE_POLICY))
@@ -142,13 +146,14 @@ class Scorer:
             isolation = self.isolation(self.choosing, Stream.GLOBAL_CHOICE, point)
             with isolation, using_mode(self.agent, mode):
                 scores.append(self.choosing.score(episodes)[0])
-        drawn, likeliest = scores
-        return likeliest <= drawn if spec.score and spec.score.goal == "min" else likeliest >= drawn
+        stochastic, deterministic = scores
+        lower_is_better = spec.score and spec.score.goal == "min"
+        return deterministic <= stochastic if lower_is_better else deterministic >= stochastic
 
     def isolation(
         self, evaluation: Evaluation, stream: Stream, point: int
     ) -> contextlib.AbstractContextManager[None]:
-        """Keeps draws from the global generators apart from those of training."""
+        """A block whose draws from the global generators do not affect training."""
         if evaluation.exact and is_lowered(self.agent):
             return contextlib.nullcontext()
         seed = derive(self.envs.seed, stream, point)
@@ -161,4 +166,4 @@ class Scorer:
             if array.dtype.kind == "f" and np.isnan(array).any():
                 raise Diverged(f"'{name}' holds a NaN. Try a smaller step size.")
             size += array.size
-        self.next_search = self.envs.counter.steps + STEPS_A_SEARCH + size // 16
+        self.next_search = self.envs.counter.steps + NAN_SEARCH_INTERVAL + size // 16

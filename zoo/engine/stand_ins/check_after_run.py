@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from zoo.engine.prediction import Following
+from zoo.engine.prediction import PolicyFollower
 from zoo.engine.run_envs import RunEnvs
-from zoo.environments.bounds import Observer, actor
+from zoo.environments.bounds.real_envs import Observer, actor
 from zoo.environments.checks.rollouts import Chooser, Event
 from zoo.environments.masks import by_index
 from zoo.interface.agent import Agent, Form, using_mode
@@ -43,7 +43,9 @@ def chooser(envs: RunEnvs, agent: Agent, seed: int) -> Chooser:
             indexed = envs.actions.form is Form.INDEX
             agent.allow(by_index(taken, event.mask) if indexed else event.mask)
         observation = to_agent(event.observation)
-        is_given = isinstance(agent, Following)  # the policy whose values a predictor estimates
+        is_given = isinstance(
+            agent, PolicyFollower
+        )  # the policy whose values a predictor estimates
         return to_env(agent.act(observation) if is_given else agent.decide(observation, rng))
 
     return choose

@@ -29,7 +29,7 @@ from zoo.engine.checks import (
 from zoo.engine.evaluation import exact
 from zoo.engine.stand_ins.comparison import TWIN_FORMS, Audit, Play
 from zoo.engine.twins import TableTwin
-from zoo.environments.bounds import Observer
+from zoo.environments.bounds.real_envs import Observer
 from zoo.environments.checks.rollouts import Chooser
 from zoo.environments.making import ask_about, constructing, layers, make
 from zoo.environments.registrations import creator_of, find_env

@@ -1,4 +1,4 @@
-"""Whether what passes between an agent and a real environment lies in its space.
+"""Whether a value lies in a space.
 
 A space's own `contains` is too slow for every step, and refuses a float64 or a rounding error.
 """
@@ -11,10 +11,8 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from zoo.environments.spaces import Adapter, Space, adapt_actions, is_continuous, native_form
-from zoo.interface.agent import Form
+from zoo.environments.spaces import Space, is_continuous
 
-Convert = Callable[[Any], Any]
 Test = Callable[[Any], bool]
 
 ROUNDING = 1e-4  # how far a float may pass a bound, as a share of the bound or of 1
@@ -31,8 +29,8 @@ def limits(space: spaces.Box) -> tuple[NDArray[np.float64], NDArray[np.float64]]
         return low - room * np.maximum(abs(low), 1), high + room * np.maximum(abs(high), 1)
 
 
-def between(low: NDArray[Any], high: NDArray[Any]) -> Test:
-    """The test of an array against flat bounds. A NaN fails every comparison."""
+def range_test(low: NDArray[Any], high: NDArray[Any]) -> Test:
+    """A test of whether an array lies between flat bounds. A NaN fails every comparison."""
     size = len(low)
     if size <= FEW:
         bounds = list(zip(range(size), low.tolist(), high.tolist(), strict=True))
@@ -41,8 +39,8 @@ def between(low: NDArray[Any], high: NDArray[Any]) -> Test:
             entries = np.asarray(value).ravel().tolist()
             if len(entries) != size:
                 return False
-            for j, least, most in bounds:  # noqa: SIM110  (a generator takes twice as long)
-                if not least <= entries[j] <= most:
+            for j, lower, upper in bounds:  # noqa: SIM110  (a generator takes twice as long)
+                if not lower <= entries[j] <= upper:
                     return False
             return True
 
@@ -64,25 +62,25 @@ def between(low: NDArray[Any], high: NDArray[Any]) -> Test:
     return many_fit
 
 
-def membership(space: Space, bounded: bool = True) -> Test:
-    """Unless `bounded`, a Box holds any numbers of its size. The test may raise on a wrong type."""
+def membership_test(space: Space, bounded: bool = True) -> Test:
+    """Unless `bounded`, a Box's bounds are ignored. The test may raise on a wrong type."""
     if isinstance(space, spaces.Discrete):
         values = range(int(space.start), int(space.start + space.n))
         return lambda value: (value if type(value) is int else np.asarray(value).item()) in values
     if isinstance(space, spaces.Box):
         anything = np.broadcast_to(np.inf, space.low.size)
-        return between(*limits(space)) if bounded else between(-anything, anything)
+        return range_test(*limits(space)) if bounded else range_test(-anything, anything)
     if isinstance(space, spaces.MultiBinary):
-        return between(np.zeros(math.prod(space.shape)), np.ones(math.prod(space.shape)))
+        return range_test(np.zeros(math.prod(space.shape)), np.ones(math.prod(space.shape)))
     if isinstance(space, spaces.MultiDiscrete):
-        return between(space.start.ravel(), (space.start + (space.nvec - 1)).ravel())
+        return range_test(space.start.ravel(), (space.start + (space.nvec - 1)).ravel())
     if isinstance(space, spaces.Tuple):
-        tests = [membership(part, bounded) for part in space]
+        tests = [membership_test(part, bounded) for part in space]
         return lambda value: all(test(v) for test, v in zip(tests, value, strict=True))
     if isinstance(space, spaces.Dict):
-        named = {key: membership(part, bounded) for key, part in space.items()}
+        named = {key: membership_test(part, bounded) for key, part in space.items()}
         return lambda value: all(test(value[key]) for key, test in named.items())
-    if type(space).contains is spaces.Space.contains:  # a custom space that does not say
+    if type(space).contains is spaces.Space.contains:  # a custom space with no `contains`
         return lambda value: not holds_nan(value)
     return lambda value: space.contains(value) and not holds_nan(value)
 
@@ -94,22 +92,11 @@ def holds_nan(value: Any) -> bool:
     return (floating or isinstance(value, float)) and bool(np.isnan(value).any())
 
 
-def abridged(value: object) -> str:
-    text = " ".join(repr(value).split())
-    return text if len(text) <= 150 else f"{text[:147]}..."
-
-
 def passes(test: Test, value: Any) -> bool:
     try:
         return test(value)
     except (TypeError, ValueError, LookupError):
         return False
-
-
-def refusal(subject: str, space: Space, value: Any) -> ValueError:
-    if holds_nan(value):
-        return ValueError(f"{subject} with a NaN: {abridged(value)}")
-    return ValueError(f"{subject} outside its space: {abridged(value)} is not in {abridged(space)}")
 
 
 def passed_bounds(space: Space, value: Any, name: str = "observation") -> Iterator[str]:
@@ -124,50 +111,3 @@ def passed_bounds(space: Space, value: Any, name: str = "observation") -> Iterat
             side, bounds = ("below", space.low) if flat[j] < low[j] else ("above", space.high)
             index = str([int(i) for i in np.unravel_index(j, space.shape)]) if space.shape else ""
             yield f"{name}{index} went {side} its bound of {bounds.flat[j]:g}"
-
-
-def clipped(space: Space, value: Any) -> Any:
-    if isinstance(space, spaces.Dict):
-        return {key: clipped(part, value[key]) for key, part in space.items()}
-    if isinstance(space, spaces.Tuple):
-        return tuple(map(clipped, space, value))
-    return np.clip(value, space.low, space.high) if isinstance(space, spaces.Box) else value
-
-
-class Observer:
-    """Takes observations to an agent. One that passes a Box's bound is noted, and goes on."""
-
-    def __init__(self, space: Space, adapter: Adapter) -> None:
-        self.space, self.convert = space, adapter.convert
-        self.by_index = adapter.form is Form.INDEX  # whose conversion is a test too
-        self.inside, self.sound = membership(space), membership(space, bounded=False)
-        self.out_of_bounds: str | None = None  # the first time
-
-    def to_agent(self, observation: Any) -> Any:
-        try:
-            if self.by_index or self.inside(observation):
-                return self.convert(observation)
-        except (TypeError, ValueError, LookupError):
-            pass  # said in full below
-        if not passes(self.sound, observation):
-            raise refusal("the environment gave an observation", self.space, observation)
-        if self.out_of_bounds is None:
-            self.out_of_bounds = next(passed_bounds(self.space, observation), None)
-        # A table has a row only for what lies inside.
-        return self.convert(clipped(self.space, observation) if self.by_index else observation)
-
-
-def actor(space: Space, adapter: Adapter) -> Convert:
-    """What takes an action to the environment. A raw one is treated as its twin would treat it."""
-    if adapter.form is not Form.RAW:
-        return adapter.convert  # which checks it
-    if native_form(space) is Form.INDEX or is_continuous(space):
-        return adapt_actions(space, [Form.INDEX, Form.VECTOR]).convert
-    inside = membership(space)
-
-    def to_env(action: Any) -> Any:
-        if not passes(inside, action):
-            raise refusal("the agent chose an action", space, action)
-        return adapter.convert(action)
-
-    return to_env

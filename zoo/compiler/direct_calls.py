@@ -15,8 +15,8 @@ from zoo.compiler.lowering import methods_of
 shared_dispatcher = functools.lru_cache(256)(dispatcher)  # which spares each run a digest
 
 
-class Pinned:
-    """Stands for a lowered object. Each method is tied to the types of its first call.
+class DirectCalls:
+    """Wraps a compiled object, and ties each method to the argument types of its first call.
 
     Other types are not noticed, and an array of another shape would be read out of bounds.
     """
