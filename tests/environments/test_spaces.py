@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from zoo import Form, Unsuitable
+from zoo.environments.bounds.real_envs import Observer
 from zoo.environments.spaces import adapt_actions, adapt_observations
 
 starts, counts = st.integers(-3, 3), st.integers(1, 3)
@@ -124,7 +125,7 @@ def test_continuous_actions_are_clipped_and_shaped():
 )
 def test_an_observation_that_compiled_code_would_misread_is_an_error(space, form, value):
     with pytest.raises(ValueError, match="observation"):
-        adapt_observations(space, [form]).convert(value)
+        Observer(space, adapt_observations(space, [form])).to_agent(value)
 
 
 @pytest.mark.parametrize(

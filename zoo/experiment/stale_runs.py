@@ -117,7 +117,7 @@ def rekeyed(plan: Plan, keys: Mapping[str, str]) -> Plan:
     ]
     tables: dict[str, Any] = {
         name: {keys[key]: value for key, value in getattr(plan, name).items()}
-        for name in ("specs", "packed", "origins")
+        for name in ("specs", "packed", "provenances")
     }
     return replace(plan, matchups=matchups, **tables)
 

@@ -1,6 +1,7 @@
 """Has pluggy validate, order and call the plugins' hooks."""
 
 from collections.abc import Iterable
+from types import ModuleType
 from typing import Any
 
 import pluggy
@@ -30,10 +31,8 @@ class HookManager(pluggy.PluginManager):
             return None
         if (hook := options.get("specname") or name) not in HOOKS:
             raise BadInput(f"there is no hook '{hook}'. {suggest(hook, HOOKS)}")
-        is_imported = is_installed(getattr(plugin, name).__module__)
-        return (
-            None if is_imported and not is_installed(getattr(plugin, "__name__", "")) else options
-        )
+        is_users_file = isinstance(plugin, ModuleType) and not is_installed(plugin.__name__)
+        return None if is_users_file and is_installed(getattr(plugin, name).__module__) else options
 
     def implementers(self, hook: str) -> list[object]:
         """The modules that implement a hook, in the order in which they are asked."""
