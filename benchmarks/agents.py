@@ -7,7 +7,7 @@ Each cell also gives the ratio to the nearest Stable-Baselines3 algorithm on tha
 
 from measuring import keep_to_one_core, records_of, speed_of
 
-from zoo.report.table_layout import duration
+from zoo.report.formatting import duration
 
 SIDE = 100
 OPEN_FIELD = ["S" + "." * (SIDE - 1), *["." * SIDE] * (SIDE - 2), "." * (SIDE - 1) + "G"]

@@ -25,7 +25,7 @@ GRID = {
 }
 WRITE = """
 import pathlib, sys
-from zoo.report.writing_files import write_board
+from zoo.report.export import write_board
 from zoo.store.database import open_store
 with open_store(folder := pathlib.Path(sys.argv[1])) as store:
     write_board(folder, store)

@@ -175,7 +175,7 @@ print(list(high.runs.final - guesses), *(part.nunique() > 1 for part in divmod(g
 """
 
 
-def test_a_scripts_habits_work_and_each_result_keeps_its_own_runs(write, tmp_path):
+def test_it_works_from_a_script_and_each_result_keeps_its_own_runs(write, tmp_path):
     command = [sys.executable, write(HABITS, "habits.py")]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout == f"{[1000.0] * 4} True True\n", done.stderr

@@ -24,7 +24,7 @@ def export(zoo, folder=FOLDER, *options):
     return json.loads(zoo("export", folder, *options).stdout)
 
 
-def test_a_run_and_everything_that_it_leaves(zoo, write, tmp_path):
+def test_run_prints_the_board_and_writes_its_files(zoo, write, tmp_path):
     write(FILE)
     assert "lake: 12 runs to train" in zoo("run", "zoo.yaml", "--dry-run").stdout
     assert not (tmp_path / "results").exists()

@@ -194,7 +194,7 @@ def sloppy(seeds, **matchup):
     return {"plugins": ["sloppy.py"], "seeds": seeds, "matchups": {"m": matchup}}
 
 
-def test_careless_randomness_is_seeded_too_whatever_ran_before(zoo, write, tmp_path):
+def test_global_random_generators_are_seeded_whatever_ran_before(zoo, write, tmp_path):
     write(SLOPPY, "sloppy.py")
     found = []
     for out, seeds in (("second", [0, 1]), ("alone", [1])):

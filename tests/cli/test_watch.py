@@ -110,6 +110,6 @@ def test_a_terminal_gets_two_pixels_a_character_within_its_size():
 
 
 def test_a_long_gif_is_thinned_and_keeps_its_last_frame(tmp_path, monkeypatch):
-    monkeypatch.setattr(video, "MOST_FRAMES", 4)
+    monkeypatch.setattr(video, "MAX_FRAMES", 4)
     video.write_gif((np.full((2, 2, 3), 20 * i) for i in range(11)), tmp_path / "a.gif", 30)
     assert [frame[0, 0, 0] for frame in frames_of(tmp_path / "a.gif")] == [0, 80, 160, 200]

@@ -75,7 +75,7 @@ def test_finished_runs_are_kept_and_no_process_is_left(start, write, tmp_path, s
     assert list(api.load(tmp_path / "results/zoo").runs.matchup) == ["short"]
 
 
-def test_kills_a_full_disk_and_a_rival_command_leave_the_unbroken_scores(start, write, tmp_path):
+def test_scores_survive_kills_a_full_disk_and_a_concurrent_command(start, write, tmp_path):
     import resource
 
     path, folder = write(MANY), tmp_path / "results/zoo"

@@ -68,7 +68,7 @@ def finals(file, **options):
     return dict(runs.groupby("matchup").final.mean()), set(runs[runs.stale.notna()].matchup)
 
 
-def test_data_that_a_run_reads_is_followed(project, write, zoo):
+def test_a_change_in_data_that_a_run_read_makes_it_stale(project, write, zoo):
     first = finals(project)[0]
     assert {first[by] for by in WAYS} == {1}
     write('"""Says more."""\nPRIZE = 1  # than before', "computed.py")
@@ -214,6 +214,6 @@ def test_shards_merge_into_the_unsharded_board(write, zoo, exported, tmp_path):
 
 
 @pytest.mark.parametrize("text", ["3/2", "1/0", "1", "a/b", "-1/2"])
-def test_a_misshapen_shard(text):
+def test_a_malformed_shard_is_refused(text):
     with pytest.raises(BadInput, match="I/N"):
         Shard.parse(text)

@@ -11,7 +11,7 @@ from rich.console import Console
 from zoo.interface.errors import BadInput
 from zoo.records.result import Result
 from zoo.report import export, run_summaries, terminal
-from zoo.report.writing_files import write_board
+from zoo.report.export import write_board
 from zoo.store.database import open_store
 
 BASE = [10.0, 30.0, 20.0, 50.0, 40.0, 60.0]
@@ -112,7 +112,7 @@ def test_a_narrow_terminal_loses_columns_and_no_digits(table):
 
 
 def test_curves_are_means_over_runs_however_many_are_read_at_once(table, monkeypatch):
-    monkeypatch.setattr(run_summaries, "AT_ONCE", 4)
+    monkeypatch.setattr(run_summaries, "RUNS_PER_BATCH", 4)
     found = table({"base": [*BASE, FAILED]}).runs["base"]
     assert found.curves.scores["score"].mean.tolist() == [0, 35, 35]
     np.testing.assert_equal(found.curves.gauges["loss"].mean, [np.nan, 0.5, 0.25])
@@ -154,7 +154,7 @@ def test_writing_the_board_imports_nothing_heavy(folder):
     path = folder({"m": SCORES, "n": SCORES})
     script = f"""
 import pathlib, sys
-from zoo.report.writing_files import write_board
+from zoo.report.export import write_board
 from zoo.store.database import open_store
 with open_store(path := pathlib.Path({str(path)!r})) as store:
     write_board(path, store)

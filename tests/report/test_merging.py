@@ -59,7 +59,7 @@ def test_matchups_that_differ_stay_apart_and_the_difference_is_named(folder, rea
     first, second = folder({"m": WHOLE}, **same), folder({"m": WHOLE}, **same | change)
     found = read(first, second)
     assert [table.matchup.name for table in found] == ["m", f"m ({second})"]
-    assert words in found.merging[0]
+    assert words in found.merge_notes[0]
     assert words in repr(found)
 
 
@@ -68,7 +68,7 @@ def test_a_label_with_other_parameters_is_another_agent(folder, read):
     first, second = folder({"m": WHOLE}), folder({"m": WHOLE}, traits=changed)
     found = read(first, second)
     assert set(rows(found[0])) == {"base", "a", f"a ({second})"}
-    assert 'alpha is 0.5, not "a"' in found.merging[0]
+    assert 'alpha is 0.5, not "a"' in found.merge_notes[0]
 
 
 def test_renaming_a_matchup_or_a_label_counts_no_run_twice(folder, read):
@@ -76,7 +76,7 @@ def test_renaming_a_matchup_or_a_label_counts_no_run_twice(folder, read):
     renamed = folder({"n": {"b": WHOLE["a"]}}, traits={"b": {"key": "m/a"}}, **same)
     found = read(folder({"m": WHOLE}, **same), renamed)
     assert [set(rows(table)) for table in found] == [{"base", "a"}]
-    assert len(found.merging) == 2
+    assert len(found.merge_notes) == 2
 
 
 def test_the_command_merges_and_warns_beside_its_output(folder, zoo):
@@ -87,8 +87,8 @@ def test_the_command_merges_and_warns_beside_its_output(folder, zoo):
     assert "budget is 7, not 9" in done.stderr
 
 
-def test_a_label_that_is_another_agent_is_so_in_every_matchup(folder, read):
+def test_a_clashing_label_is_renamed_in_every_matchup(folder, read):
     other = {"a": {"key": "other", "params": {"alpha": 0.5}}}
     second = folder(dict.fromkeys("mn", WHOLE), traits=other)
     (ranking,) = read(folder({"m": WHOLE}), second).overall.rankings
-    assert {place.agent for place in ranking.places} == {"base", f"a ({second})"}
+    assert {row.agent for row in ranking.rows} == {"base", f"a ({second})"}

@@ -9,8 +9,8 @@ from zoo.report.overall import shared_matchups
 FAILED, MISSING = None, ...
 
 
-def places(board):
-    return {place.agent: place for place in board.overall.rankings[0].places}
+def rows_by_agent(board):
+    return {row.agent: row for row in board.overall.rankings[0].rows}
 
 
 def test_scores_are_normalised_from_blind_play_to_the_optimum(made, rng):
@@ -18,7 +18,7 @@ def test_scores_are_normalised_from_blind_play_to_the_optimum(made, rng):
     matchups = {
         f"m{i}": dict(zip(("base", "a"), scores[:, i].tolist(), strict=True)) for i in range(3)
     }
-    found = places(made(matchups, scale=(-200, -13)))["a"]
+    found = rows_by_agent(made(matchups, scale=(-200, -13)))["a"]
     normalised = (scores[1] + 200) / 187
     assert found.iqm == pytest.approx(scipy.stats.trim_mean(normalised, 0.25, axis=None))
     assert (found.mean, found.median) == pytest.approx(
@@ -30,7 +30,9 @@ def test_scores_are_normalised_from_blind_play_to_the_optimum(made, rng):
 
 def test_a_reference_counts_as_one_also_where_lower_is_better(made):
     agents = {"a": [30.0] * 2, "b": [10.0] * 2}
-    found = places(made({"m": agents, "n": agents}, scale=(51, None), goal="min", reference=10))
+    found = rows_by_agent(
+        made({"m": agents, "n": agents}, scale=(51, None), goal="min", reference=10)
+    )
     assert [(each.rank, each.agent, each.iqm) for each in found.values()] == [
         (1, "b", 1),
         (2, "a", 0.5),
@@ -60,7 +62,7 @@ def test_only_agents_with_all_their_runs_in_shared_matchups_are_ranked(made):
         "apart": {"a": [100.0, 100.0], "other": [0.0, 0.0]},
     }
     found = made(matchups, traits={"old": {"stale": "its code changed"}})
-    assert {name: each.iqm for name, each in places(found).items()} == pytest.approx(
+    assert {name: each.iqm for name, each in rows_by_agent(found).items()} == pytest.approx(
         {"b": 0.2, "a": 0.1}
     )
     assert "apart" in found.notes[0]
@@ -72,7 +74,7 @@ def test_a_failure_counts_below_any_score(made):
         "once": [FAILED, 10, 20, 30],
         "often": [FAILED, FAILED, 99, 99],
     }
-    found = places(made({"m": agents, "n": agents}))
+    found = rows_by_agent(made({"m": agents, "n": agents}))
     assert list(found) == ["whole", "once", "often"]
     assert found["once"].iqm == pytest.approx(found["whole"].iqm)
     assert (found["once"].mean, found["often"].iqm, found["often"].rank) == (None, None, None)

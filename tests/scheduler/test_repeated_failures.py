@@ -22,7 +22,10 @@ BOTH = [("a", "boom 1"), ("b", "boom 2")]
 def test_only_runs_that_all_fail_alike_stop_early(outcomes, succeeded, abandoned):
     rows = [Entry(key, key, {}, {}, False, key) for key in "ab"]
     matchup = Matchup("m", "", 1, "steps", 1, False, "final", "return", "max", None, [0], rows)
-    cutoff = RepeatedFailures([matchup], succeeded)
-    notes = [cutoff.hear(FinishedRun(Job(key, 0), Result(error=error))) for key, error in outcomes]
-    assert cutoff.newly_abandoned() == set(abandoned)
+    repeated_failures = RepeatedFailures([matchup], succeeded)
+    notes = [
+        repeated_failures.record(FinishedRun(Job(key, 0), Result(error=error)))
+        for key, error in outcomes
+    ]
+    assert repeated_failures.newly_abandoned() == set(abandoned)
     assert sum(map(len, notes)) == bool(abandoned)

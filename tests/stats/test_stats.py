@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks import statistics_trial as trial
-from zoo.stats.aggregates import Bootstrap, Duel, Sample
+from zoo.stats.aggregates import Bootstrap, Improvement, Sample
 from zoo.stats.comparisons import fewest_seeds, groups, holm, p_values, seeds_to_settle, sign_flip
 from zoo.stats.intervals import estimate
 
@@ -93,11 +93,11 @@ def test_intervals_cover_the_mean(rng, shape, least, seeds):
 
 
 def iqm(sample):
-    return sample.iqm(sample.below(sample.weights))
+    return sample.iqm(sample.cumulative_weights(sample.weights))
 
 
-def chance(first, second):
-    return Duel(first, second).observed()
+def improvement(first, second):
+    return Improvement(first, second).observed()
 
 
 @given(generators, st.integers(1, 5), st.integers(1, 9))
@@ -106,10 +106,10 @@ def test_aggregates_agree_with_their_definitions(rng, matchups, seeds):
     first, second, thresholds = Sample(x), Sample(y), np.arange(-3, 8) / 4
     assert iqm(first) == pytest.approx(scipy.stats.trim_mean(x, 0.25, axis=None))
     assert first.optimality_gap() == pytest.approx(np.maximum(1 - x, 0).mean())
-    profile = first.profile(first.below(first.weights), thresholds)
+    profile = first.profile(first.cumulative_weights(first.weights), thresholds)
     assert profile == pytest.approx([(x > threshold).mean() for threshold in thresholds])
     wins = scipy.stats.mannwhitneyu(x, y, axis=1, method="asymptotic").statistic
-    assert chance(first, second) == pytest.approx(wins.mean() / seeds**2)
+    assert improvement(first, second) == pytest.approx(wins.mean() / seeds**2)
 
 
 def test_a_matchup_weighs_the_same_however_many_seeds_it_has():
@@ -126,7 +126,7 @@ def test_a_failure_never_improves_an_aggregate(rng):
         stratum[rng.integers(len(stratum))] = -np.inf
         after = Sample(strata)
         assert iqm(after) <= iqm(before) + 1e-12
-        assert chance(after, rival) <= chance(before, rival) + 1e-12
+        assert improvement(after, rival) <= improvement(before, rival) + 1e-12
         before = after
 
 
@@ -136,7 +136,7 @@ def test_the_bootstrap_agrees_with_one_that_draws_runs(rng):
     xs, ys = (np.stack([rng.choice(row, (4000, 8)) for row in each], axis=1) for each in (x, y))
     naive = {
         "iqm": scipy.stats.trim_mean(xs.reshape(4000, -1), 0.25, axis=1),
-        "chance": (xs[..., None] > ys[:, :, None]).mean(axis=(1, 2, 3)),
+        "improvement": (xs[..., None] > ys[:, :, None]).mean(axis=(1, 2, 3)),
         "profile": (xs > 1).mean(axis=(1, 2)),
     }
     for name, replicates in naive.items():

@@ -76,7 +76,10 @@ def test_every_agent_gets_the_same_search_on_unreported_seeds(zoo, write, export
     assert params["Climber"] == {"x": pytest.approx(30, abs=2), "shift": 0}  # not the held-out 70
     assert (params["lucky"]["x"], params["1e3"]) == (30, {"x": 0, "shift": 30})
     board = repr(api.run(tmp_path / "zoo.tuned.yaml", workers=1, quiet=True))
-    assert "Tuned with 32 trials × 2 seeds, none of them these: Climber, lucky and 1e3." in board
+    assert (
+        "Tuned with 32 trials × 2 seeds that this table does not use: Climber, lucky and 1e3."
+        in board
+    )
     assert ("Not tuned: random." in board, "vs 1e3" in board) == (True, True)
 
     zoo(*options, "--workers", 1, "--out", "again")
@@ -154,7 +157,7 @@ def test_a_misspelt_name_in_an_agents_own_space_is_refused(zoo, write):
     assert "Did you mean 'shift'?" in refusal
 
 
-def test_it_says_whom_it_cannot_tune_before_it_starts(zoo, write):
+def test_agents_that_cannot_be_tuned_are_named_before_the_search(zoo, write):
     write(f"{PLUGIN}\n    class Bare(Climber):\n        search_space = {{}}\n", "hill.py")
     write("""
         plugins: [hill.py]

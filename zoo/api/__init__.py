@@ -1,1 +1,1 @@
-"""zoo from scripts and notebooks. `zoo.run` and `zoo.load` are the way in."""
+"""The interface for scripts and notebooks. Start with `zoo.run` and `zoo.load`."""

@@ -1,4 +1,4 @@
-"""Finds an agent or an environment by name, where there is no matchup file."""
+"""Finds an agent or an environment by name, for commands that have no matchup file."""
 
 import contextlib
 import sys
@@ -16,10 +16,10 @@ from zoo.registry.plugins import RegisteredAgent, Registry
 
 @contextlib.contextmanager
 def loaded(plugins: Iterable[Path]) -> Iterator[Registry]:
-    """The installed plugins and these files, which are importable inside the block."""
+    """Yield a registry of the installed plugins and these files, importable inside the block."""
     local = LocalCode(Path.cwd())
     with local.importable():
-        with contextlib.redirect_stdout(sys.stderr):  # whatever plugins print
+        with contextlib.redirect_stdout(sys.stderr):  # keep plugins' prints out of stdout
             registry = Registry()
             for path in plugins:
                 try:
@@ -34,7 +34,7 @@ def loaded(plugins: Iterable[Path]) -> Iterator[Registry]:
 
 
 def look_up(registry: Registry, name: str) -> RegisteredAgent | tuple[str, Any]:
-    """An agent, or an environment's id and registration."""
+    """Return the agent with this name, or else the environment's id and registration."""
     if name.casefold() in registry.agents:
         return registry.agent(name)
     try:
@@ -42,6 +42,6 @@ def look_up(registry: Registry, name: str) -> RegisteredAgent | tuple[str, Any]:
     except BadInput:
         if ":" in name or "-v" in name:
             raise
-    otherwise = "`zoo list` shows those installed; for a file's, add `--plugin FILE`."
+    otherwise = "`zoo list` shows what is installed. To load a local file, add `--plugin FILE`."
     hint = suggest(name, [*registry.agents, *gymnasium.registry], otherwise)
     raise BadInput(f"there is no agent or environment '{name}'. {hint}")

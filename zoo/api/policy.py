@@ -1,4 +1,4 @@
-"""A trained policy, put back together from the store and the code that the matchup file names."""
+"""A trained policy, rebuilt from the store and from the code that the matchup file names."""
 
 import contextlib
 from collections.abc import Iterator, Mapping
@@ -37,9 +37,9 @@ from zoo.seeding.streams import Stream, derive, own_globals
 
 
 class Policy:
-    """Call it on the environment's own observations, and `reset` it before each episode.
+    """A trained policy. Call it on the environment's observations; `reset` it for each episode.
 
-    The matchup's wrappers are part of it, with what they learned. `agent` is the trained agent.
+    The policy includes the matchup's wrappers and what they learned. `agent` is the trained agent.
     """
 
     def __init__(
@@ -63,13 +63,13 @@ class Policy:
                 contextlib.closing(StandInCache(registry)) as cache,
                 RunEnvs(cache, cls, spec, seed, allow_twins=False) as self._envs,
             ):
-                self.agent = self._trained(cls)
-            with self._made(replace(spec, wrappers=())).counted.env as env:
-                self._relay = Relay(env)
+                self.agent = self._restore_agent(cls)
+            with self._make_instance(replace(spec, wrappers=())).counted.env as env:
+                self._interceptor = ActionInterceptor(env)
                 with constructing(derive(seed, Stream.CONSTRUCTION, 1)):
-                    self._wrapped = wrap(self._relay, spec.wrappers)
-                restore_arrays(self._wrapped, self._relay, arrays)
-        if self.agent.has_mode:  # format 1 kept the choice among the parameters
+                    self._wrapped = wrap(self._interceptor, spec.wrappers)
+                restore_arrays(self._wrapped, self._interceptor, arrays)
+        if self.agent.has_mode:  # store format 1 has `deterministic` in the parameters
             self.agent.use_mode = bool(result.deterministic or params.get("deterministic"))
         self._observer = Observer(self._envs.interface.observation_space, self._envs.observations)
         self.reset(seed)
@@ -77,7 +77,7 @@ class Policy:
     def _scope(self) -> contextlib.AbstractContextManager[None]:
         return self._local.importable(keeping=self._modules)
 
-    def _made(self, spec: RunSpec, render_mode: str | None = None) -> Instance:
+    def _make_instance(self, spec: RunSpec, render_mode: str | None = None) -> Instance:
         gymnasium.registry[self._registration.id] = self._registration
         shown = {"render_mode": render_mode} if render_mode else {}
         env = replace(spec.eval_env, kwargs={**spec.eval_env.kwargs, **shown})
@@ -85,17 +85,17 @@ class Policy:
         restore_arrays(instance.env, instance.counted, self._arrays)
         return instance
 
-    def _trained(self, cls: type[Agent]) -> Agent:
+    def _restore_agent(self, cls: type[Agent]) -> Agent:
         envs, spec = self._envs, self._spec
         if issubclass(cls, Predictor):
             raise BadInput(f"{spec.agent} estimates values, and has no policy.")
         rng = np.random.default_rng(derive(self._seed, Stream.AGENT))
         params = resolve(cls, envs.task, spec.given)
-        agent = lower(cls(envs.task, rng, **as_trained(cls, params, self._params)))
+        agent = lower(cls(envs.task, rng, **params_as_trained(cls, params, self._params)))
         if isinstance(agent, Planner):
             seen, model = envs.interface.observation_space, envs.require_stand_ins().require_model()
             envs.observations = adapt_observations(seen, [Form.RAW])
-            return Scheduled(agent, model, seen, spec.env.max_episode_steps)
+            return PlanFollower(agent, model, seen, spec.env.max_episode_steps)
         own = {name: array for name, array in self._arrays.items() if not name.startswith(PREFIX)}
         if not own and (overrides(cls, "learn") or issubclass(cls, SelfTrainingAgent)):
             fix = "Name its arrays in `learned`, or give it `arrays` and `restore`."
@@ -107,14 +107,14 @@ class Policy:
         return agent
 
     def reset(self, seed: int | None = None) -> None:
-        """Forget the episode. A seed restarts the stream of a policy that draws its actions."""
+        """Start a new episode. A seed restarts the random numbers of a stochastic policy."""
         if seed is not None:
             self._rng = np.random.default_rng(seed)
-        self._previous: list[Any] = []  # the action that the wrappers have yet to see through
+        self._previous: list[Any] = []  # the last action, whose step the wrappers have not finished
         self.agent.reset_memory()
 
     def __call__(self, observation: Any, mask: ArrayLike | None = None) -> Any:
-        """The action for `env.step`. In a matchup with `action_masks`, give the legal ones too."""
+        """Return the action for `env.step`. A matchup with `action_masks` needs `mask` too."""
         if self._spec.env.masked and mask is None:
             raise BadInput(
                 "this policy was trained with masks. Give one, as in info['action_mask']."
@@ -122,18 +122,19 @@ class Policy:
         with self._scope():
             if not self._spec.wrappers:
                 return self._decide(observation, mask)
-            self._relay.pending = [observation]
+            # Pass the observation up through the wrappers, then the action down through them.
+            self._interceptor.pending = [observation]
             try:
                 wrapped, previous = self._wrapped, self._previous
                 seen = (wrapped.step(*previous) if previous else wrapped.reset())[0]
-            except Asked:
+            except ActionIntercepted:
                 fix = "Play it with `episode`."
                 raise BadInput(f"one of its wrappers takes steps of its own. {fix}") from None
             self._previous = [self._decide(seen, mask)]
             try:
                 wrapped.step(*self._previous)
-            except Asked as asked:
-                return asked.args[0]
+            except ActionIntercepted as intercepted:
+                return intercepted.args[0]
         raise BadInput("one of its wrappers did not pass the action on. Play it with `episode`.")
 
     def _decide(self, observation: Any, mask: ArrayLike | None) -> Any:
@@ -144,16 +145,16 @@ class Policy:
         return actions.convert(self.agent.decide(self._observer.to_agent(observation), self._rng))
 
     def make_env(self, render_mode: str | None = None) -> Env:
-        """A new environment like the one that scored the policy, without the matchup's wrappers."""
+        """Make an environment like the one that scored the policy, minus the matchup's wrappers."""
         with self._scope():
-            return self._made(replace(self._spec, wrappers=()), render_mode).counted.env
+            return self._make_instance(replace(self._spec, wrappers=()), render_mode).counted.env
 
     def episode(
         self, seed: int = 0, render_mode: str | None = None
     ) -> Iterator[tuple[Env, Any, float]]:
-        """Play one. Yields the environment, the action and the reward, from the reset on."""
+        """Play an episode. Yield (environment, action, reward) after the reset and each step."""
         with self._scope():
-            instance = self._made(self._spec, render_mode)
+            instance = self._make_instance(self._spec, render_mode)
         counted, counter = instance.counted, instance.counted.counter
         with WholeEpisodes(instance, counter, None) as env:
             with self._scope():
@@ -168,31 +169,38 @@ class Policy:
                 yield counted.env, action, counter.total + counted.score - before
 
 
-def as_trained(
+def params_as_trained(
     cls: type[Agent], params: Mapping[str, Any], stored: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """Defaults may have changed since. A parameter that is new takes its constructor's default."""
+    """Return the parameters that the agent was trained with, even if defaults changed since.
+
+    A parameter that did not exist then takes its constructor's default.
+    """
     found, declared = dict(params), parameters_of(cls)
     for name, value in params.items():
         if name not in stored:
             found[name] = value if declared[name].default is REQUIRED else declared[name].default
-        elif plain(value) != stored[name] and is_data(value):
+        elif plain(value) != stored[name] and is_plain_data(value):
             with contextlib.suppress(ValidationError):  # a value that is no longer allowed
                 found[name] = declared[name].validate(stored[name])
     return found
 
 
-def is_data(value: Any) -> bool:
-    """Of any other object, only a description is stored."""
+def is_plain_data(value: Any) -> bool:
+    """Whether the store holds the value itself. For other objects it holds only a description."""
     return isinstance(value, str | int | float | list | tuple | dict | BaseModel | None)
 
 
-class Asked(BaseException):
-    """Carries the action that the wrappers hand down, whose outcome only the caller can tell."""
+class ActionIntercepted(BaseException):
+    """Carries the action that the wrappers passed down, for the policy's caller to take."""
 
 
-class Relay(Wrapper):
-    """Lies beneath the wrappers. Once `pending` is a list, it shows that and takes no real step."""
+class ActionInterceptor(Wrapper):
+    """The innermost wrapper, which lets the other wrappers run without a real environment.
+
+    Once `pending` is a list, it takes no real steps. It returns the pending observation if there is
+    one, and otherwise raises ActionIntercepted.
+    """
 
     def __init__(self, env: Env) -> None:
         super().__init__(env)
@@ -205,12 +213,12 @@ class Relay(Wrapper):
         if self.pending is None:
             return self.env.step(action)
         if not self.pending:
-            raise Asked(action)
+            raise ActionIntercepted(action)
         return self.pending.pop(), 0.0, False, False, {}
 
 
-class Scheduled(Agent):
-    """A planner's plan, for an environment whose observations tell its states apart."""
+class PlanFollower(Agent):
+    """Acts on a planner's plan. Each observation must identify one state of the model."""
 
     def __init__(self, planner: Planner, model: Model, space: Space, limit: int) -> None:
         self.index = adapt_observations(space, [Form.INDEX]).convert

@@ -1,4 +1,4 @@
-"""Finds a stored policy, and the code that it is built from."""
+"""Loads a stored policy, and checks that its settings and code have not changed."""
 
 import warnings
 from pathlib import Path
@@ -21,7 +21,7 @@ def load_policy(
     source: Source | Plan | None = None,
     board: list[Matchup] | None = None,
 ) -> Policy:
-    """By default, that of the first seed with a good run, built from the file last run there."""
+    """Load a policy. The defaults are the first successful seed and the folder's matchup file."""
     with open_store(folder) as store:
         record, stored = find_entry(board or store.matchups(), matchup, agent)
         finished = store.finished_seeds(stored.key)
@@ -50,7 +50,10 @@ def load_policy(
 
 
 def stored_source(store: Store, folder: Path) -> Path:
-    """Never a file inside the folder: results that someone sends must not bring code to run."""
+    """Return the matchup file that was last run in this folder.
+
+    A file inside the folder is refused, so that results from someone else cannot run their code.
+    """
     fix = "Name the matchup file or mapping: --file FILE, or source= in Python."
     if (name := store.source()) is None:
         raise BadInput(f"{folder} was made from a mapping in Python. {fix}")

@@ -1,4 +1,4 @@
-"""Running matchups from Python, and reading their results."""
+"""`zoo.run`, `zoo.load` and the `Results` that they return."""
 
 from __future__ import annotations
 
@@ -42,8 +42,8 @@ def run(
 ) -> Results:
     """Train the runs that `out` lacks, as `zoo run` does.
 
-    `source` is a matchup file, or a mapping with the same keys. In a mapping, a class can stand
-    for the name of an agent, an environment or a wrapper. `agents` adds labels, such as
+    `source` is a matchup file, or a mapping with the same keys. In a mapping, a class can replace
+    the name of an agent, an environment or a wrapper. `agents` adds labels, such as
     `{"mine": MyAgent}`, and `client` is a Dask client. Raises `zoo.BadInput`. A run that fails
     raises nothing: it is on the board, with a warning.
     """
@@ -68,10 +68,10 @@ def load(
     source: Location | Mapping[str, Any] | None = None,
     agents: Mapping[str, Any] | None = None,
 ) -> Results:
-    """The results in a folder, or the merged ones of several.
+    """Read the results in a folder, or merge those of several folders.
 
-    This runs no code. Only `policy` does, and needs `source` and `agents` as `run` had them, if
-    that was more than a file.
+    Reading runs none of the user's code. `Results.policy` does. If `run` was given a mapping or
+    `agents`, then `policy` needs the same `source` and `agents` here.
     """
     plan = None if source is None else plan_of(source, agents, "auto", keep_going=True)
     return Results([Path(each) for each in (folder, *more)], plan)
@@ -89,13 +89,13 @@ def plan_of(
 
 
 class Results:
-    """The board that some folders had when this was made, whatever is run in them later."""
+    """The results in one or more folders. Their matchups are fixed when this object is made."""
 
     def __init__(self, folders: Sequence[Path], plan: Plan | None = None) -> None:
         self.folders, self._plan = [folder.absolute() for folder in folders], plan
         self._boards: dict[Path, list[Matchup]] = {}
         with open_results(self.folders, self._boards):
-            pass
+            pass  # opening checks the folders and fills `_boards`
 
     @functools.cached_property
     def board(self) -> Board:
@@ -107,17 +107,17 @@ class Results:
     def runs(self) -> pandas.DataFrame:
         """A row for each run, with the fields of `zoo export`."""
         with open_results(self.folders, self._boards) as source:
-            return frame(export.records(source, curves=False))
+            return data_frame(export.records(source, curves=False))
 
     @functools.cached_property
     def curves(self) -> pandas.DataFrame:
         """A row for each point of each run's learning curve, with a column for each gauge."""
         with open_results(self.folders, self._boards) as source:
             rows = (row for run in export.records(source, True) for row in export.rows_of(run))
-            return frame(map(with_gauges, rows))
+            return data_frame(map(with_gauges, rows))
 
     def policy(self, matchup: str, agent: str, seed: int | None = None) -> Policy:
-        """What an agent learned on one seed: by default, on the first that succeeded."""
+        """Load an agent's trained policy. `seed` defaults to the first one that succeeded."""
         from zoo.api.policy_loading import load_policy
 
         refusals = []
@@ -136,11 +136,12 @@ class Results:
 
 
 def with_gauges(row: dict[str, Any]) -> dict[str, Any]:
+    """Give each gauge its own column, with a prefix if its name is already a column."""
     gauges = row.pop("gauges") or {}
     return row | {f"gauge {name}" if name in row else name: each for name, each in gauges.items()}
 
 
-def frame(rows: Iterable[Mapping[str, Any]]) -> pandas.DataFrame:
+def data_frame(rows: Iterable[Mapping[str, Any]]) -> pandas.DataFrame:
     import pandas
 
     return pandas.DataFrame(list(rows))

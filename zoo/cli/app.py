@@ -1,4 +1,4 @@
-"""The program. Each command imports its own work, so that `--help` is quick."""
+"""The entry point of the `zoo` command."""
 
 import faulthandler
 import signal
@@ -22,8 +22,8 @@ for module in (training, reading, authoring):
 
 def main() -> None:
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
-    faulthandler.enable()  # should a plugin's file crash as it is imported, this says where
-    for stop in (signal.SIGINT, signal.SIGTERM):  # a script's background job ignores the first
+    faulthandler.enable()  # shows where a plugin crashes the interpreter on import
+    for stop in (signal.SIGINT, signal.SIGTERM):  # background jobs start with SIGINT ignored
         signal.signal(stop, signal.default_int_handler)
     try:
         app(prog_name="zoo")

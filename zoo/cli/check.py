@@ -1,4 +1,4 @@
-"""`zoo check`."""
+"""`zoo check`: runs the conformance checks on an agent or an environment, and prints them."""
 
 import os
 from collections import Counter
@@ -17,7 +17,7 @@ STYLES = {"passed": "green", "failed": "bold red", "skipped": "yellow"}
 def check_and_show(
     name: str, plugins: Sequence[Path], settings: Sequence[str], skip: Sequence[str], steps: int
 ) -> bool:
-    """Print each finding as it comes, and say whether none failed."""
+    """Print each finding as it arrives. Return True if none failed."""
     os.environ.setdefault("OMP_NUM_THREADS", "1")  # as in a run, and before PyTorch is imported
     from zoo.conformance import check
 

@@ -1,15 +1,12 @@
-"""`zoo new`."""
+"""`zoo new`: writes a plugin package from the files in `templates/`."""
 
 import importlib.metadata
-import importlib.resources
 import importlib.util
 import keyword
 import re
 import shutil
 import string
 import sys
-from collections.abc import Iterator
-from importlib.resources.abc import Traversable
 from pathlib import Path
 
 import gymnasium
@@ -19,10 +16,11 @@ from zoo.registry.plugins import Registry
 
 NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*")
 MAX_LENGTH = 64
+TEMPLATES = Path(__file__).with_name("templates")
 
 
 def scaffold(kind: str, name: str, registry: Registry) -> str:
-    """Write a package in ./name, and return what a matchup file calls its agent or environment."""
+    """Write a package in ./name. Return the name of its agent or the id of its environment."""
     check_spelling(kind, name)
     words = re.split(r"[-_]", name)
     module, title = "_".join(words).lower(), "".join(w[0].upper() + w[1:] for w in words)
@@ -35,11 +33,10 @@ def scaffold(kind: str, name: str, registry: Registry) -> str:
         raise BadInput(f"'{name}' is taken: {clash}. Try `zoo new {kind} my-{name}`.")
     fields = {"name": name, "module": module, "subject": subject}
     fields["cls"] = title.removesuffix(suffix) + suffix
-    templates = importlib.resources.files("zoo.cli") / "templates"
     files = {
         folder / path.replace("MODULE", module): string.Template(text).substitute(fields)
         for part in ("package", kind)
-        for path, text in walk(templates / part)
+        for path, text in read_templates(TEMPLATES / part).items()
     }
     write_all(folder, files)
     return subject
@@ -71,19 +68,18 @@ def find_clash(module: str, subject: str, registry: Registry) -> str | None:
 
 
 def is_installed(module: str) -> bool:
-    """A file in this folder does not count: it may be the plugin that the package grows from."""
+    """Ignore a file in the current folder, which may be the plugin that is being packaged."""
     spec = importlib.util.find_spec(module)
     places = spec and (spec.submodule_search_locations or [spec.origin or ""])
     return any(Path(place).parent != Path.cwd() for place in places or ())
 
 
-def walk(folder: Traversable, prefix: str = "") -> Iterator[tuple[str, str]]:
-    """Each template's path and text. Their suffix hides them from linters and installers."""
-    for item in folder.iterdir():
-        if item.is_dir():
-            yield from walk(item, f"{prefix}{item.name}/")
-        elif item.name.endswith(".in"):
-            yield prefix + item.name.removesuffix(".in"), item.read_text(encoding="utf-8")
+def read_templates(folder: Path) -> dict[str, str]:
+    """Return each template's text by path. The suffix `.in` hides it from linters."""
+    return {
+        str(path.relative_to(folder).with_suffix("")): path.read_text(encoding="utf-8")
+        for path in folder.rglob("*.in")
+    }
 
 
 def write_all(folder: Path, files: dict[Path, str]) -> None:

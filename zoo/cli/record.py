@@ -1,4 +1,4 @@
-"""`zoo record`: one run's training steps, to a file."""
+"""`zoo record`: trains one run and writes its steps to a dataset file."""
 
 import contextlib
 import sys
@@ -24,11 +24,11 @@ def record(file: Path, matchup: str, agent: str, out: Path, seed: int) -> bool:
     recorders: list[Recorder] = []
 
     def tap(env: Recorder) -> Recorder:
-        dataset_files.width(env.observation_space)  # which refuses what a file cannot hold
+        dataset_files.width(env.observation_space)  # refuses spaces that a file cannot hold
         recorders.append(Recorder(env))
         return recorders[-1]
 
-    with contextlib.redirect_stdout(sys.stderr):  # whatever plugins print
+    with contextlib.redirect_stdout(sys.stderr):  # keep plugins' prints out of stdout
         plan = load_plan(file, only=[matchup])
         _, entry = find_entry(plan.matchups, matchup, agent)
         spec = plan.specs[entry.key]
@@ -36,7 +36,7 @@ def record(file: Path, matchup: str, agent: str, out: Path, seed: int) -> bool:
             raise BadInput(
                 f"'{agent}' takes no steps in '{matchup}', so there is nothing to record."
             )
-        if not spec.prediction:  # a run that finds fault with a model would be made again
+        if not spec.prediction:  # a run that finds its model wrong restarts, so use no model
             spec = replace(spec, handling=replace(spec.handling, has_stand_ins=False))
         try:
             with plan.local.importable():

@@ -8,9 +8,10 @@ from pathlib import Path
 from rich.console import Console
 
 from zoo.experiment.options import Options
-from zoo.experiment.progress import count, say, span
+from zoo.experiment.progress import format_seconds, say
 from zoo.planning.plan import load_plan
 from zoo.records.matchup import Matchup
+from zoo.report.formatting import counted
 from zoo.store.database import Store
 
 
@@ -19,11 +20,11 @@ def run_file(
 ) -> bool:
     """Returns whether every run succeeded."""
     began = time.monotonic()
-    with contextlib.redirect_stdout(sys.stderr):  # whatever plugins print
+    with contextlib.redirect_stdout(sys.stderr):  # keep plugins' prints out of stdout
         plan = load_plan(file, engine, keep_going=keep_going)
     for warning in plan.warnings:
         say(f"warning: {warning}")
-    # Only now, so that a bad file is refused promptly.
+    # These imports are slow, so they wait until the file has been accepted.
     from zoo.experiment.training import preview, run_experiment
     from zoo.report import terminal
     from zoo.report.standings import standings
@@ -37,7 +38,8 @@ def run_file(
 
     outcome = run_experiment(plan, folder, options, show)
     terminal.show_overall(Console(), outcome.board.overall)
-    summary = f"Trained {count(outcome.trained)} in {span(time.monotonic() - began)}"
+    elapsed = format_seconds(time.monotonic() - began)
+    summary = f"Trained {counted(outcome.trained, 'run')} in {elapsed}"
     summary = summary if outcome.trained else "Nothing to train"
     if engine == "python" and not outcome.trained:
         say("Stored runs count for either engine. To train them again, give a new --out.")

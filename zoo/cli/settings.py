@@ -9,11 +9,11 @@ import yaml
 from zoo.interface.errors import BadInput
 
 
-class Values(yaml.SafeLoader):
-    """To which 1e-3 is a number, as it is in a matchup file."""
+class ValueLoader(yaml.SafeLoader):
+    """A YAML loader that reads 1e-3 as a number, as a matchup file does."""
 
 
-Values.add_implicit_resolver(
+ValueLoader.add_implicit_resolver(
     "tag:yaml.org,2002:float", re.compile(r"[-+]?\d+\.?\d*[eE][-+]?\d+$"), list("+-0123456789")
 )
 
@@ -22,7 +22,7 @@ def read_setting(setting: str) -> tuple[str, Any]:
     name, equals, text = setting.partition("=")
     try:
         if name and equals:
-            return name, yaml.load(text, Values)
+            return name, yaml.load(text, ValueLoader)
     except (yaml.YAMLError, ValueError, RecursionError):
         pass
     raise BadInput(f"cannot read `--set {setting}`. Write NAME=VALUE, with the value as in YAML.")

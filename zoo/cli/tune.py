@@ -6,20 +6,20 @@ from pathlib import Path
 
 from zoo.cli.describe import print_table
 from zoo.experiment.options import Options
-from zoo.experiment.progress import count, say
+from zoo.experiment.progress import say
 from zoo.planning.plan import load_plan
 from zoo.records.matchup import written
 from zoo.report.formatting import counted, decimals, number
-from zoo.tuning.files import read_replaceable, write_matchups
 from zoo.tuning.rounds import Tuning
 from zoo.tuning.search import Search
+from zoo.tuning.yaml_writing import read_tuned_file, write_tuned_file
 
 
 def tune_file(file: Path, folder: Path, options: Options, trials: int, seeds: int) -> bool:
     """Returns whether every search found settings that work."""
     target = file.with_name(f"{file.stem}.tuned.yaml")
-    earlier = read_replaceable(target)
-    with contextlib.redirect_stdout(sys.stderr):  # whatever plugins print
+    earlier = read_tuned_file(target)
+    with contextlib.redirect_stdout(sys.stderr):  # keep plugins' prints out of stdout
         plan = load_plan(file)
         for warning in plan.warnings:
             say(f"warning: {warning}")
@@ -27,15 +27,16 @@ def tune_file(file: Path, folder: Path, options: Options, trials: int, seeds: in
         for sentence in tuning.untuned:
             say(f"warning: {sentence}")
         each = f"{counted(trials, 'trial')} × {counted(seeds, 'seed')}"
-        say(f"Tuning {counted(len(tuning.searches), 'agent')} with {each}: {count(tuning.runs)}")
+        runs = counted(tuning.runs, "run")
+        say(f"Tuning {counted(len(tuning.searches), 'agent')} with {each}: {runs}")
         try:
             tuning.run(folder)
         except KeyboardInterrupt:
             say("Interrupted. Finished runs are kept, and the same command does the rest.")
             raise
-    write_matchups(target, tuning.tuned_file())
+    write_tuned_file(target, tuning.tuned_file())
     print_table(("matchup", "agent", "as given", "tuned", "with"), map(summary, tuning.searches))
-    say(f"These scores are the best of many, and flatter. For fair ones: zoo run {target}")
+    say(f"These scores are the best of many, so optimistic. For fair ones: zoo run {target}")
     if hopeless := [each for each in tuning.searches if each.best.score is None]:
         labels = ", ".join(each.entry.label for each in hopeless)
         say(f"Every trial failed for {labels}. For the causes: zoo leaderboard {folder}")

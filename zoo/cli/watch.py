@@ -1,4 +1,4 @@
-"""`zoo watch`: a trained policy, played in the terminal or into a GIF."""
+"""`zoo watch`: plays a trained policy in the terminal, or records it as a GIF."""
 
 import contextlib
 import os
@@ -21,7 +21,7 @@ from zoo.interface.errors import BadInput, summarise
 from zoo.report import video
 from zoo.report.formatting import printable
 
-# Pygame then draws without a screen, and without a greeting.
+# These settings let Pygame draw without a display, and silence its greeting.
 HEADLESS = {
     "SDL_VIDEODRIVER": "dummy",
     "SDL_AUDIODRIVER": "dummy",
@@ -31,28 +31,33 @@ DEFAULT_FPS = 4
 
 
 @dataclass(frozen=True)
-class Viewing:
+class WatchOptions:
     episodes: int
     fps: float | None
     gif: Path | None
 
 
 def watch(
-    folder: Path, matchup: str, agent: str, seed: int | None, file: Path | None, viewing: Viewing
+    folder: Path,
+    matchup: str,
+    agent: str,
+    seed: int | None,
+    file: Path | None,
+    options: WatchOptions,
 ) -> bool:
     """Returns whether the policy played to the end."""
-    if viewing.gif:
-        check_gif(viewing.gif)
+    if options.gif:
+        check_gif(options.gif)
     for name, value in HEADLESS.items():
         os.environ.setdefault(name, value)
     console = Console(file=sys.stdout)
-    with contextlib.redirect_stdout(sys.stderr):  # whatever plugins print
+    with contextlib.redirect_stdout(sys.stderr):  # keep plugins' prints out of stdout
         try:
             with warnings.catch_warnings(record=True) as raised:
                 policy = load_policy(folder, matchup, agent, seed, file)
             for warning in raised:
                 print(f"warning: {printable(str(warning.message))}")
-            play(console, policy, viewing)
+            play(console, policy, options)
         except (BadInput, BrokenPipeError):
             raise
         except Exception as error:
@@ -68,30 +73,30 @@ def check_gif(path: Path) -> None:
         )
 
 
-def play(console: Console, policy: Policy, viewing: Viewing) -> None:
+def play(console: Console, policy: Policy, options: WatchOptions) -> None:
     with policy.make_env() as env:
         offered = env.metadata.get("render_modes", ())
-        fps = viewing.fps or env.metadata.get("render_fps") or DEFAULT_FPS
-    if viewing.gif:
+        fps = options.fps or env.metadata.get("render_fps") or DEFAULT_FPS
+    if options.gif:
         mode = render_mode(policy, [each for each in ("rgb_array", "ansi") if each in offered])
         if mode is None:
             raise BadInput(
                 "this environment renders neither 'rgb_array' nor 'ansi', so has no GIF."
             )
-        shown = scenes(policy, viewing.episodes, mode)
-        video.write_gif((frame for frame, _ in shown), viewing.gif, fps)
-        print(f"Wrote {viewing.gif}")
+        frames = captioned_frames(policy, options.episodes, mode)
+        video.write_gif((frame for frame, _ in frames), options.gif, fps)
+        print(f"Wrote {options.gif}")
         return
     wanted = ("ansi", "rgb_array") if console.color_system else ("ansi",)
     mode = render_mode(policy, [each for each in wanted if each in offered])
     if mode is None:
         why = "Pictures need a terminal with colours, or --gif" if "rgb_array" in offered else None
         print(f"{why or 'This environment renders nothing'}; here are the steps.")
-    show(console, scenes(policy, viewing.episodes, mode), fps)
+    show(console, captioned_frames(policy, options.episodes, mode), fps)
 
 
 def render_mode(policy: Policy, modes: Sequence[str]) -> str | None:
-    """The first that works with what is installed."""
+    """Return the first of the modes that works with the installed packages."""
     for mode in modes:
         try:
             with policy.make_env(mode) as env:
@@ -106,8 +111,8 @@ def render_mode(policy: Policy, modes: Sequence[str]) -> str | None:
     return None
 
 
-def scenes(policy: Policy, episodes: int, mode: str | None) -> Iterator[tuple[Any, str]]:
-    """Each frame, with a caption."""
+def captioned_frames(policy: Policy, episodes: int, mode: str | None) -> Iterator[tuple[Any, str]]:
+    """Play the episodes, and yield each rendered frame with a caption."""
     for episode in range(episodes):
         total = 0.0
         for step, (env, action, reward) in enumerate(policy.episode(episode, mode)):
@@ -119,18 +124,18 @@ def scenes(policy: Policy, episodes: int, mode: str | None) -> Iterator[tuple[An
             yield env.render() if mode else None, caption
 
 
-def show(console: Console, shown: Iterator[tuple[Any, str]], fps: float) -> None:
+def show(console: Console, frames: Iterator[tuple[Any, str]], fps: float) -> None:
     def screen(frame: Any, caption: str) -> Group:
         size = console.width, console.height - 3
         picture = [] if frame is None else [video.as_text(frame, *size)]
         return Group(*picture, Text(printable(caption)))
 
     if not console.is_interactive:
-        for scene in shown:
-            console.print(screen(*scene), soft_wrap=True)
+        for captioned in frames:
+            console.print(screen(*captioned), soft_wrap=True)
         return
     with Live(console=console, auto_refresh=False, redirect_stdout=False) as live:
-        for scene in shown:
+        for captioned in frames:
             due = time.monotonic() + 1 / fps
-            live.update(screen(*scene), refresh=True)
+            live.update(screen(*captioned), refresh=True)
             time.sleep(max(due - time.monotonic(), 0))

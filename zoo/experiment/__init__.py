@@ -1,1 +1,1 @@
-"""Trains the runs that a results folder lacks, for the command and for `zoo.run`."""
+"""Finds the runs that a results folder lacks and trains them, for `zoo run` and `zoo.run`."""

@@ -1,4 +1,4 @@
-"""Workers that stay while a command has runs for them, and the storing of their results."""
+"""Runs jobs on a pool of workers, and stores their results as they arrive."""
 
 import contextlib
 from collections.abc import Iterator, Sequence
@@ -9,47 +9,53 @@ from zoo.experiment.progress import Progress
 from zoo.planning.plan import Plan
 from zoo.records.matchup import Matchup
 from zoo.records.result import Result
-from zoo.scheduler.dask_pool import connected, dask_pool
-from zoo.scheduler.job_queue import JobQueue, Update
+from zoo.scheduler.dask_pool import connect_to, dask_pool
+from zoo.scheduler.job_queue import JobQueue, QueueUpdate
 from zoo.scheduler.local_pool import local_pool
 from zoo.scheduler.messages import Job, WorkerSetup
 from zoo.scheduler.repeated_failures import RepeatedFailures
-from zoo.store.folder import writing_to
+from zoo.store.locking import writing_to
 
-HEARTBEAT = 0.1  # seconds between commits
+COMMIT_SECONDS = 0.1  # between writes to the store
 
 
 class Executor(contextlib.ExitStack):
-    """Holds the results folder's lock and its `store`. Workers start with the first jobs."""
+    """A context manager that holds the results folder's lock, its `store` and the worker pool.
+
+    The pool starts with the first jobs, and is reused for later ones.
+    """
 
     def __init__(self, folder: Path, options: Options) -> None:
         super().__init__()
         self.folder, self.workers = folder, options.workers
         self.progress, self.queue = Progress(options.quiet), JobQueue()
-        self.crew: contextlib.ExitStack | None = None
+        self.pool: contextlib.ExitStack | None = None
         with contextlib.ExitStack() as stack:
-            self.client = stack.enter_context(connected(options.cluster))
+            self.client = stack.enter_context(connect_to(options.cluster))
             self.store = stack.enter_context(writing_to(folder, self.progress.say))
             self.push(stack.pop_all())
-        self.callback(self.dismiss)
+        self.callback(self.stop)
 
-    def perform(
-        self, plan: Plan, jobs: Sequence[Job], cutoff: RepeatedFailures
-    ) -> Iterator[Update]:
-        """Yields what has been stored, several times a second. All plans must share their code."""
+    def run_jobs(
+        self, plan: Plan, jobs: Sequence[Job], repeated_failures: RepeatedFailures
+    ) -> Iterator[QueueUpdate]:
+        """Run the jobs, and yield what has been stored several times a second.
+
+        Every plan given to one executor must have the same code, since the workers are reused.
+        """
         if not jobs:
             return
-        self.queue.add(plan, jobs, cutoff)
-        if self.crew is None:
+        self.queue.add(plan, jobs, repeated_failures)
+        if self.pool is None:
             self.start(plan)
-        while not self.queue.drained.wait(HEARTBEAT):
+        while not self.queue.drained.wait(COMMIT_SECONDS):
             yield self.collect()
         yield self.collect()
         if self.queue.error:
             raise self.queue.error
 
     def record_failures(self, plan: Plan, matchups: Sequence[Matchup]) -> None:
-        """A row that cannot run at all fails on every seed."""
+        """Store a failure on every seed for each entry that could not be loaded."""
         for matchup in matchups:
             for key in plan.failures.keys() & {each.key for each in matchup.entries}:
                 failure, log = plan.failures[key], Job(key, 0).log
@@ -62,13 +68,14 @@ class Executor(contextlib.ExitStack):
         code = plan.sources.local, plan.sources.installed
         setup = WorkerSetup(self.folder.absolute(), plan.engine, *code)
         (self.folder / "logs").mkdir(exist_ok=True)
-        self.crew = contextlib.ExitStack()
+        self.pool = contextlib.ExitStack()
         if self.client is None:
-            self.crew.enter_context(local_pool(self.queue, setup, self.workers))
+            self.pool.enter_context(local_pool(self.queue, setup, self.workers))
         else:
-            self.crew.enter_context(dask_pool(self.queue, setup, self.client))
+            self.pool.enter_context(dask_pool(self.queue, setup, self.client))
 
-    def collect(self) -> Update:
+    def collect(self) -> QueueUpdate:
+        """Store the runs that have finished, and print the queue's messages."""
         update = self.queue.update()
         if finished := update.finished:
             self.store.add(
@@ -80,10 +87,10 @@ class Executor(contextlib.ExitStack):
             self.progress.say(note)
         return update
 
-    def dismiss(self) -> None:
-        """End the workers, and keep what they have finished."""
-        if self.crew is not None:
-            self.crew.close()
+    def stop(self) -> None:
+        """Stop the workers, and store what they have finished."""
+        if self.pool is not None:
+            self.pool.close()
             self.collect()
             with contextlib.suppress(OSError):
                 (self.folder / "logs").rmdir()  # if it is empty

@@ -12,22 +12,22 @@ from zoo.records.matchup import Matchup
 
 @dataclass(frozen=True)
 class Shard:
-    """One of `total` parts of a plan, which depend on neither the store nor each other."""
+    """One of `total` parts of a plan's runs. The split does not depend on what is stored."""
 
     number: int = 1
     total: int = 1
 
     @classmethod
     def parse(cls, text: str) -> "Shard":
-        """Shard 0 is the last one, so that job arrays can count from 0 or from 1."""
+        """Read 'I/N'. Shard 0 means the last shard, so job arrays can count from 0 or from 1."""
         number, _, total = text.partition("/")
         if not (number.isdecimal() and total.isdecimal() and 0 < int(total) >= int(number)):
             raise BadInput(f"a shard is I/N with I from 1 to N, as in 2/8, not '{text}'")
         return cls(int(number) or int(total), int(total))
 
-    def holds(self, key: str, place: int) -> bool:
-        """The key staggers the seeds, so that more shards than seeds all get work."""
-        return (int(key[:8], 16) + place) % self.total == self.number - 1
+    def contains(self, key: str, seed_index: int) -> bool:
+        """Whether a run is in this shard. The key offsets the seeds, so all shards get work."""
+        return (int(key[:8], 16) + seed_index) % self.total == self.number - 1
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,11 @@ class Options:
     quiet: bool = False
 
     def selects(self, plan: Plan, matchup: Matchup) -> bool:
-        """A matchup with a list of environments goes by its own name too."""
+        """Whether `only` allows this matchup.
+
+        A matchup that lists several environments becomes one copy for each. Its original name
+        selects all the copies.
+        """
         names = {matchup.name, plan.document.copies.get(matchup.name)}
         return not self.only or not names.isdisjoint(self.only)
 
@@ -50,7 +54,9 @@ class Options:
             if name not in names:
                 raise BadInput(f"there is no matchup '{name}'. {suggest(name, names)}")
         if self.workers is not None and self.cluster is not None:
-            raise BadInput("a cluster has its own number of workers. Give one or the other.")
+            raise BadInput(
+                "a cluster has its own number of workers. Give workers or a cluster, not both."
+            )
 
 
 def default_folder(file: Path, shard: Shard) -> Path:

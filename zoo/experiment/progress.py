@@ -1,4 +1,4 @@
-"""Progress on standard error: a bar in a terminal, and otherwise a line now and then."""
+"""Shows progress on standard error: a bar in a terminal, and otherwise an occasional line."""
 
 import contextlib
 import sys
@@ -8,18 +8,16 @@ from collections.abc import Iterator
 import rich.progress
 from rich.console import Console
 
-LINE_EVERY = 30  # seconds
+from zoo.report.formatting import counted
+
+SECONDS_PER_LINE = 30
 
 
 def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def count(runs: int) -> str:
-    return "1 run" if runs == 1 else f"{runs:,} runs"
-
-
-def span(seconds: float) -> str:
+def format_seconds(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     if minutes >= 60:
         return f"{minutes // 60} h {minutes % 60} min"
@@ -62,10 +60,10 @@ class Progress:
 
     def advance(self, runs: int, matchup: str, seconds_left: float | None) -> None:
         self.done += runs
-        left = "" if seconds_left is None else f", about {span(seconds_left)} left"
-        status = f"{self.done:,} of {count(self.total)}{left}"
+        left = "" if seconds_left is None else f", about {format_seconds(seconds_left)} left"
+        status = f"{self.done:,} of {counted(self.total, 'run')}{left}"
         self.bar.update(self.task, completed=self.done, description=matchup, status=status)
-        if not self.console.is_terminal and time.monotonic() > self.last_line + LINE_EVERY:
+        if not self.console.is_terminal and time.monotonic() > self.last_line + SECONDS_PER_LINE:
             self.last_line = time.monotonic()
             self.say(status)
 

@@ -1,1 +1,1 @@
-"""Boards and records, and the formats that they are written in."""
+"""Turns stored runs into leaderboards: tables, a web page, figures and exports."""

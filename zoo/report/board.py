@@ -11,22 +11,20 @@ from rich.console import Console
 from zoo.records.matchup import Matchup
 from zoo.report import table_markup, terminal
 from zoo.report.formatting import printable
-from zoo.report.merging import Merged
+from zoo.report.merging import MergedStores
 from zoo.report.overall import Overall, overall
 from zoo.report.run_summaries import ResultSource
 from zoo.report.standings import Standings, standings
 from zoo.report.table_layout import Layout, lay_out, lay_out_rankings
 from zoo.store.database import open_store
 
-__all__ = ["Board", "Standings", "board", "open_results", "standings"]
-
 
 class Board(list[Standings]):
     """Each matchup's standings, in the file's order. It prints as tables, also in a notebook."""
 
-    def __init__(self, matchups: Sequence[Standings], merging: Sequence[str] = ()) -> None:
+    def __init__(self, matchups: Sequence[Standings], merge_notes: Sequence[str] = ()) -> None:
         super().__init__(matchups)
-        self.merging = list(merging)  # what differed between the folders that it was read from
+        self.merge_notes = list(merge_notes)  # what differed between the merged folders
 
     @functools.cached_property
     def overall(self) -> Overall:
@@ -34,7 +32,7 @@ class Board(list[Standings]):
 
     @property
     def notes(self) -> list[str]:
-        return [printable(note) for note in (*self.merging, *self.overall.notes)]
+        return [printable(note) for note in (*self.merge_notes, *self.overall.notes)]
 
     def layouts(self) -> list[Layout]:
         return [*lay_out_rankings(self.overall.rankings), *map(lay_out, self)]
@@ -43,7 +41,7 @@ class Board(list[Standings]):
         for table in self:
             terminal.show(console, table)
         terminal.show_overall(console, self.overall)
-        terminal.show_notes(console, self.merging, "yellow")
+        terminal.show_notes(console, self.merge_notes, "yellow")
 
     def __repr__(self) -> str:
         text = io.StringIO()
@@ -55,8 +53,8 @@ class Board(list[Standings]):
 
 
 def board(source: ResultSource) -> Board:
-    """The matchups of the file last run, less those that have no run yet."""
-    notes = source.notes if isinstance(source, Merged) else []
+    """Build the board of the matchup file that was last run, leaving out matchups with no runs."""
+    notes = source.notes if isinstance(source, MergedStores) else []
     found = (standings(source, each) for each in source.matchups())
     return Board([t for t in found if any(row.runs or row.failed for row in t.rows)], notes)
 
@@ -65,11 +63,14 @@ def board(source: ResultSource) -> Board:
 def open_results(
     folders: Sequence[Path], boards: dict[Path, list[Matchup]] | None = None
 ) -> Iterator[ResultSource]:
-    """One folder's store, or several merged. `boards` keeps each one's board for later calls."""
+    """Open one folder's store, or several merged.
+
+    `boards` remembers each folder's matchups, so that a later call with it sees the same ones.
+    """
     distinct = {folder.resolve(): folder for folder in folders}.values()
     with contextlib.ExitStack() as stack:
         stores = {folder: stack.enter_context(open_store(folder)) for folder in distinct}
         if boards is not None:
             for folder, store in stores.items():
-                store.pinned = boards.setdefault(folder, store.matchups())
-        yield Merged(stores) if len(stores) > 1 else next(iter(stores.values()))
+                store.snapshot = boards.setdefault(folder, store.matchups())
+        yield MergedStores(stores) if len(stores) > 1 else next(iter(stores.values()))

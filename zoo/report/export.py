@@ -1,22 +1,25 @@
-"""The formats of boards and of runs. Users' text stays text in each."""
+"""Exports the board and its runs in each file format, with the user's text escaped."""
 
 import csv
 import io
 import json
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 from zoo.records.matchup import Entry, Matchup
 from zoo.records.result import Point, Result
 from zoo.report import table_markup
-from zoo.report.board import Board
+from zoo.report.board import Board, board
 from zoo.report.formatting import printable
 from zoo.report.merging import seeds_of
 from zoo.report.overall import Ranking
 from zoo.report.page import page
-from zoo.report.run_summaries import ResultSource, stream
+from zoo.report.run_summaries import ResultSource, result_batches
+from zoo.report.writing_files import atomic_write
 
 Record = dict[str, Any]
+BOARD_FILES = ("md", "json", "html")  # the formats that are written into the results folder
 
 
 def board_markdown(board: Board) -> str:
@@ -43,15 +46,15 @@ def board_json(board: Board) -> str:
 
 
 def ranking_record(ranking: Ranking) -> Record:
-    agents = [place.agent for place in ranking.places]
+    agents = [row.agent for row in ranking.rows]
     rows = [
         {
-            **vars(place),
-            "beats": dict(zip(agents, chances.tolist(), strict=True)),
+            **vars(row),
+            "beats": dict(zip(agents, probabilities.tolist(), strict=True)),
             "profile": profile.mean.round(9).tolist(),
         }
-        for place, chances, profile in zip(
-            ranking.places, ranking.improvements, ranking.profiles, strict=True
+        for row, probabilities, profile in zip(
+            ranking.rows, ranking.improvements, ranking.profiles, strict=True
         )
     ]
     thresholds = ranking.thresholds.tolist()
@@ -79,27 +82,27 @@ def board_csv(board: Board) -> str:
 
 def overall_csv(board: Board) -> str:
     return as_csv(
-        {"matchups": "; ".join(ranking.matchups), **vars(place), "rival": ranking.rival}
+        {"matchups": "; ".join(ranking.matchups), **vars(row), "rival": ranking.rival}
         for ranking in board.overall.rankings
-        for place in ranking.places
+        for row in ranking.rows
     )
 
 
 def records(source: ResultSource, curves: bool) -> Iterator[Record]:
-    """The board's runs."""
+    """Yield a record for each run on the board."""
     for matchup in source.matchups():
-        for each in matchup.entries:
-            for results in stream(source, each.key, seeds_of(source, matchup, each)):
+        for entry in matchup.entries:
+            for results in result_batches(source, entry.key, seeds_of(source, matchup, entry)):
                 for seed, result in results.items():
-                    yield record(matchup, each, seed, result, curves)
+                    yield record(matchup, entry, seed, result, curves)
 
 
-def record(matchup: Matchup, each: Entry, seed: int, result: Result, curves: bool) -> Record:
-    found = {"matchup": matchup.name, "agent": each.label, "seed": seed, **vars(result)}
+def record(matchup: Matchup, entry: Entry, seed: int, result: Result, curves: bool) -> Record:
+    found = {"matchup": matchup.name, "agent": entry.label, "seed": seed, **vars(result)}
     del found["curve"], found["policy_map"], found["survey"]
     found["gauges"] = {name: values[-1] for name, values in result.gauges.items()}
-    found.update(env=matchup.env, use=each.agent, params=each.params)
-    found.update(versions=each.versions, stale=each.stale)
+    found.update(env=matchup.env, use=entry.agent, params=entry.params)
+    found.update(versions=entry.versions, stale=entry.stale)
     if curves:
         found["curve"] = [
             {
@@ -135,11 +138,11 @@ def as_csv(rows: Iterable[Record]) -> str:
     for number, row in enumerate(rows):
         if number == 0:
             writer.writerow(row)
-        writer.writerow(map(cell, row.values()))
+        writer.writerow(map(csv_cell, row.values()))
     return text.getvalue()
 
 
-def cell(value: Any) -> Any:
+def csv_cell(value: Any) -> Any:
     if isinstance(value, dict):
         return json.dumps(value)
     if not isinstance(value, str):
@@ -158,3 +161,12 @@ BOARD_FORMATS: dict[str, Callable[[Board], str]] = {
     "html": page,
 }
 RECORD_FORMATS = {"json": records_json, "csv": records_csv}
+
+
+def write_board(folder: Path, store: ResultSource) -> Board:
+    """Write `leaderboard.md`, `.json` and `.html`, and return the board that they show."""
+    found = board(store)
+    for suffix in BOARD_FILES:
+        with atomic_write(folder / f"leaderboard.{suffix}") as draft:
+            draft.write_text(BOARD_FORMATS[suffix](found), encoding="utf-8")
+    return found

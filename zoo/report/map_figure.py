@@ -1,4 +1,4 @@
-"""Each agent's policy on a grid, as arrows over the return that it gets from each cell."""
+"""Draws each agent's policy on a gridworld: arrows, over colours for the expected return."""
 
 import math
 
@@ -13,13 +13,13 @@ from zoo.report import styles
 from zoo.report.formatting import clipped, decimals, number
 from zoo.report.standings import Standings
 
-WIDTH, CELL = 6.4, 0.26  # inches: of the figure, and the least of a cell
+WIDTH, CELL = 6.4, 0.26  # in inches: the figure's width, and a cell's smallest width
 INK = "#1c1d21"
 SIGNS = {"G": "★", "P": "✕"}
 
 
-def policies(table: Standings) -> Figure:
-    """The median seed's."""
+def policy_figure(table: Standings) -> Figure:
+    """Draw the policy of each agent's median seed."""
     assert table.grid is not None
     rows = [row for row in table.rows if table.runs[row.agent].maps]
     height, width = len(table.grid["cells"]), len(table.grid["cells"][0])
@@ -48,7 +48,7 @@ def policies(table: Standings) -> Figure:
 
 
 def draw_map(axes: Axes, grid: Grid, packed: PolicyMap, colours: ScalarMappable) -> None:
-    chances, values = unpack_map(packed)
+    probabilities, values = unpack_map(packed)
     symbols, width = "".join(grid["cells"]), len(grid["cells"][0])
     live = [cell for cell in grid["live"] if symbols[cell] not in styles.CELLS]
     fills = np.array([to_rgba(styles.CELLS.get(symbol, "#e4e2dc")) for symbol in symbols])
@@ -61,18 +61,20 @@ def draw_map(axes: Axes, grid: Grid, packed: PolicyMap, colours: ScalarMappable)
             axes.text(x + 0.5, y + 0.52, SIGNS[symbol], ha="center", va="center", color=INK)
         elif symbol == "S":
             axes.text(x + 0.06, y + 0.07, "S", va="top", size=5, color=inks[cell])
-    for cell, action in np.argwhere(chances >= styles.FAINTEST):
+    for cell, action in np.argwhere(probabilities >= styles.MIN_ARROW_PROBABILITY):
         if cell in live:
             centre = np.array(divmod(cell, width))[::-1] + 0.5
-            draw_arrow(axes, centre, grid["moves"][action], chances[cell, action], inks[cell])
+            draw_arrow(axes, centre, grid["moves"][action], probabilities[cell, action], inks[cell])
     axes.set(aspect="equal", ylim=(len(grid["cells"]), 0), xlim=(0, width), anchor="NW")
     axes.set_axis_off()
 
 
-def draw_arrow(axes: Axes, centre: np.ndarray, move: list[int], chance: float, ink: str) -> None:
+def draw_arrow(
+    axes: Axes, centre: np.ndarray, move: list[int], probability: float, ink: str
+) -> None:
     if not any(move):
-        axes.plot(*centre, "o", markersize=2 + 4 * chance, color=ink, fillstyle="none")
+        axes.plot(*centre, "o", markersize=2 + 4 * probability, color=ink, fillstyle="none")
         return
     ahead = np.array(move[::-1]) / math.hypot(*move)
-    corners = np.array(styles.arrow(chance)) @ [ahead, [-ahead[1], ahead[0]]]
+    corners = np.array(styles.arrow(probability)) @ [ahead, [-ahead[1], ahead[0]]]
     axes.fill(*(centre + corners).T, color=ink, linewidth=0)

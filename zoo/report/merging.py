@@ -1,4 +1,4 @@
-"""Several results folders, read as one."""
+"""Reads several results folders as if they were one."""
 
 import json
 from collections import defaultdict
@@ -12,14 +12,14 @@ from zoo.records.result import Result
 from zoo.report.run_summaries import ResultSource
 from zoo.store.database import Store
 
-# These decide what a board's numbers mean, even where they are no part of a run.
+# Matchups are joined only if these agree. Some do not affect a run, but do affect its meaning.
 SETTINGS = ("env", "budget", "unit", "max_episode_steps", "metric", "score", "goal")
 
 
-class Merged:
-    """Matchups that are the same are joined. Others stay apart, and `notes` says how they differ.
+class MergedStores:
+    """Joins the matchups that are the same. Others stay apart, and `notes` says how they differ.
 
-    A key and a seed name one run wherever it is stored, so no run can count twice.
+    A key and a seed identify a run in whichever folder it is stored, so no run counts twice.
     """
 
     def __init__(self, sources: Mapping[Path, Store]) -> None:
@@ -27,20 +27,20 @@ class Merged:
         self.notes: list[str] = []
         self.joined: dict[str, Matchup] = {}
         self.seeds: dict[str, dict[str, list[int]]] = defaultdict(dict)  # by matchup and label
-        self.editions: dict[str, list[dict[str, str]]] = defaultdict(list)  # the data, by key
+        self.editions: dict[str, list[dict[str, str]]] = defaultdict(list)  # data digests, by key
         self.stored_as: dict[tuple[Path, str], str] = {}  # each folder's name for an edition
         for folder, source in sources.items():
-            matchups = [self.renumbered(folder, matchup) for matchup in source.matchups()]
+            matchups = [self.with_merged_editions(folder, matchup) for matchup in source.matchups()]
             taken = {matchup.name for matchup in matchups}
             self.renamed = self.renamings(matchups, str(folder))
             for matchup in matchups:
-                self.take(matchup, str(folder), taken)
+                self.add_matchup(matchup, str(folder), taken)
 
     def matchups(self) -> list[Matchup]:
         return list(self.joined.values())
 
     def results(self, key: str, seeds: Iterable[int]) -> dict[int, Result]:
-        """A success anywhere counts. A failure's log is named with its folder."""
+        """Return the runs from any folder, preferring a success. Log paths include their folder."""
         seeds = list(seeds)
         found: dict[int, Result] = {}
         for folder, source in self.sources.items():
@@ -53,28 +53,37 @@ class Merged:
         return {seed: found[seed] for seed in seeds if seed in found}
 
     def renamings(self, matchups: Sequence[Matchup], folder: str) -> dict[str, str]:
-        """A label stays one agent in all of a folder's matchups, as rankings go by label."""
+        """Choose new labels for a folder's entries where they clash with those already merged.
+
+        A label is renamed alike in all of the folder's matchups, because rankings go by label.
+        """
         names: dict[str, str] = {}
         for matchup in matchups:
             if known := self.match(matchup, {each.name for each in matchups}):
                 labels = {each.key: each.label for each in known.entries}
                 pairs = {(each.key, each.label) for each in known.entries}
-                for each in (e for e in matchup.entries if (e.key, e.label) not in pairs):
+                for each in matchup.entries:
+                    if (each.key, each.label) in pairs:
+                        continue
                     if each.key in labels:
                         names.setdefault(each.label, labels[each.key])
                     elif each.label in labels.values():
                         names[each.label] = f"{each.label} ({folder})"
         return names
 
-    def renumbered(self, folder: Path, matchup: Matchup) -> Matchup:
-        entries = [replace(e, key=self.edition(folder, e.key)) for e in matchup.entries]
+    def with_merged_editions(self, folder: Path, matchup: Matchup) -> Matchup:
+        entries = [replace(entry, key=self.edition(folder, entry.key)) for entry in matchup.entries]
         survey = matchup.survey and self.edition(folder, matchup.survey)
         number = (survey or "").partition("~")[2]
         identity = matchup.identity | ({"the edition of its data": int(number)} if number else {})
         return replace(matchup, entries=entries, survey=survey, identity=identity)
 
     def edition(self, folder: Path, stored: str) -> str:
-        """Each folder numbers a key's editions by itself. Here they go by the data read."""
+        """Return the merged name of a stored key's edition.
+
+        Each folder numbers a key's editions independently, so they are matched by the data they
+        read.
+        """
         key, read = stored.partition("~")[0], self.sources[folder].inputs(stored).get(stored, [])
         known = self.editions[key]
         fits = (all(data.get(name, digest) == digest for name, digest in read) for data in known)
@@ -86,21 +95,26 @@ class Merged:
         return edition
 
     def match(self, matchup: Matchup, taken: set[str]) -> Matchup | None:
-        """`taken` holds the names that belong to the folder's own matchups."""
-        same = [each for each in self.joined.values() if facts(each) == facts(matchup)]
+        """Find the merged matchup that this one joins: by the same name, or else by its settings.
+
+        It cannot join under another name in `taken`, which the folder's other matchups have
+        claimed.
+        """
+        settings = matchup_settings(matchup)
+        same = [each for each in self.joined.values() if matchup_settings(each) == settings]
         renamed = [each for each in same if matchup.identity and each.name not in taken]
         return next((each for each in same if each.name == matchup.name), next(iter(renamed), None))
 
-    def take(self, matchup: Matchup, folder: str, taken: set[str]) -> None:
+    def add_matchup(self, matchup: Matchup, folder: str, taken: set[str]) -> None:
         match = self.match(matchup, taken)
         if match and match.name != matchup.name:
             self.notes.append(f"'{matchup.name}' in {folder} is '{match.name}', and joins it.")
         if match is None:
-            name = unused(matchup.name, folder, self.joined)
+            name = unused_name(matchup.name, folder, self.joined)
             if name != matchup.name:
                 first = self.joined[matchup.name]
                 differ = differences(first.identity, matchup.identity)  # in the file's own words
-                differ = differ or differences(facts(first), facts(matchup))
+                differ = differ or differences(matchup_settings(first), matchup_settings(matchup))
                 self.notes.append(f"'{matchup.name}' in {folder} is kept apart: {differ}.")
             match = replace(matchup, name=name, seeds=[], entries=[], baseline=None)
         taken.add(match.name)
@@ -137,16 +151,17 @@ class Merged:
     def label_for(
         self, each: Entry, first: Matchup, folder: str, known: Mapping[str, Entry]
     ) -> str:
-        twins = [other.label for other in first.entries if other.key == each.key]
-        if each.label in twins:
+        """Return an entry's label in the merged matchup, and add a note if the label changes."""
+        same_key = [other.label for other in first.entries if other.key == each.key]
+        if each.label in same_key:
             return each.label
         where = f"In '{first.name}', '{each.label}' from {folder}"
-        if twins:
-            self.notes.append(f"{where} is '{twins[0]}', and joins it.")
-            return twins[0]
-        label = unused(self.renamed.get(each.label, each.label), folder, known)
+        if same_key:
+            self.notes.append(f"{where} is '{same_key[0]}', and joins it.")
+            return same_key[0]
+        label = unused_name(self.renamed.get(each.label, each.label), folder, known)
         if each.label in known:
-            differ = differences(traits(known[each.label]), traits(each))
+            differ = differences(entry_settings(known[each.label]), entry_settings(each))
             self.notes.append(
                 f"{where} is kept apart: {differ or 'its code, data or wrappers differ'}."
             )
@@ -154,17 +169,17 @@ class Merged:
 
 
 def seeds_of(source: ResultSource, matchup: Matchup, entry: Entry) -> list[int]:
-    """In merged folders, an agent has the seeds that its own folders asked for."""
-    if isinstance(source, Merged):
+    """Return an entry's seeds. After a merge, they are the seeds its own folders asked for."""
+    if isinstance(source, MergedStores):
         return source.seeds[matchup.name][entry.label]
     return matchup.seeds_for(entry)
 
 
-def facts(matchup: Matchup) -> dict[str, Any]:
+def matchup_settings(matchup: Matchup) -> dict[str, Any]:
     return {**{name: getattr(matchup, name) for name in SETTINGS}, **matchup.identity}
 
 
-def traits(entry: Entry) -> dict[str, Any]:
+def entry_settings(entry: Entry) -> dict[str, Any]:
     return {"use": entry.agent, **entry.params, **entry.versions}
 
 
@@ -177,7 +192,7 @@ def differences(first: Mapping[str, Any], second: Mapping[str, Any]) -> str:
     return "; ".join(f"{name} is {shown(second, name)}, not {shown(first, name)}" for name in names)
 
 
-def unused(name: str, folder: str, used: Container[str]) -> str:
+def unused_name(name: str, folder: str, used: Container[str]) -> str:
     while name in used:
         name = f"{name} ({folder})"
     return name

@@ -1,4 +1,4 @@
-"""The board as one HTML file. Tables are plain HTML; a script draws the charts from JSON."""
+"""Renders the board as one HTML file. Tables are plain HTML, and a script draws the charts."""
 
 import json
 from collections.abc import Mapping
@@ -18,9 +18,9 @@ from zoo.report.standings import Row, Standings
 from zoo.report.table_layout import TEXT_COLUMNS, lay_out, lay_out_rankings
 from zoo.stats.intervals import Estimate
 
-# What keeps a large board's page small: its curves share so many points, and its maps so many
-# cells, beyond which only the median seed's is shown.
-POINTS, CELLS = 72_000, 100_000
+# These limits keep a large board's page small. Curves are thinned to fit the first, and beyond the
+# second, only the median seed's policy map is included.
+MAX_TOTAL_POINTS, MAX_TOTAL_CELLS = 72_000, 100_000
 RUN_COLUMNS = ("final", "auc", "online", "steps", "train_seconds")
 
 
@@ -55,7 +55,7 @@ def setting(value: Any) -> str:
 
 
 def headline(table: Standings) -> str:
-    """The matchup in a sentence or two, which claim no more than the tests do."""
+    """Summarise a matchup in a sentence or two, claiming no more than the statistical tests do."""
     if any(row.missing for row in table.rows):
         return "Some runs are still to come."
     ranked = [row for row in table.rows if row.rank]
@@ -66,8 +66,8 @@ def headline(table: Standings) -> str:
     leads = first.agent == table.matchup.baseline
     words = f"The baseline, {first.agent}," if leads else first.agent
     words += f" ranks first with {number(first.mean, digits)}"
-    if level := [row.agent for row in ranked[1:] if first.letters & row.letters]:
-        words += f", but these seeds do not separate it from {listing(level)}"
+    if tied := [row.agent for row in ranked[1:] if first.letters & row.letters]:
+        words += f", but these seeds do not separate it from {listing(tied)}"
     elif all(row.group for row in ranked):
         words += ", and is separated from every other agent"
     if leads or not any(row.verdict for row in ranked):
@@ -79,8 +79,8 @@ def headline(table: Standings) -> str:
     return f"{words}. {winners} {'beat' if better[1:] else 'beats'} {baseline}."
 
 
-def short(values: ArrayLike) -> Any:
-    """As JSON, to six digits of the largest."""
+def rounded_list(values: ArrayLike) -> Any:
+    """Return lists for JSON, rounded to six digits of the largest value, with None for NaN."""
     array = np.asarray(values, np.float64)
     known = np.isfinite(array)
     largest = np.abs(array).max(initial=0, where=known)
@@ -94,33 +94,33 @@ def short(values: ArrayLike) -> Any:
 def page_data(board: Board, looks: Mapping[str, styles.Style]) -> dict[str, Any]:
     curves = [runs.curves for table in board for runs in table.runs.values() if runs.curves]
     series = sum(len(each.scores) + len(each.gauges) for each in curves)
-    points = POINTS // max(series, 1)
+    points = MAX_TOTAL_POINTS // max(series, 1)
     cells = sum(
         len(table.rows) * len("".join(table.grid["cells"])) for table in board if table.grid
     )
     return {
         "looks": [[printable(label), *look] for label, look in looks.items()],
         "colours": {"low": styles.LOW, "high": styles.HIGH, "cells": styles.CELLS},
-        "faintest": styles.FAINTEST,
+        "faintest": styles.MIN_ARROW_PROBABILITY,
         "dark": styles.DARK,
         "arrows": np.round([styles.arrow(i / 20) for i in range(21)], 3).tolist(),
         "rankings": list(map(ranking_data, board.overall.rankings)),
-        "matchups": [matchup_data(table, points, cells <= CELLS) for table in board],
+        "matchups": [matchup_data(table, points, cells <= MAX_TOTAL_CELLS) for table in board],
     }
 
 
 def ranking_data(ranking: Ranking) -> dict[str, Any]:
     agents = [
         {
-            "label": printable(place.agent),
-            "caveat": place.caveat,
-            "estimate": [place.iqm, place.ci_low, place.ci_high],
-            "profile": short(np.round(profile, 3)),
+            "label": printable(row.agent),
+            "caveat": row.caveat,
+            "estimate": [row.iqm, row.ci_low, row.ci_high],
+            "profile": rounded_list(np.round(profile, 3)),
         }
-        for place, profile in zip(ranking.places, ranking.profiles, strict=True)
+        for row, profile in zip(ranking.rows, ranking.profiles, strict=True)
     ]
     return {
-        "thresholds": short(ranking.thresholds),
+        "thresholds": rounded_list(ranking.thresholds),
         "levels": list(ranking.levels.items()),
         "agents": agents,
     }
@@ -132,7 +132,7 @@ def sensitivity_data(grid: Sensitivity) -> dict[str, Any]:
             "label": printable(first),
             "title": printable(title),
             "xs": xs.tolist(),
-            "band": short(band),
+            "band": rounded_list(band),
         }
         for title, (first, xs, band) in grid.lines.items()
     ]
@@ -163,7 +163,7 @@ def agent_data(table: Standings, row: Row, points: int, every_map: bool) -> dict
         "reference": row.reference,
         "estimate": [row.mean, row.ci_low, row.ci_high],
         "seeds": runs.seeds,
-        "runs": {name: short(runs.numbers[name]) for name in RUN_COLUMNS},
+        "runs": {name: rounded_list(runs.numbers[name]) for name in RUN_COLUMNS},
         "failures": [
             [
                 printable(first.error),
@@ -177,8 +177,8 @@ def agent_data(table: Standings, row: Row, points: int, every_map: bool) -> dict
         kept = thinned(len(curves.axes["steps"]), points)
 
         def bands(series: Mapping[str, Estimate]) -> list[Any]:
-            return [[printable(k), short(np.array(v)[:, kept])] for k, v in series.items()]
+            return [[printable(k), rounded_list(np.array(v)[:, kept])] for k, v in series.items()]
 
-        axes = {name: short(values[kept]) for name, values in curves.axes.items()}
+        axes = {name: rounded_list(values[kept]) for name, values in curves.axes.items()}
         found |= {"axes": axes, "scores": bands(curves.scores), "gauges": bands(curves.gauges)}
     return found

@@ -1,4 +1,4 @@
-"""One agent's runs in one matchup, boiled down to what a board shows."""
+"""Reduces one entry's runs in a matchup to the numbers, curves and maps that a board shows."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,9 +12,9 @@ from zoo.records.matchup import Entry, Matchup
 from zoo.records.result import Point, PolicyMap, Result
 from zoo.stats.intervals import Doubles, Estimate, estimate
 
-AT_ONCE = 1_000  # runs held as objects, which take ten times the memory of their numbers
-FEWEST_POINTS, MOST_POINTS = 10, 200  # that a long curve is thinned to
-POINTS_HELD = 2_000_000  # of one agent's runs together
+RUNS_PER_BATCH = 1_000  # a `Result` takes ten times the memory of its numbers
+MIN_POINTS, MAX_POINTS = 10, 200  # the bounds on the length that a long curve is thinned to
+MAX_POINTS_HELD = 2_000_000  # over all the curves of one entry
 NUMBERS = (
     *("final", "auc", "online", "steps", "episodes", "train_seconds"),
     *("exact", "training_cut", "final_cut", "optimum", "deterministic"),
@@ -23,21 +23,23 @@ AXES = ("steps", "episodes", "seconds")
 
 
 class ResultSource(Protocol):
-    """A store, or several merged."""
+    """Where results are read from: one store, or several merged."""
 
     def matchups(self) -> list[Matchup]: ...
 
     def results(self, key: str, seeds: Iterable[int]) -> dict[int, Result]: ...
 
 
-def stream(source: ResultSource, key: str, seeds: Sequence[int]) -> Iterator[dict[int, Result]]:
-    for start in range(0, len(seeds), AT_ONCE):
-        yield source.results(key, seeds[start : start + AT_ONCE])
+def result_batches(
+    source: ResultSource, key: str, seeds: Sequence[int]
+) -> Iterator[dict[int, Result]]:
+    for start in range(0, len(seeds), RUNS_PER_BATCH):
+        yield source.results(key, seeds[start : start + RUNS_PER_BATCH])
 
 
 @dataclass(frozen=True)
 class Curves:
-    """Means over the runs that succeeded, point by point."""
+    """Learning curves, averaged point by point over the runs that succeeded."""
 
     axes: dict[str, Doubles]
     scores: dict[str, Estimate]  # `score`, and `online` where there is one
@@ -52,27 +54,31 @@ class FailedRun:
 
 
 @dataclass
-class Runs:
+class RunSummary:
+    """What a board needs from one entry's runs."""
+
     planned: int
     seeds: list[int] = field(default_factory=list)  # of the runs that succeeded
-    numbers: dict[str, Doubles] = field(default_factory=dict)  # theirs, with NaN for None
+    numbers: dict[str, Doubles] = field(default_factory=dict)  # by field, then run; NaN for None
     failures: list[FailedRun] = field(default_factory=list)
-    set_aside: Counter[str] = field(default_factory=Counter)  # how many runs said each
+    set_aside: Counter[str] = field(default_factory=Counter)  # runs, by the reason given
     out_of_bounds: Counter[str] = field(default_factory=Counter)
     curves: Curves | None = None
-    maps: dict[str, tuple[int, PolicyMap]] = field(default_factory=dict)  # by the seed's place
+    maps: dict[str, tuple[int, PolicyMap]] = field(default_factory=dict)  # worst, median and best
 
     def causes(self) -> list[tuple[FailedRun, int]]:
-        """The first run with each cause of failure, and their count; the commonest first."""
+        """Return the first run and the count for each cause of failure, the commonest first."""
         first = {each.error: each for each in reversed(self.failures)}
         counts = Counter(each.error for each in self.failures)
         return [(first[error], count) for error, count in counts.most_common()]
 
 
-def read_runs(source: ResultSource, matchup: Matchup, entry: Entry, seeds: Sequence[int]) -> Runs:
-    runs, tracks = Runs(len(seeds)), Tracks(POINTS_HELD // max(len(seeds), 1))
+def read_runs(
+    source: ResultSource, matchup: Matchup, entry: Entry, seeds: Sequence[int]
+) -> RunSummary:
+    runs, collector = RunSummary(len(seeds)), CurveCollector(MAX_POINTS_HELD // max(len(seeds), 1))
     numbers = [np.empty((0, len(NUMBERS)))]
-    for results in stream(source, entry.key, seeds):
+    for results in result_batches(source, entry.key, seeds):
         good = {seed: result for seed, result in results.items() if result.status == "ok"}
         runs.failures += [
             FailedRun(seed, result.error or "no cause was given", result.log)
@@ -85,31 +91,31 @@ def read_runs(source: ResultSource, matchup: Matchup, entry: Entry, seeds: Seque
             numbers.append(np.array(rows, np.float64))
             runs.set_aside.update(filter(None, (each.set_aside for each in good.values())))
             runs.out_of_bounds.update(filter(None, (each.out_of_bounds for each in good.values())))
-            tracks.add(list(good.values()))
+            collector.add(list(good.values()))
     runs.numbers = dict(zip(NUMBERS, np.concatenate(numbers).T, strict=True))
-    runs.numbers |= {name: without_noise(runs.numbers[name]) for name in ("final", "auc", "online")}
-    runs.curves = None if entry.reference else tracks.curves()
+    runs.numbers |= {name: rounded(runs.numbers[name]) for name in ("final", "auc", "online")}
+    runs.curves = None if entry.reference else collector.curves()
     if runs.seeds:
         order = np.argsort(runs.numbers["final"] * goal_sign(matchup), kind="stable")
-        places = {"worst": order[0], "median": order[(len(order) - 1) // 2], "best": order[-1]}
-        chosen = {name: runs.seeds[i] for name, i in places.items()}
+        indices = {"worst": order[0], "median": order[(len(order) - 1) // 2], "best": order[-1]}
+        chosen = {name: runs.seeds[i] for name, i in indices.items()}
         again = source.results(entry.key, chosen.values())  # rather than hold every run's map
         runs.maps = {k: (seed, m) for k, seed in chosen.items() if (m := again[seed].policy_map)}
     return runs
 
 
-def without_noise(scores: Doubles) -> Doubles:
-    """To 12 digits, as exact scores are. Or the order of a sum could separate equal policies."""
+def rounded(scores: Doubles) -> Doubles:
+    """Round to 12 digits, like exact scores, so rounding errors cannot separate equal policies."""
     return np.array([float(f"{score:.12g}") for score in scores.tolist()])
 
 
 def goal_sign(matchup: Matchup) -> int:
-    """What turns a score into one of which more is better."""
+    """Return 1 or -1, whichever makes a higher score better when multiplied by it."""
     return 1 if matchup.goal == "max" else -1
 
 
-class Tracks:
-    """Gathers curves, batch by batch. Runs with one key have the same number of points."""
+class CurveCollector:
+    """Collects curves batch by batch. All runs of one key have the same number of points."""
 
     def __init__(self, most: int) -> None:
         self.most = most
@@ -143,5 +149,5 @@ class Tracks:
 
 def thinned(length: int, most: int) -> list[int]:
     """Evenly spaced indices, with the first and the last among them."""
-    most = min(max(most, FEWEST_POINTS), MOST_POINTS)
+    most = min(max(most, MIN_POINTS), MAX_POINTS)
     return [round(i) for i in np.linspace(0, length - 1, min(length, most)).tolist()]

@@ -1,4 +1,4 @@
-"""A grid's scores against one of its parameters."""
+"""Sensitivity curves: the scores of a parameter grid against one of its parameters."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,23 +10,23 @@ from zoo.records.matchup import grid_label
 from zoo.report.standings import Row, Standings
 from zoo.stats.intervals import Doubles, Estimate
 
-WIDE = 30  # the ratio of the extremes from which an axis is logarithmic
+LOG_AXIS_RATIO = 30  # the axis is logarithmic if the largest value is this many times the smallest
 
 
 @dataclass(frozen=True)
 class Sensitivity:
     parameter: str
-    #: By the agent and its other values: the label whose look it borrows, its values and scores.
+    #: By title (the agent and its other values): a label whose style to use, x values and scores.
     lines: dict[str, tuple[str, Doubles, Estimate]]
 
     @property
     def log(self) -> bool:
         values = np.concatenate([xs for _, xs, _ in self.lines.values()])
-        return bool(values.min() > 0 and values.max() >= WIDE * values.min())
+        return bool(values.min() > 0 and values.max() >= LOG_AXIS_RATIO * values.min())
 
 
 def sensitivities(table: Standings) -> Iterator[Sensitivity]:
-    """One for each parameter that a grid gives several numbers. Only ranked rows are drawn."""
+    """Yield a chart for each numeric parameter that a grid varies. Only ranked rows are drawn."""
     rows = {row.agent: row for row in table.rows if row.rank and not row.failed}
     points: dict[str, dict[str, list[tuple[float, Row]]]] = defaultdict(lambda: defaultdict(list))
     for each in table.matchup.entries:
@@ -38,8 +38,8 @@ def sensitivities(table: Standings) -> Iterator[Sensitivity]:
     for name, lines in points.items():
         long_enough = [(title, found) for title, found in lines.items() if len(found) > 1]
         drawn = {
-            title: (lender.label, *line_of(found))
-            for (title, found), lender in zip(long_enough, table.matchup.entries, strict=False)
+            title: (styled_as.label, *line_of(found))
+            for (title, found), styled_as in zip(long_enough, table.matchup.entries, strict=False)
         }
         if drawn:
             yield Sensitivity(name, drawn)

@@ -1,4 +1,4 @@
-"""A matchup's standings, from its stored runs."""
+"""Computes a matchup's standings: each entry's statistics, rank and verdict."""
 
 import math
 import re
@@ -13,16 +13,18 @@ from zoo.records.matchup import Entry, Matchup
 from zoo.records.result import Grid
 from zoo.report.formatting import decimals
 from zoo.report.merging import seeds_of
-from zoo.report.normalisation import Scale, read_scale
-from zoo.report.run_summaries import ResultSource, Runs, goal_sign, read_runs
+from zoo.report.normalisation import ScoreScale, read_scale
+from zoo.report.run_summaries import ResultSource, RunSummary, goal_sign, read_runs
 from zoo.stats import comparisons
 from zoo.stats.intervals import LEVEL, Doubles, estimate, moments
 
-MOST_GROUPED = 50  # agents; testing every pair of more would be slow, and separate none
+MAX_GROUPED = 50  # with more agents, testing every pair would be slow and separate none
 
 
 @dataclass
 class Row:
+    """One entry's line in the standings. Its fields are exported as JSON and CSV."""
+
     agent: str
     rank: int | None = None
     mean: float | None = None
@@ -46,30 +48,31 @@ class Row:
     auc: float | None = None
     train_seconds: float | None = None
     exact: bool = False
-    cut: float | None = None  # the share of the metric's episodes that the limit ended
+    cut: float | None = None  # the fraction of the scored episodes that were truncated
     reference: bool = False
     unmasked: bool = False  # it ignores the matchup's action masks, so is not ranked
     stale: str | None = None
     errors: list[str] = field(default_factory=list)
-    note: str | None = None  # what the agent says of itself
+    note: str | None = None  # the agent's own description of its settings
 
     @property
-    def contends(self) -> bool:
-        """The runs that finish first are no fair sample, so an unfinished row does not."""
+    def is_rankable(self) -> bool:
+        """An unfinished row is not ranked, because the first runs to finish are a biased sample."""
         return not (self.reference or self.unmasked or self.missing)
 
     @property
-    def sound(self) -> bool:
-        """Whether it can be tested. Failures leave a biased sample."""
-        return self.contends and self.mean is not None and not (self.failed or self.stale)
+    def is_comparable(self) -> bool:
+        """Whether the row can be tested against others. Failures would leave a biased sample."""
+        return self.is_rankable and self.mean is not None and not (self.failed or self.stale)
 
     @property
     def letters(self) -> set[str]:
+        """The names of the groups that the row is in."""
         return set(re.findall(r"\D\d*", self.group or ""))
 
     @property
     def caveat(self) -> str:
-        """What must follow its label in a chart, which has no notes."""
+        """The warning that follows the row's label in a chart, which has no room for notes."""
         caveats = {"stale": self.stale, "unfinished": self.missing, "unmasked": self.unmasked}
         caveats[f"{self.failed} failed"] = self.failed
         words = ", ".join(word for word, applies in caveats.items() if applies)
@@ -79,9 +82,9 @@ class Row:
 @dataclass(frozen=True)
 class Standings:
     matchup: Matchup
-    scale: Scale
+    scale: ScoreScale
     rows: list[Row]
-    runs: dict[str, Runs]  # by label
+    runs: dict[str, RunSummary]  # by label
 
     @property
     def optimum(self) -> float | None:
@@ -93,7 +96,7 @@ class Standings:
 
     @property
     def near_levels(self) -> dict[str, float]:
-        """The scale's levels, without any so far off that it would squash the seeds' scores."""
+        """The scale's levels, except any so distant that a chart would squash the seeds' scores."""
         every = (runs.numbers[self.matchup.metric] for runs in self.runs.values())
         scores = np.concatenate([np.empty(0), *every])
         known = scores[~np.isnan(scores)].tolist() or [0.0]
@@ -103,9 +106,9 @@ class Standings:
 
     @property
     def digits(self) -> int:
-        """Decimals: for a typical score, and for every difference that has been called real."""
-        real = [row.difference for row in self.rows if row.verdict in ("better", "worse")]
-        finest = min((abs(each) for each in real if each), default=1.0)
+        """The decimals needed to show a typical score and every significant difference."""
+        significant = [row.difference for row in self.rows if row.verdict in ("better", "worse")]
+        finest = min((abs(each) for each in significant if each), default=1.0)
         return max(decimals([row.mean for row in self.rows]), -math.floor(math.log10(finest)))
 
     @property
@@ -114,7 +117,7 @@ class Standings:
 
     @property
     def axis(self) -> str:
-        """Of its curves, unless the reader picks another."""
+        """The default x-axis of the learning curves."""
         return "episodes" if self.matchup.unit == "episodes" else "steps"
 
 
@@ -126,11 +129,11 @@ def standings(source: ResultSource, matchup: Matchup) -> Standings:
     scale = read_scale(source, matchup, runs)
     rows = [summarise(matchup, each, runs[each.label], scale) for each in matchup.entries]
     rows = ranked(rows, goal_sign(matchup))
-    sound = [row for row in rows if row.sound]
-    scores = by_seed(matchup, [runs[row.agent] for row in sound])
-    judge(sound, scores, matchup)
-    if 1 < len(sound) <= MOST_GROUPED:
-        group(sound, scores)
+    comparable = [row for row in rows if row.is_comparable]
+    scores = by_seed(matchup, [runs[row.agent] for row in comparable])
+    compare_with_baseline(comparable, scores, matchup)
+    if 1 < len(comparable) <= MAX_GROUPED:
+        assign_groups(comparable, scores)
     return Standings(matchup, scale, rows, runs)
 
 
@@ -138,7 +141,7 @@ def finite(value: Any) -> float | None:
     return float(value) if math.isfinite(value) else None
 
 
-def summarise(matchup: Matchup, entry: Entry, runs: Runs, scale: Scale) -> Row:
+def summarise(matchup: Matchup, entry: Entry, runs: RunSummary, scale: ScoreScale) -> Row:
     numbers, online = runs.numbers, matchup.metric == "online"
     row = Row(
         entry.label,
@@ -149,7 +152,7 @@ def summarise(matchup: Matchup, entry: Entry, runs: Runs, scale: Scale) -> Row:
         reference=entry.reference,
         unmasked=entry.unmasked,
         stale=entry.stale,
-        errors=list(faults(matchup, entry, runs)),
+        errors=error_notes(matchup, entry, runs),
         note=entry.note,
     )
     averaged = ("auc", "train_seconds", "training_cut" if online else "final_cut")
@@ -159,16 +162,18 @@ def summarise(matchup: Matchup, entry: Entry, runs: Runs, scale: Scale) -> Row:
     if len(scores) and not np.isnan(scores).any():
         mean, low, high = estimate(scores)
         if row.exact and scale.optimum is not None and mean <= scale.optimum:
-            high = np.minimum(high, scale.optimum)  # which no expected return can pass
+            high = np.minimum(high, scale.optimum)  # no expected return can exceed it
         row.mean, row.ci_low, row.ci_high = map(finite, (mean, low, high))
         worst = int(np.argmin(scores * goal_sign(matchup)))
         row.worst, row.worst_seed = float(scores[worst]), runs.seeds[worst]
         row.median = 2 * float(np.median(scores / 2))  # halved, or a sum could overflow
-        row.normalised = None if scale.lack or row.unmasked else finite(scale.normalise(mean))
+        row.normalised = (
+            None if scale.why_unusable or row.unmasked else finite(scale.normalise(mean))
+        )
     return row
 
 
-def faults(matchup: Matchup, entry: Entry, runs: Runs) -> list[str]:
+def error_notes(matchup: Matchup, entry: Entry, runs: RunSummary) -> list[str]:
     found = [
         f"{count} failed: {first.error}" + (f" ({first.log})" if first.log else "")
         for first, count in runs.causes()[:3]
@@ -177,25 +182,27 @@ def faults(matchup: Matchup, entry: Entry, runs: Runs) -> list[str]:
     if not entry.reference and len(short := spent[spent < matchup.budget]):
         found.append(f"{len(short)} stopped early, one after {short.min():,.0f} {matchup.unit}")
     if unscored := np.isnan(runs.numbers[matchup.metric]).sum():
-        found.append(f"{unscored} have no online score, for want of whole episodes")
+        found.append(f"{unscored} have no online score, as they trained for no whole episode")
     return found
 
 
 def ranked(rows: list[Row], sign: int) -> list[Row]:
-    """References first. Then by mean and by auc, below every row with fewer failed runs."""
+    """Sort and rank the rows: references first, then by fewest failures, by mean and by auc."""
 
-    def merit(row: Row) -> tuple[float, ...]:
+    def sort_key(row: Row) -> tuple[float, ...]:
         scores = (float(f"{-sign * (score or 0):.12g}") for score in (row.mean, row.auc))
-        return (not row.reference, not row.contends, row.mean is None, row.failed, *scores)
+        return (not row.reference, not row.is_rankable, row.mean is None, row.failed, *scores)
 
-    rows = sorted(rows, key=merit)
-    places: dict[tuple[float, ...], int] = {}
-    for place, row in enumerate((row for row in rows if row.contends and row.mean is not None), 1):
-        row.rank = places.setdefault(merit(row), place)
+    rows = sorted(rows, key=sort_key)
+    ranks: dict[tuple[float, ...], int] = {}
+    rankable = [row for row in rows if row.is_rankable and row.mean is not None]
+    for rank, row in enumerate(rankable, 1):
+        row.rank = ranks.setdefault(sort_key(row), rank)
     return rows
 
 
-def by_seed(matchup: Matchup, columns: Sequence[Runs]) -> Doubles:
+def by_seed(matchup: Matchup, columns: Sequence[RunSummary]) -> Doubles:
+    """Return the scores as a seeds × entries array, with NaN where an entry has no run."""
     position = {seed: i for i, seed in enumerate(matchup.seeds)}
     scores = np.full((len(position), len(columns)), np.nan)
     for column, runs in enumerate(columns):
@@ -204,8 +211,8 @@ def by_seed(matchup: Matchup, columns: Sequence[Runs]) -> Doubles:
 
 
 @np.errstate(over="ignore")
-def judge(rows: list[Row], scores: Doubles, matchup: Matchup) -> None:
-    """Compare with the baseline, seed by seed."""
+def compare_with_baseline(rows: list[Row], scores: Doubles, matchup: Matchup) -> None:
+    """Fill in each row's difference from the baseline and its verdict, from a paired test."""
     labels = [row.agent for row in rows]
     if matchup.baseline not in labels:
         return
@@ -228,9 +235,10 @@ def judge(rows: list[Row], scores: Doubles, matchup: Matchup) -> None:
             row.seeds_to_settle = comparisons.seeds_to_settle(column, len(tested))
 
 
-def group(rows: list[Row], scores: Doubles) -> None:
+def assign_groups(rows: list[Row], scores: Doubles) -> None:
+    """Give the rows letters, so that two rows share one unless they differ significantly."""
     found = comparisons.groups(comparisons.separated(scores))
     for number, members in enumerate(found):
-        lap, letter = divmod(number, 26)
+        cycle, letter = divmod(number, 26)
         for row in (rows[i] for i in members):
-            row.group = f"{row.group or ''}{string.ascii_lowercase[letter]}{lap or ''}"
+            row.group = f"{row.group or ''}{string.ascii_lowercase[letter]}{cycle or ''}"

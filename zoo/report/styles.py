@@ -1,4 +1,4 @@
-"""How agents and values look, on the page and in figures. Colour is never the only difference."""
+"""The colours, dashes and markers of the page and figures. Colour is never the only cue."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -24,11 +24,11 @@ SHAPES = (
     [(r * np.sin(i * np.pi / 5), r * np.cos(i * np.pi / 5)) for i, r in enumerate([1.2, 0.5] * 5)],
     [(1, 0), (-0.8, 1), (-0.8, -1)],
 )
-# A map's colours: of low and high values, which differ in lightness, and of cells without one.
+# A map's colours: for low and high values, which differ in lightness, and for special cells.
 LOW, HIGH = "#fdf3dc", "#14568c"
 CELLS = {"#": "#55565c", "G": "#f0e442", "P": "#d55e00"}
 DARK = 0.62  # the share of the way from low to high at which arrows turn white
-FAINTEST = 0.05  # the lowest chance that gets an arrow
+MIN_ARROW_PROBABILITY = 0.05  # a less likely action gets no arrow
 
 
 class Style(NamedTuple):
@@ -41,29 +41,29 @@ class Style(NamedTuple):
         return [*self.shape, self.shape[0]]
 
 
-def arrow(chance: float) -> list[tuple[float, float]]:
-    """The corners of an arrow to the right, in cells from a cell's centre; bolder if likelier."""
-    size = chance**0.5  # so that its area goes with the chance
+def arrow(probability: float) -> list[tuple[float, float]]:
+    """Return the corners of an arrow that points right, in cell widths from the cell's centre."""
+    size = probability**0.5  # so that its area is proportional to the probability
     head, half = min(0.19 * size, 0.16), 0.04 * size
-    tail, tip = (-0.28, 0.3) if chance > 0.8 else (0.0, min(0.62 * size, 0.44))
+    tail, tip = (-0.28, 0.3) if probability > 0.8 else (0.0, min(0.62 * size, 0.44))
     side = [(tail, half), (tip - 1.4 * head, half), (tip - 1.4 * head, 0.85 * head)]
     return [*side, (tip, 0.0), *((along, -across) for along, across in reversed(side))]
 
 
 def styles(tables: Iterable[Standings]) -> dict[str, Style]:
-    """An agent keeps its look throughout a board, and shares it with none that it meets."""
-    venues: dict[str, list[set[int]]] = defaultdict(list)
+    """Give each agent one style for the whole board, unlike that of any agent that it meets."""
+    used_by_matchup: dict[str, list[set[int]]] = defaultdict(list)
     for table in tables:
-        worn: set[int] = set()
+        used: set[int] = set()
         for each in table.matchup.entries:
             if not each.reference:
-                venues[each.label].append(worn)
+                used_by_matchup[each.label].append(used)
     found = {}
-    for label, places in venues.items():
-        taken = set[int]().union(*places)
+    for label, matchups in used_by_matchup.items():
+        taken = set[int]().union(*matchups)
         i = next(i for i in count() if i not in taken)
-        for worn in places:
-            worn.add(i)
+        for used in matchups:
+            used.add(i)
         shape = np.round(SHAPES[i % len(SHAPES)], 2).tolist()
         found[label] = Style(
             COLOURS[i % len(COLOURS)], DASHES[i // len(COLOURS) % len(DASHES)], shape
@@ -72,7 +72,7 @@ def styles(tables: Iterable[Standings]) -> dict[str, Style]:
 
 
 def value_range(table: Standings) -> tuple[float, float]:
-    """What the maps' colours span. A few ruinous cells would leave all the others one colour."""
+    """Return the range of the maps' colours. It omits the worst values, which would swamp it."""
     assert table.grid is not None
     maps = [runs.maps["median"][1] for runs in table.runs.values() if runs.maps]
     values = np.concatenate([unpack_map(each)[1][table.grid["live"]] for each in maps])

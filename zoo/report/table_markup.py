@@ -1,4 +1,4 @@
-"""Layouts as Markdown, LaTeX and plain HTML. Users' text stays text in each."""
+"""Renders table layouts as Markdown, LaTeX and plain HTML, with the user's text escaped."""
 
 import html
 import re
@@ -9,7 +9,7 @@ from zoo.report.table_layout import TEXT_COLUMNS, Layout
 
 LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
-    **{character: f"{{{character}}}" for character in "[]*-`',"},  # no ligature, no argument
+    **{character: f"{{{character}}}" for character in "[]*-`',"},  # braces keep them literal
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
@@ -22,7 +22,7 @@ LATEX = {
 }
 GREEK = "αβγδεζηθικμνξπρστυφχψω"
 LATEX |= {each: f"$\\{unicodedata.name(each).split()[-1].lower()}$" for each in GREEK}
-LATEX |= {"λ": r"$\lambda$"}  # which Unicode spells otherwise
+LATEX |= {"λ": r"$\lambda$"}  # Unicode spells it "lamda"
 TOO_WIDE_FOR_PAPER = ("time", "median")
 
 
@@ -35,7 +35,8 @@ def lines_of(layout: Layout, columns: Iterable[str]) -> Iterator[list[tuple[str,
 
 def escape_markdown(text: str) -> str:
     text = re.sub(r"([\\`*\[\]<>|~&$#]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", text.strip())
-    return re.sub(r"^(\d*)((?<!\d)[-+]|(?<=\d)[.)])(?= )", r"\1\\\2", text)  # or a list would begin
+    # A leading "-", "+" or "1." would start a list.
+    return re.sub(r"^(\d*)((?<!\d)[-+]|(?<=\d)[.)])(?= )", r"\1\\\2", text)
 
 
 def markdown(layouts: Sequence[Layout], notes: Sequence[str]) -> str:
@@ -82,12 +83,12 @@ def latex(layouts: Sequence[Layout], notes: Sequence[str]) -> str:
 
 
 def escape_html(text: str) -> str:
-    """A notebook would typeset what lies between two dollar signs in one stretch of text."""
+    """Escape text. Dollars and backslashes get their own spans, so no notebook typesets them."""
     return re.sub(r"[$\\]", r"<span>\g<0></span>", html.escape(text))
 
 
 def plain_html(layouts: Sequence[Layout], notes: Sequence[str]) -> str:
-    """Without scripts or styles, for a notebook."""
+    """Render the tables without scripts or style sheets, for a notebook."""
     parts = [f"<p>{escape_html(note)}</p>" for note in notes]
     for layout in layouts:
         parts.append(f"<h4>{escape_html(layout.title)}</h4><p>{escape_html(layout.subtitle)}</p>")

@@ -1,4 +1,4 @@
-"""A board's curves and gauges as TensorBoard's event files, a folder for each run."""
+"""Writes learning curves and gauges as TensorBoard event files, in one folder for each run."""
 
 import contextlib
 from datetime import datetime
@@ -8,8 +8,8 @@ from zoo.interface.errors import BadInput
 from zoo.records.result import Point, Result
 from zoo.report.formatting import printable
 from zoo.report.merging import seeds_of
-from zoo.report.run_summaries import ResultSource, stream
-from zoo.report.writing_files import drafting, file_names
+from zoo.report.run_summaries import ResultSource, result_batches
+from zoo.report.writing_files import atomic_write, file_names
 from zoo.store.database import make_folder
 
 FILE = "events.out.tfevents.zoo"  # always the same, so that writing again adds no second copy
@@ -20,15 +20,15 @@ def write_events(source: ResultSource, folder: Path) -> int:
     written, matchups = 0, source.matchups()
     names = file_names(matchup.name for matchup in matchups)
     for matchup in matchups:
-        agents = file_names(each.label for each in matchup.entries)
-        for each in matchup.entries:
-            place = (
-                folder / names[matchup.name] / (agents[each.label] + ".stale" * bool(each.stale))
+        agents = file_names(entry.label for entry in matchup.entries)
+        for entry in matchup.entries:
+            entry_folder = (
+                folder / names[matchup.name] / (agents[entry.label] + ".stale" * bool(entry.stale))
             )
-            for results in stream(source, each.key, seeds_of(source, matchup, each)):
+            for results in result_batches(source, entry.key, seeds_of(source, matchup, entry)):
                 for seed, result in results.items():
                     if result.curve:
-                        write_run(result, place / f"seed-{seed}")
+                        write_run(result, entry_folder / f"seed-{seed}")
                         written += 1
     return written
 
@@ -41,7 +41,10 @@ def write_run(result: Result, folder: Path) -> None:
         raise BadInput("TensorBoard's files need tensorboardX: pip install tensorboardx") from None
     began = datetime.fromisoformat(result.finished_at).timestamp() - result.train_seconds
     make_folder(folder)
-    with drafting(folder / FILE) as draft, contextlib.closing(RecordWriter(str(draft))) as writer:
+    with (
+        atomic_write(folder / FILE) as draft,
+        contextlib.closing(RecordWriter(str(draft))) as writer,
+    ):
         writer.write(Event(wall_time=began, file_version="brain.Event:2").SerializeToString())
         for i, point in enumerate(map(Point._make, result.curve)):
             values = {"score": point.score, "online": point.online, "episodes": point.episodes}

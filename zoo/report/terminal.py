@@ -1,4 +1,4 @@
-"""Standings in the terminal. Every cell is `Text`, so that a label is never read as markup."""
+"""Prints standings in the terminal. Every cell is `Text`, so a label is never read as markup."""
 
 from typing import Any
 
@@ -14,15 +14,8 @@ from zoo.report.table_layout import TEXT_COLUMNS, Layout, lay_out, lay_out_ranki
 
 STYLES = {"better": "green", "worse": "red", "baseline": "cyan", "not separated": "dim"}
 UNLIMITED = 10_000
-SPARE = (
-    "time",
-    "median",
-    "average",
-    "difference",
-    "group",
-    "worst",
-    "cut",
-)  # dropped in turn, to fit
+# These are dropped, in this order, until the table fits the window.
+OPTIONAL_COLUMNS = ("time", "median", "average", "difference", "group", "worst", "cut")
 
 
 def tabulate(console: Console, layout: Layout, columns: list[str]) -> Table:
@@ -42,7 +35,7 @@ def tabulate(console: Console, layout: Layout, columns: list[str]) -> Table:
 def show_layout(console: Console, layout: Layout) -> None:
     columns = list(layout.headings)
     table = tabulate(console, layout, columns)
-    for column in SPARE:
+    for column in OPTIONAL_COLUMNS:
         if console.is_terminal and (table.width or 0) > console.width and column in columns:
             columns.remove(column)
             table = tabulate(console, layout, columns)
@@ -63,7 +56,7 @@ def show(console: Console, standings: Standings) -> None:
 
 
 def show_overall(console: Console, overall: Overall) -> None:
-    """The rankings across matchups, which follow the last matchup. There may be none."""
+    """Print the rankings across matchups, if there are any."""
     for layout in lay_out_rankings(overall.rankings):
         show_layout(console, layout)
     show_notes(console, overall.notes, "dim")

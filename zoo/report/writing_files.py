@@ -1,4 +1,4 @@
-"""Writing files, so that a reader never meets half of one."""
+"""Writes files atomically, and turns labels into safe file names."""
 
 import contextlib
 import os
@@ -7,16 +7,13 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from zoo.interface.errors import BadInput
-from zoo.report.board import Board, board
-from zoo.report.export import BOARD_FORMATS
-from zoo.report.run_summaries import ResultSource
 
 LONGEST_NAME = 60
 
 
 @contextlib.contextmanager
-def drafting(path: Path) -> Iterator[Path]:
-    """A file to write, which then takes the place of `path`."""
+def atomic_write(path: Path) -> Iterator[Path]:
+    """Yield a temporary path to write to. It replaces `path` when the block succeeds."""
     draft = path.parent / f".draft.{os.getpid()}"
     try:
         yield draft
@@ -28,17 +25,8 @@ def drafting(path: Path) -> Iterator[Path]:
             draft.unlink()
 
 
-def write_board(folder: Path, store: ResultSource) -> Board:
-    """Write `leaderboard.md`, `.json` and `.html`, and return the board that they show."""
-    found = board(store)
-    for suffix in ("md", "json", "html"):
-        with drafting(folder / f"leaderboard.{suffix}") as draft:
-            draft.write_text(BOARD_FORMATS[suffix](found), encoding="utf-8")
-    return found
-
-
 def file_names(labels: Iterable[str], reserved: Iterable[str] = ()) -> dict[str, str]:
-    """For each label a harmless name of its own, also where a file system ignores case."""
+    """Map each label to a safe file name that is unique even where case is ignored."""
     names, used = {}, set(reserved)
     for label in dict.fromkeys(labels):
         name = stem = re.sub(r"[^\w-]+", "_", label)[:LONGEST_NAME].strip("_-") or "unnamed"

@@ -1,1 +1,1 @@
-"""Many runs, in parallel worker processes."""
+"""Runs many jobs in parallel, in worker processes on this machine or on a Dask cluster."""

@@ -1,4 +1,4 @@
-"""What passes between the coordinating process and a worker."""
+"""The messages between the command's own process and a worker process."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,18 +11,20 @@ from zoo.records.spec import PackedSpec
 
 
 class Job(NamedTuple):
+    """A run to be done: the key of its settings, and its seed."""
+
     key: str
     seed: int
 
     @property
     def log(self) -> str:
-        """Relative to the results folder."""
+        """The path of the run's log, relative to the results folder."""
         return f"logs/{self.key[:12]}{self.key[32:]}-{self.seed}.log"
 
 
 @dataclass(frozen=True)
 class WorkerSetup:
-    """What every run of one command shares."""
+    """The settings that all runs of one command share."""
 
     folder: Path
     engine: str
@@ -30,16 +32,16 @@ class WorkerSetup:
     installed: Installed
 
 
-Batch = dict[Job, PackedSpec]  # the jobs that a worker gets at once, in order
+JobBatch = dict[Job, PackedSpec]  # the jobs that a worker gets at once, in order
 
 
 class Heartbeat(NamedTuple):
-    """The run under way has got further."""
+    """A worker's report that its current run has made progress."""
 
     job: Job
-    share: float
+    progress: float  # the fraction of the budget that is spent
     seconds: float
-    training: bool  # rather than setting up or compiling
+    training: bool  # False while it sets up or compiles
 
 
 @dataclass(frozen=True)
@@ -48,9 +50,9 @@ class FinishedRun:
     result: Result
     policy: bytes | None = None  # as safetensors
     seconds: float = 0.0
-    inputs: dict[str, str] = field(default_factory=dict)  # the data that it read, with digests
-    is_last: bool = False  # its worker must be replaced
+    inputs: dict[str, str] = field(default_factory=dict)  # digests of the data files it read
+    replace_worker: bool = False  # the worker must not be used for another run
 
 
-class Refused(Exception):
-    """A worker's code is not what the keys were made from. The message says what differs."""
+class WorkerRefused(Exception):
+    """A worker's code differs from the code behind the keys. The message says how."""

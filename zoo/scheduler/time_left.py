@@ -1,4 +1,4 @@
-"""Estimates the time left, where runs differ in cost by a factor of thousands."""
+"""Estimates the time left, although runs can differ in cost by a factor of thousands."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
@@ -9,7 +9,11 @@ from zoo.scheduler.messages import Heartbeat, Job
 
 
 class TimeEstimate:
-    """A run should cost what its other seeds do; failing that, what its agent does elsewhere."""
+    """Predicts a run's time from other seeds of the same key.
+
+    Until a seed has run, it uses the same agent's time per unit of budget elsewhere, or failing
+    that, the mean over all keys.
+    """
 
     def __init__(self, jobs: Iterable[Job], specs: Mapping[str, RunSpec]) -> None:
         self.left = Counter(job.key for job in jobs)
@@ -25,10 +29,10 @@ class TimeEstimate:
     def seconds_left(self, under_way: Iterable[Heartbeat], workers: int) -> float | None:
         left = {key: float(count) for key, count in self.left.items()}
         runs, seconds = self.runs.copy(), self.seconds.copy()
-        for job, share, taken, _ in under_way:
-            if share and job.key in left:
-                left[job.key] -= share
-                runs[job.key] += share
+        for job, progress, taken, _ in under_way:
+            if progress and job.key in left:
+                left[job.key] -= progress
+                runs[job.key] += progress
                 seconds[job.key] += taken
         if not runs:
             return None

@@ -1,4 +1,4 @@
-"""What happens in a worker process: one run at a time, each with its own log and time limits."""
+"""The main program of a worker process. It does one run at a time, each with its own log."""
 
 import contextlib
 import os
@@ -25,10 +25,10 @@ from zoo.provenance.file_reads import Reads
 from zoo.records.result import Result
 from zoo.records.spec import PackedSpec
 from zoo.registry.plugins import Registry
-from zoo.scheduler.messages import Batch, FinishedRun, Job, Refused, WorkerSetup
+from zoo.scheduler.messages import FinishedRun, Job, JobBatch, WorkerRefused, WorkerSetup
 from zoo.scheduler.watchdog import Watchdog
 
-BATCH_SECONDS = 0.5  # after which the rest of a batch goes back, for idle workers to share
+BATCH_SECONDS = 0.5  # after this, the rest of a batch is requeued for idle workers to share
 
 
 class Worker:
@@ -40,10 +40,13 @@ class Worker:
         self.unimported = set(setup.installed.modules)
         self.modules_seen = 0
         self.keys_seen: set[str] = set()
-        self.is_patched = False  # a run has changed a library, so no other may follow it here
+        self.is_patched = False  # a run has monkey-patched a library, so no run may follow it
 
     def check_code(self, *, starting: bool = False) -> None:
-        """Installed code is read from disk as it is imported, and may have been edited by then."""
+        """Raise WorkerRefused if installed code differs from the code behind the keys.
+
+        A module can be edited on disk before it is imported, so each new import is checked too.
+        """
         if len(sys.modules) == self.modules_seen:
             return
         expected, self.modules_seen = self.setup.installed, len(sys.modules)
@@ -54,25 +57,26 @@ class Worker:
         )
         self.unimported -= imported
         if found:
-            raise Refused("; ".join(sorted(found)[:3]) + "; and more" * (len(found) > 3))
+            raise WorkerRefused("; ".join(sorted(found)[:3]) + "; and more" * (len(found) > 3))
 
-    def serve(self, batch: Batch) -> None:
+    def run_batch(self, batch: JobBatch) -> None:
         began = time.monotonic()
         for job, packed in batch.items():
-            finished = self.work(job, packed)
+            finished = self.run_logged(job, packed)
             self.check_code()
             if job.key not in self.keys_seen:
                 self.keys_seen.add(job.key)
                 self.is_patched |= bool(patches.found(patches.constant))
-            self.send(replace(finished, is_last=self.is_patched))
+            self.send(replace(finished, replace_worker=self.is_patched))
             if self.is_patched or time.monotonic() > began + BATCH_SECONDS:
                 break
 
-    def work(self, job: Job, packed: PackedSpec) -> FinishedRun:
+    def run_logged(self, job: Job, packed: PackedSpec) -> FinishedRun:
+        """Run a job with its output sent to its log. Any exception becomes a failed result."""
         log = self.setup.folder / job.log
-        with logging_to(log), tidying():
+        with logging_to(log), restoring_globals():
             try:
-                finished = self.attempt(job, packed)
+                finished = self.run_job(job, packed)
             except BaseException as error:
                 with contextlib.suppress(OSError, ValueError):
                     traceback.print_exc(file=sys.__stderr__)
@@ -81,7 +85,7 @@ class Worker:
         result = replace(finished.result, log=job.log) if log.exists() else finished.result
         return replace(finished, result=result, seconds=self.watchdog.clock.seconds)
 
-    def attempt(self, job: Job, packed: PackedSpec) -> FinishedRun:
+    def run_job(self, job: Job, packed: PackedSpec) -> FinishedRun:
         watchdog = self.watchdog
         with contextlib.ExitStack() as stack:
             stack.enter_context(watchdog.watching(job, packed.timeout))
@@ -108,8 +112,8 @@ class Worker:
 
 
 @contextlib.contextmanager
-def tidying() -> Iterator[None]:
-    """Undo the process-wide settings that scripts commonly change, for the next run's sake."""
+def restoring_globals() -> Iterator[None]:
+    """Undo the process-wide settings that scripts often change, so the next run starts clean."""
     streams = sys.stdout, sys.stderr
     with np.errstate():
         yield
@@ -123,9 +127,9 @@ def tidying() -> Iterator[None]:
 
 @contextlib.contextmanager
 def logging_to(path: Path) -> Iterator[None]:
-    """Send all output, that of C libraries and of a crash too, to a file; keep it if not empty."""
+    """Send all output, including that of C libraries and crashes, to a file. Delete it if empty."""
     original = os.dup(2)
-    with contextlib.suppress(OSError), path.open("wb") as log:  # a full disk fails no run
+    with contextlib.suppress(OSError), path.open("wb") as log:  # a full disk must not fail a run
         for stream in (1, 2):
             os.dup2(log.fileno(), stream)
     yield
@@ -143,7 +147,7 @@ def main() -> None:
     try:
         worker.check_code(starting=True)
         while True:
-            send(None)
-            worker.serve(receive())
-    except Refused as refusal:
+            send(None)  # ready for a batch
+            worker.run_batch(receive())
+    except WorkerRefused as refusal:
         send(refusal)

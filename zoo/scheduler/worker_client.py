@@ -1,4 +1,4 @@
-"""Keeps one worker process. A run that fails, hangs or takes the process down fails alone."""
+"""The command's handle on one worker process. A run that crashes or hangs fails only itself."""
 
 import time
 from collections import deque
@@ -8,14 +8,7 @@ from dataclasses import replace
 from zoo.processes.child import SET_UP_ALLOWANCE, Child, ChildEnded
 from zoo.records.result import Result
 from zoo.records.spec import PackedSpec
-from zoo.scheduler.messages import (
-    Batch,
-    FinishedRun,
-    Heartbeat,
-    Job,
-    Refused,
-    WorkerSetup,
-)
+from zoo.scheduler.messages import FinishedRun, Heartbeat, Job, JobBatch, WorkerRefused, WorkerSetup
 
 Listener = Callable[[Heartbeat | FinishedRun], None]
 
@@ -24,53 +17,57 @@ class WorkerClient:
     def __init__(self, setup: WorkerSetup) -> None:
         self.setup = setup
         self.child: Child | None = None
-        self.dismissed = False
+        self.stopped = False
 
     def start(self) -> Child:
-        """The worker, which is new if the last one has died. Raises Refused."""
+        """Return the worker process, starting one if none is alive. Raises WorkerRefused."""
         if self.child is None or self.child.process.poll() is not None:
             self.child = Child("zoo.scheduler.worker")
-            if self.dismissed:
+            if self.stopped:
                 self.child.kill()
             self.child.send(self.setup)
             try:
                 if refusal := self.child.receive():
                     raise refusal
-            except ChildEnded as death:
-                raise Refused(f"it could not start: {death}") from None
+            except ChildEnded as ended:
+                raise WorkerRefused(f"it could not start: {ended}") from None
         return self.child
 
-    def dismiss(self) -> None:
-        self.dismissed = True
+    def stop(self) -> None:
+        self.stopped = True
         if self.child:
             self.child.kill()
 
-    def perform(self, batch: Batch, tell: Listener) -> None:
-        """It may stop before the last job: after a death, or where the jobs prove slow."""
-        child, left, last = self.start(), deque(batch), None
+    def run_batch(self, batch: JobBatch, listener: Listener) -> None:
+        """Send a batch to the worker, and pass its messages to `listener`.
+
+        Later jobs are left undone if the process dies or must be replaced, or if the batch is slow.
+        """
+        child, unfinished, message = self.start(), deque(batch), None
         child.send(batch)
         try:
             while True:
-                if left:
-                    child.deadline = deadline(batch[left[0]], last)
-                if (last := child.receive()) is None:
+                if unfinished:
+                    child.deadline = deadline(batch[unfinished[0]], message)
+                if (message := child.receive()) is None:
                     return
-                if isinstance(last, Refused):
-                    raise last
-                if isinstance(last, FinishedRun):
-                    left.popleft()
-                tell(last)
-                if isinstance(last, FinishedRun) and last.is_last:
+                if isinstance(message, WorkerRefused):
+                    raise message
+                if isinstance(message, FinishedRun):
+                    unfinished.popleft()
+                listener(message)
+                if isinstance(message, FinishedRun) and message.replace_worker:
                     child.kill()
                     child.process.wait()
                     return
-        except ChildEnded as death:
-            if left and not self.dismissed:
-                tell(self.failure_after_death(left[0], batch[left[0]], str(death)))
+        except ChildEnded as ended:
+            if unfinished and not self.stopped:
+                listener(self.failure_after_exit(unfinished[0], batch[unfinished[0]], str(ended)))
         finally:
             child.deadline = None
 
-    def failure_after_death(self, job: Job, spec: PackedSpec, cause: str) -> FinishedRun:
+    def failure_after_exit(self, job: Job, spec: PackedSpec, cause: str) -> FinishedRun:
+        """Return the failed result of the job that the process died on, and log the cause."""
         result = Result(status="failed", error=cause, log=job.log)
         try:
             with (self.setup.folder / job.log).open("a+b") as log:
@@ -83,7 +80,8 @@ class WorkerClient:
         return FinishedRun(job, result)
 
 
-def deadline(spec: PackedSpec, last: object) -> tuple[float, str]:
-    allowance = 0 if isinstance(last, Heartbeat) and last.training else SET_UP_ALLOWANCE
-    verdict = f"it hung: no step in {spec.patience:g} s. If it needs longer, raise 'patience'"
-    return time.monotonic() + spec.patience + allowance, verdict
+def deadline(spec: PackedSpec, message: object) -> tuple[float, str]:
+    """Return when the run will count as hung, given its latest message, and the error for that."""
+    allowance = 0 if isinstance(message, Heartbeat) and message.training else SET_UP_ALLOWANCE
+    reason = f"it hung: no step in {spec.patience:g} s. If it needs longer, raise 'patience'"
+    return time.monotonic() + spec.patience + allowance, reason

@@ -1,4 +1,4 @@
-"""Intervals, paired tests and aggregates. The unit is always the run, never the episode."""
+"""Confidence intervals, paired tests and aggregates. A sample is a run, never an episode."""
 
 from zoo.stats.intervals import estimate
 

@@ -1,4 +1,4 @@
-"""Means and their intervals. Runs lie along the first axis, and NaN stands for a missing one."""
+"""Means and confidence intervals. Runs lie along the first axis, and NaN marks a missing run."""
 
 from typing import NamedTuple
 
@@ -8,18 +8,18 @@ from scipy.special import stdtrit  # scipy.stats takes three times as long to im
 
 Doubles = NDArray[np.float64]
 
-LEVEL = 0.05
+LEVEL = 0.05  # the significance level
 
 
-class Moments(NamedTuple):
+class ScoreMoments(NamedTuple):
     n: NDArray[np.int64]
     mean: Doubles
-    error: Doubles  # of the mean; NaN with fewer than two runs
+    error: Doubles  # the standard error of the mean; NaN with fewer than two runs
     skewness: Doubles
 
 
 class Estimate(NamedTuple):
-    """A mean and its 95% interval, which takes at least two runs."""
+    """A mean and its 95% interval. The interval needs at least two runs."""
 
     mean: Doubles
     low: Doubles
@@ -27,12 +27,12 @@ class Estimate(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def moments(scores: ArrayLike) -> Moments:
+def moments(scores: ArrayLike) -> ScoreMoments:
     values = np.asarray(scores, np.float64)
     known = ~np.isnan(values)
     n = known.sum(axis=0)
-    # In units of a power of two, so that no square overflows, and counted from one of the scores,
-    # so that equal scores have exactly their mean and no spread.
+    # Scores are scaled by a power of two, so that no square overflows. The largest is subtracted,
+    # so that equal scores give exactly their own value as the mean, and zero variance.
     unit = np.ldexp(1.0, np.frexp(np.fmax.reduce(np.abs(values), initial=0))[1] - 1)
     origin = np.fmax.reduce(values, initial=-np.inf) / unit
     offsets = np.where(known, values / unit - origin, 0)
@@ -41,15 +41,16 @@ def moments(scores: ArrayLike) -> Moments:
     squares = deviations * deviations
     variance = squares.sum(axis=0) / n
     skewness = np.where(variance > 0, (squares * deviations).sum(axis=0) / n / variance**1.5, 0)
-    return Moments(n, (origin + shift) * unit, np.sqrt(variance / (n - 1)) * unit, skewness)
+    return ScoreMoments(n, (origin + shift) * unit, np.sqrt(variance / (n - 1)) * unit, skewness)
 
 
 @np.errstate(all="ignore")
 def estimate(scores: ArrayLike, *, symmetric: bool = False) -> Estimate:
-    """Student's t interval, stretched towards the longer tail of the scores.
+    """Return the mean and Student's t interval, stretched towards the longer tail of the scores.
 
-    With skewed scores t misses mostly on that side, by the first term of its Cornish–Fisher
-    expansion. The other side is left alone, since a few runs estimate skewness badly.
+    With skewed scores, the t interval mostly misses on that side. The stretch is the first term of
+    the Cornish–Fisher expansion. The other side is not shortened, because a few runs estimate
+    skewness badly.
     """
     n, mean, error, skewness = moments(scores)
     t = stdtrit(n - 1, 1 - LEVEL / 2)
@@ -62,5 +63,5 @@ def estimate(scores: ArrayLike, *, symmetric: bool = False) -> Estimate:
 
 
 def unseen_share(n: int) -> float:
-    """The largest share of seeds that could differ, given that `n` of `n` did not."""
+    """Bound the fraction of seeds that could score differently, after `n` equal scores (at 95%)."""
     return float(1 - LEVEL ** (1 / n))

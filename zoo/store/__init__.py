@@ -1,1 +1,1 @@
-"""The results folder."""
+"""The results folder: its database, its lock, and the deletion of old runs."""

@@ -35,31 +35,33 @@ PRAGMA user_version = {FORMAT};
 COMMIT;
 """
 ENTRIES = "contestants"  # the field of a stored matchup that lists its entries
-BY_KEY = ("runs", "inputs", "origins")
+TABLES_WITH_KEYS = ("runs", "inputs", "origins")
 
-DataDigests = list[tuple[str, str]]  # names and digests; a name twice if it changed as runs read it
+DataDigests = list[tuple[str, str]]  # (file, digest); a file repeats if it changed between runs
 
 
 class Store:
+    """Reads and writes the runs, matchups and provenances of one results folder."""
+
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.connection = connection
-        self.pinned: list[Matchup] | None = None  # an earlier board, to read in place of the last
+        self.snapshot: list[Matchup] | None = None  # if set, `matchups` returns this instead
 
     def set_matchups(self, matchups: Sequence[Matchup]) -> None:
-        """Say which runs make up the board. Other runs stay, in case they are wanted again."""
+        """Set the board's matchups. Runs outside them are kept, in case they are wanted again."""
         rows = [(i, matchup_as_json(each)) for i, each in enumerate(matchups)]
         with self.connection:
             self.connection.execute("DELETE FROM matchups")
             self.connection.executemany("INSERT INTO matchups VALUES (?, ?)", rows)
 
     def matchups(self) -> list[Matchup]:
-        if self.pinned is not None:
-            return self.pinned
+        if self.snapshot is not None:
+            return self.snapshot
         rows = self.connection.execute("SELECT matchup FROM matchups ORDER BY position").fetchall()
         return [matchup_from_json(text) for (text,) in rows]
 
     def set_source(self, file: str | None) -> None:
-        """The matchup file, relative to the results folder."""
+        """Record the path of the matchup file, relative to the results folder."""
         with self.connection:
             self.connection.execute("DELETE FROM source")
             self.connection.execute("INSERT INTO source VALUES (?)", (file,))
@@ -72,7 +74,10 @@ class Store:
         runs: Iterable[tuple[str, int, Result, bytes | None]],
         inputs: Iterable[tuple[str, str, str]] = (),
     ) -> None:
-        """Store runs by key and seed, with the data that they read. A success is never replaced."""
+        """Store (key, seed, result, policy) runs, and the (key, file, digest) data they read.
+
+        A stored failure is replaced, but a stored success never is.
+        """
         rows = [
             (key, seed, result.status, result_as_json(result), policy)
             for key, seed, result, policy in runs
@@ -91,7 +96,7 @@ class Store:
         return {seed for (seed,) in self.connection.execute(query, (key, status))}
 
     def results(self, key: str, seeds: Iterable[int]) -> dict[int, Result]:
-        """The stored ones among these runs, in the order of `seeds`."""
+        """Return the stored results of these seeds, in the order of `seeds`."""
         seeds = list(seeds)
         wanted = "seed IN (SELECT value FROM json_each(?))"
         query = f"SELECT seed, result FROM runs WHERE key = ? AND {wanted}"
@@ -103,7 +108,7 @@ class Store:
         return next((policy for (policy,) in self.connection.execute(query, (key, seed))), None)
 
     def inputs(self, key: str) -> dict[str, DataDigests]:
-        """What was read by the runs of a key and of its editions, `key~2` and so on."""
+        """Return the data files that a key's runs read, by edition (`key`, `key~2` and so on)."""
         query = "SELECT key, name, digest FROM inputs WHERE key BETWEEN ?1 AND ?1 || '~:'"
         found = defaultdict(list)
         for edition, name, digest in self.connection.execute(query, (key,)):
@@ -120,20 +125,20 @@ class Store:
             self.connection.executemany("INSERT OR IGNORE INTO origins VALUES (?, ?, ?)", rows)
 
     def provenances(self, *, settings_hash: str = "", key: str = "") -> dict[str, Provenance]:
-        """By key, the newest first: those of one lineage, or that of one key."""
+        """Return the provenances with a given settings hash or key, by key and newest first."""
         column = "lineage" if settings_hash else "key"
         query = f"SELECT key, origin FROM origins WHERE {column} = ? ORDER BY rowid DESC"
         rows = self.connection.execute(query, (settings_hash or key,))
         return {key: Provenance(**json.loads(text)) for key, text in rows}
 
-    def outside(self, keys: Collection[str]) -> list[tuple[str, int]]:
-        """The keys and seeds of all other runs."""
+    def runs_except(self, keys: Collection[str]) -> list[tuple[str, int]]:
+        """Return the key and seed of every run whose key is not in `keys`."""
         runs = self.connection.execute("SELECT key, seed FROM runs")
         return [(key, seed) for key, seed in runs if key not in keys]
 
     def keep_only(self, keys: Collection[str]) -> None:
         with self.connection:
-            for table in BY_KEY:
+            for table in TABLES_WITH_KEYS:
                 query = f"DELETE FROM {table} WHERE key NOT IN (SELECT value FROM json_each(?))"
                 self.connection.execute(query, (json.dumps(list(keys)),))
         self.connection.execute("VACUUM")
@@ -153,7 +158,7 @@ def matchup_from_json(text: str) -> Matchup:
 
 def result_as_json(result: Result) -> str:
     text = json.dumps(vars(result), allow_nan=False, ensure_ascii=False, separators=(",", ":"))
-    return text.encode(errors="replace").decode()  # a file name in an error need not be Unicode
+    return text.encode(errors="replace").decode()  # a file name in an error may be invalid UTF-8
 
 
 @contextlib.contextmanager
@@ -172,7 +177,10 @@ def make_folder(folder: Path) -> None:
 
 @contextlib.contextmanager
 def open_store(folder: Path, *, create: bool = False) -> Iterator[Store]:
-    """It keeps SQLite's default journal: write-ahead logs do not work on network file systems."""
+    """Open a folder's database, and turn SQLite's errors into messages for the user.
+
+    The default journal is kept, because write-ahead logs do not work on network file systems.
+    """
     path = folder / FILE
     if create:
         make_folder(folder)
@@ -189,7 +197,7 @@ def open_store(folder: Path, *, create: bool = False) -> Iterator[Store]:
                 connection.executescript(SCHEMA)
             if create or version:
                 yield Store(connection)
-            else:  # its first run is only just making it
+            else:  # another command has created the file, but not yet its tables
                 with empty_store() as store:
                     yield store
     except sqlite3.DatabaseError as error:

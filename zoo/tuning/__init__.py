@@ -1,1 +1,1 @@
-"""Searches every agent's parameters with the same budget, on seeds that no board reports."""
+"""Hyperparameter search. Every agent gets the same budget, on seeds that no board reports."""

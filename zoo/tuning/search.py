@@ -1,4 +1,4 @@
-"""One agent's search in one matchup."""
+"""The hyperparameter search for one entry in one matchup, using Optuna's TPE sampler."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -23,9 +23,10 @@ from zoo.provenance.keys import plain
 from zoo.records.matchup import Matchup
 from zoo.records.result import Result
 from zoo.registry.defaults import fixed
+from zoo.report.run_summaries import goal_sign
 
-DIGITS = 3  # of a value that is tried, so that the file can state it exactly
-TIE_BREAK = 1e-9  # the weight of `auc`, where many settings reach the same score
+DIGITS = 3  # values are rounded to this many significant digits, so the file states them exactly
+TIE_BREAK = 1e-9  # the weight of `auc` in the objective, to break ties between equal scores
 
 
 @dataclass(frozen=True)
@@ -33,11 +34,14 @@ class Trial:
     number: int
     values: dict[str, Any]
     score: float | None = None  # the mean of the matchup's metric; None if any run failed
-    merit: float = -math.inf
+    objective: float = -math.inf  # what the search maximises
 
 
 def search_space(entry: EntryConfig) -> dict[str, Domain]:
-    """The agent's own, less what the file has set, with the entry's `tune` on top."""
+    """Return the agent's search space without the parameters that the entry sets.
+
+    The entry's `tune` adds to that space, or overrides it.
+    """
     assert entry.agent is not None
     cls, declared = entry.agent.cls, parameters_of(entry.agent.cls)
     settings = fixed(cls, entry.given)
@@ -51,7 +55,7 @@ def search_space(entry: EntryConfig) -> dict[str, Domain]:
         raise BadInput(
             f"{entry.agent.name} has a faulty search_space: {summarise(error)}"
         ) from None
-    # A variant may inherit names that it does not take. Any other would silently go untuned.
+    # A subclass may inherit names that it does not accept. Any other unknown name is a typo.
     inherited = {name for base in cls.__mro__[1:] for name in vars(base).get("search_space", ())}
     for name in cls.search_space:
         if name not in declared and name not in inherited:
@@ -64,7 +68,7 @@ def search_space(entry: EntryConfig) -> dict[str, Domain]:
 
 def distribution(domain: Domain, parameter: Parameter) -> BaseDistribution:
     if not isinstance(domain, Range):
-        return CategoricalDistribution(range(len(domain)))  # by place: a value can be a list
+        return CategoricalDistribution(range(len(domain)))  # by index, as values can be lists
     low, high = domain.low, domain.high
     if low.is_integer() and high.is_integer() and not takes_fractions(parameter, low + 0.5):
         return IntDistribution(int(low), int(high), domain.log)
@@ -76,17 +80,22 @@ def takes_fractions(parameter: Parameter, example: float) -> bool:
         parameter.validate(example)
     except ValidationError:
         return False
-    return parameter.annotation is not Any  # where nothing is declared, the ends decide
+    return parameter.annotation is not Any  # without a type, integer bounds mean integers
 
 
 class Search:
-    """Trial 0 is the entry as it stands, so tuning cannot choose what it found to be worse."""
+    """Proposes trials and keeps their scores.
+
+    Trial 0 is the entry as given, so tuning never chooses values that scored worse than that.
+    """
 
     def __init__(self, matchup: Matchup, entry: EntryConfig) -> None:
         assert entry.agent is not None
         self.matchup, self.entry, self.space = matchup, entry, search_space(entry)
         declared = parameters_of(entry.agent.cls)
-        self.distributions = {n: distribution(d, declared[n]) for n, d in self.space.items()}
+        self.distributions = {
+            name: distribution(domain, declared[name]) for name, domain in self.space.items()
+        }
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         sampler = optuna.samplers.TPESampler(seed=0)
         self.study = optuna.create_study(sampler=sampler, direction="maximize")
@@ -100,6 +109,7 @@ class Search:
         return self.trials[-count:]
 
     def value_of(self, name: str, drawn: Any) -> Any:
+        """Turn what Optuna drew into the parameter's value."""
         if not isinstance(domain := self.space[name], Range):
             return domain[drawn]
         if isinstance(drawn, int):
@@ -109,13 +119,13 @@ class Search:
     def tell(self, trial: Trial, results: Sequence[Result]) -> None:
         scores = [getattr(result, self.matchup.metric) for result in results]
         if scores and None not in scores:
-            sign, auc = (-1, 1)[self.matchup.goal == "max"], fmean(r.auc or 0 for r in results)
+            sign, auc = goal_sign(self.matchup), fmean(result.auc or 0 for result in results)
             score = fmean(scores)
-            trial = replace(trial, score=score, merit=sign * (score + TIE_BREAK * auc))
+            trial = replace(trial, score=score, objective=sign * (score + TIE_BREAK * auc))
         self.trials[trial.number] = trial
         if trial.number:
-            self.study.tell(trial.number - 1, trial.merit)
+            self.study.tell(trial.number - 1, trial.objective)
 
     @property
     def best(self) -> Trial:
-        return max(self.trials, key=lambda trial: trial.merit)
+        return max(self.trials, key=lambda trial: trial.objective)

@@ -1,4 +1,4 @@
-"""Whom a search leaves out, and why."""
+"""Explains which entries cannot be tuned, and why."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -10,7 +10,10 @@ from zoo.tuning.search import search_space
 
 
 def why_untuned(entry: EntryConfig) -> str | None:
-    """None if it is tuned, and for a planner or a fixed policy, which nobody expects to be."""
+    """Say why an entry is not searched.
+
+    Return None if it is searched, or if nobody would expect that: a planner or a fixed policy.
+    """
     assert entry.agent is not None
     cls = entry.agent.cls
     if entry.tuned:
@@ -23,17 +26,17 @@ def why_untuned(entry: EntryConfig) -> str | None:
 
 
 def untuned(entries: Mapping[str, Sequence[EntryConfig]]) -> list[str]:
-    """A sentence for each label and reason. `entries` has each matchup's."""
-    playing: dict[str, list[str]] = defaultdict(list)
+    """Return a sentence for each untuned label and reason, given the entries by matchup."""
+    matchups_of: dict[str, list[str]] = defaultdict(list)
     left_out: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for matchup, listed in entries.items():
-        reasons = {each.family or each.label: why_untuned(each) for each in listed}
+    for matchup, members in entries.items():
+        reasons = {each.family or each.label: why_untuned(each) for each in members}
         for label, reason in reasons.items():
-            playing[label].append(matchup)
+            matchups_of[label].append(matchup)
             if reason:
                 left_out[label, reason].append(matchup)
     sentences = []
     for (label, reason), matchups in left_out.items():
-        where = "" if matchups == playing[label] else f" in {', '.join(matchups)}"
+        where = "" if matchups == matchups_of[label] else f" in {', '.join(matchups)}"
         sentences.append(f"Cannot tune {label}{where}: {reason}.")
     return sentences

@@ -1,1 +1,1 @@
-"""Each command's arguments and help. The work is imported late, so that `--help` is quick."""
+"""Each command's arguments and help. Commands import their code late, to keep `--help` fast."""

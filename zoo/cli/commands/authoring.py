@@ -13,13 +13,13 @@ import typer
 
 from zoo.interface.errors import FAILED, BadInput
 
-SCHEMA_FILE = "zoo.schema.json"  # which the starter's first line names
+SCHEMA_FILE = "zoo.schema.json"  # named in the first line of starter.yaml
 
 commands = typer.Typer()
 
 
 def complete_name(incomplete: str) -> list[str]:
-    """The installed agents and the registered environments."""
+    """Complete an agent's name or an environment's id for the shell."""
     import gymnasium
 
     from zoo.registry.plugins import Registry
@@ -97,7 +97,7 @@ def init(
 
 
 def create(file: Path, text: str) -> bool:
-    """Write a file unless it exists."""
+    """Write a file unless it exists. Return whether it was written."""
     try:
         with file.open("x", encoding="utf-8") as new:
             new.write(text)
@@ -146,7 +146,7 @@ def check(
         list[str] | None, typer.Option(metavar="CHECK", help="Leave this check out.")
     ] = None,
     steps: Annotated[
-        int, typer.Option(min=1, metavar="N", help="The most that an agent gets to learn in.")
+        int, typer.Option(min=1, metavar="N", help="The most steps that an agent gets to learn.")
     ] = 30_000,
 ) -> None:
     """Test an agent or an environment for the faults that would spoil its scores."""

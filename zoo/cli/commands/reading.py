@@ -19,7 +19,7 @@ BoardFormat = Literal["table", "md", "json", "csv", "overall-csv", "latex", "htm
 
 @commands.command()
 def leaderboard(folders: Folders, format: Annotated[BoardFormat, typer.Option()] = "table") -> None:
-    """Print the board of the file last run in DIR."""
+    """Print the leaderboard of the matchup file that was last run in DIR."""
     from rich.console import Console
 
     from zoo.report import export
@@ -31,7 +31,7 @@ def leaderboard(folders: Folders, format: Annotated[BoardFormat, typer.Option()]
         found.show(Console())
     else:
         sys.stdout.write(export.BOARD_FORMATS[format](found))
-        warn(found.merging)
+        warn(found.merge_notes)
 
 
 @commands.command()
@@ -40,14 +40,14 @@ def export(
     format: Annotated[Literal["json", "csv"], typer.Option()] = "json",
     curves: Annotated[bool, typer.Option("--curves", help="Add the learning curves.")] = False,
 ) -> None:
-    """Print that board's runs, a record each."""
+    """Print a record for each run on the leaderboard."""
     from zoo.report import export
     from zoo.report.board import open_results
-    from zoo.report.merging import Merged
+    from zoo.report.merging import MergedStores
 
     with open_results(folders) as source:
         sys.stdout.write(export.RECORD_FORMATS[format](export.records(source, curves)))
-    warn(source.notes if isinstance(source, Merged) else [])
+    warn(source.notes if isinstance(source, MergedStores) else [])
 
 
 @commands.command()
@@ -62,7 +62,7 @@ def figures(
         typer.Option(help="The curves' x-axis.", show_default="what the budget counts"),
     ] = None,
 ) -> None:
-    """Write that board's figures, a file each, and print their names."""
+    """Write the leaderboard's figures, one file each, and print their names."""
     from zoo.report.board import board, open_results
     from zoo.report.figures import write_figures
 
@@ -70,7 +70,7 @@ def figures(
         found = board(source)
     for path in write_figures(found, out or folders[0] / "figures", format, by):
         print(path)
-    warn(found.merging)
+    warn(found.merge_notes)
 
 
 @commands.command()
@@ -80,7 +80,7 @@ def tensorboard(
         Path | None, typer.Option(help="Where to write.", show_default="DIR/tensorboard")
     ] = None,
 ) -> None:
-    """Write that board's curves and logged values as TensorBoard's files."""
+    """Write the learning curves and logged values as TensorBoard event files."""
     from zoo.report.board import open_results
     from zoo.report.formatting import counted
     from zoo.report.tensorboard import write_events
@@ -98,7 +98,9 @@ def watch(
     ],
     matchup: str,
     agent: str,
-    seed: Annotated[int | None, typer.Option(help="Whose run.", show_default="the first")] = None,
+    seed: Annotated[
+        int | None, typer.Option(help="The seed of the run.", show_default="the first")
+    ] = None,
     episodes: Annotated[int, typer.Option(min=1, help="How many to play.")] = 1,
     fps: Annotated[
         int | None, typer.Option(min=1, help="Steps a second.", show_default="the environment's")
@@ -111,7 +113,7 @@ def watch(
     """Play a trained policy in the terminal, or into a GIF."""
     from zoo.cli import watch
 
-    if not watch.watch(folder, matchup, agent, seed, file, watch.Viewing(episodes, fps, gif)):
+    if not watch.watch(folder, matchup, agent, seed, file, watch.WatchOptions(episodes, fps, gif)):
         raise typer.Exit(FAILED)
 
 

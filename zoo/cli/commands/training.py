@@ -14,7 +14,7 @@ Workers = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Parallel runs.", show_default="all CPUs")
 ]
 Only = Annotated[
-    list[str] | None, typer.Option(metavar="MATCHUP", help="Just this one; can be repeated.")
+    list[str] | None, typer.Option(metavar="MATCHUP", help="Only this matchup; can be repeated.")
 ]
 Cluster = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Train on this Dask scheduler's workers.")
@@ -26,7 +26,9 @@ def run(
     file: File,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="For results.", show_default="results/<name> beside FILE"),
+        typer.Option(
+            metavar="DIR", help="Results folder.", show_default="results/<name> beside FILE"
+        ),
     ] = None,
     workers: Workers = None,
     engine: Annotated[
@@ -38,11 +40,11 @@ def run(
         bool, typer.Option("--dry-run", help="Check the file; say what would be trained, and why.")
     ] = False,
     keep_going: Annotated[
-        bool, typer.Option("--keep-going", help="Make a plugin that does not load a failed row.")
+        bool, typer.Option("--keep-going", help="If a plugin does not load, fail only its rows.")
     ] = False,
     keep_stale: Annotated[
         bool,
-        typer.Option("--keep-stale", help="Keep rows whose code or data has changed, marked."),
+        typer.Option("--keep-stale", help="If code or data has changed, keep the old runs."),
     ] = False,
     cluster: Cluster = None,
     shard: Annotated[
@@ -62,11 +64,11 @@ def run(
 @commands.command()
 def tune(
     file: File,
-    trials: Annotated[int, typer.Option(min=2, metavar="N", help="For each agent.")] = 40,
-    seeds: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="For each trial.")] = 5,
+    trials: Annotated[int, typer.Option(min=2, metavar="N", help="Trials per agent.")] = 40,
+    seeds: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="Seeds per trial.")] = 5,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="For the trials.", show_default="results/<name>.trials"),
+        typer.Option(metavar="DIR", help="Trials folder.", show_default="results/<name>.trials"),
     ] = None,
     workers: Workers = None,
     only: Only = None,
@@ -88,11 +90,12 @@ def prune(
     ],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count them.")] = False,
 ) -> None:
-    """Delete the superseded runs: those of agents, settings or code that the board has no more."""
-    from zoo.experiment.progress import count, say
-    from zoo.store import folder as folders
+    """Delete the runs of agents, settings or code that are no longer on the leaderboard."""
+    from zoo.experiment.progress import say
+    from zoo.report.formatting import counted
+    from zoo.store.pruning import prune
 
-    runs = count(folders.prune(folder, dry_run, say))
+    runs = counted(prune(folder, dry_run, say), "run")
     print(f"{'Would delete' if dry_run else 'Deleted'} {runs} from {folder}")
 
 

@@ -1,4 +1,4 @@
-// Charts in SVG, drawn at the width that they have, so that their text is legible on a phone.
+// SVG charts. They are drawn at their actual width, not scaled, so text stays legible on a phone.
 
 function extent(values) {
   let low = Infinity, high = -Infinity;
@@ -16,7 +16,7 @@ function linear([low, high], from, to, room, margin = 0.04) {
   const step = power * [1, 2, 5, 10].find((each) => each * power >= 0.9 * rough);
   const ticks = [];
   for (let i = Math.ceil(low / step); i * step <= high; i++) ticks.push(i * step);
-  // What lies far off the chart is drawn less far off, where it is clipped all the same.
+  // Limit the coordinates of points far outside the chart. They are clipped anyway.
   const share = (value) => Math.min(Math.max((value - low) / (high - low), -20), 20) || 0;
   return { ticks, at: (value) => from + (to - from) * share(value) };
 }

@@ -1,4 +1,4 @@
-// Building elements. Text only ever goes into text nodes, so no label can become markup.
+// Builds HTML and SVG elements. Text only goes into text nodes, so no label can become markup.
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const looks = new Map(data.looks.map(([label, colour, dashes, shape]) => [label, { colour, dashes, shape }]));
@@ -38,7 +38,7 @@ function stroke(look, d) {
   return svg("path", { d, fill: "none", stroke: look.colour, "stroke-width": 2, "stroke-dasharray": dashes, "stroke-linejoin": "round" });
 }
 
-function key(label) {
+function legendKey(label) {
   const look = looks.get(label);
   return svg("svg", { class: "key", width: 26, height: 12, "aria-hidden": true }, look && [stroke(look, "M0,6H26"), marker(look, 13, 6, 4.5)]);
 }

@@ -1,19 +1,19 @@
-// A policy on a grid: arrows for its moves, over the return that it can expect from each cell.
+// Draws a policy on a grid: arrows for its moves, over colours for each cell's expected return.
 
 const SIDE = 40;
 const CELL_NAMES = { G: "goal", P: "pit", "#": "wall" };
 
 const bytesOf = (text) => Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
 
-function arrow(x, y, [down, right], chance, colour, size) {
-  if (!down && !right) return svg("circle", { cx: x, cy: y, r: 2 + 4 * chance, fill: "none", stroke: colour });
-  const corners = data.arrows[Math.round(20 * chance)].map((corner) => corner.map((length) => size * length));
+function arrow(x, y, [down, right], probability, colour, size) {
+  if (!down && !right) return svg("circle", { cx: x, cy: y, r: 2 + 4 * probability, fill: "none", stroke: colour });
+  const corners = data.arrows[Math.round(20 * probability)].map((corner) => corner.map((length) => size * length));
   const angle = (Math.atan2(down, right) * 180) / Math.PI;
   return svg("path", { class: "arrow", d: `${outline(corners)}Z`, fill: colour, transform: `translate(${x} ${y}) rotate(${angle})` });
 }
 
 function policyMap(grid, packed, description) {
-  const chances = bytesOf(packed.chances), values = new DataView(bytesOf(packed.values).buffer);
+  const percentages = bytesOf(packed.chances), values = new DataView(bytesOf(packed.values).buffer);
   const width = grid.cells[0].length, live = new Set(grid.live), [low, high] = grid.range;
   const numbered = width <= 7;
   const cells = [...grid.cells.join("")].map((symbol, cell) => {
@@ -28,12 +28,12 @@ function policyMap(grid, packed, description) {
     }
     const value = values.getFloat32(4 * cell, true);
     const share = Math.min(Math.max((value - low) / (high - low), 0), 1), ink = share > data.dark ? "#ffffff" : "#1c1d21";
-    const own = grid.moves.map((_, action) => chances[cell * grid.moves.length + action] / 100);
+    const own = grid.moves.map((_, action) => percentages[cell * grid.moves.length + action] / 100);
     const colour = `color-mix(in srgb, ${data.colours.high} ${Math.round(100 * share)}%, ${data.colours.low})`;
     return [
-      square(colour, `expected return ${format(value)}; chances by action ${own.join(", ")}`),
-      ...own.map((chance, action) =>
-        chance >= data.faintest && arrow(middle, y + (numbered ? 16.5 : 20), grid.moves[action], chance, ink, numbered ? 0.85 * SIDE : SIDE)),
+      square(colour, `expected return ${format(value)}; probabilities by action ${own.join(", ")}`),
+      ...own.map((probability, action) =>
+        probability >= data.faintest && arrow(middle, y + (numbered ? 16.5 : 20), grid.moves[action], probability, ink, numbered ? 0.85 * SIDE : SIDE)),
       numbered && text(format(Number(value.toFixed(Math.abs(value) < 10 ? 2 : 0))), middle, 37, 8.5, ink),
       symbol === "S" && text("S", x + 3, 9.5, 8, ink, "start"),
     ];

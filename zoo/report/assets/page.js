@@ -20,7 +20,7 @@ function sortable(table) {
 }
 
 function legend(section, agents, state, redraw) {
-  const stress = (label) => {
+  const highlight = (label) => {
     for (const series of section.querySelectorAll(".series"))
       series.classList.toggle("faded", label !== null && !state.hidden.has(label) && series.dataset.agent !== label);
   };
@@ -32,11 +32,11 @@ function legend(section, agents, state, redraw) {
       event.currentTarget.setAttribute("aria-pressed", !state.hidden.has(label));
       redraw();
     },
-    onpointerenter: () => stress(label),
-    onfocus: () => stress(label),
-    onpointerleave: () => stress(null),
-    onblur: () => stress(null),
-  }, key(label), label, caveat)));
+    onpointerenter: () => highlight(label),
+    onfocus: () => highlight(label),
+    onpointerleave: () => highlight(null),
+    onblur: () => highlight(null),
+  }, legendKey(label), label, caveat)));
 }
 
 // `controls(draw)` gives what follows the title, and `picture(width, readout)` the chart.
@@ -87,11 +87,11 @@ function matchupPanels(matchup, state, shown) {
       lineChart(width, {
         series: lines, levels: [], bands: true, log, markers: Infinity, xTitle: parameter, description: `Scores by ${parameter}`, readout,
       }),
-      html("div", { class: "legend" }, lines.map(({ label, title }) => html("span", {}, key(label), title)))))),
+      html("div", { class: "legend" }, lines.map(({ label, title }) => html("span", {}, legendKey(label), title)))))),
   ];
 }
 
-function illustrate(section, subject, makePanels) {
+function addCharts(section, subject, makePanels) {
   const state = { hidden: new Set(), bands: true }, agents = subject.agents.filter((agent) => !agent.reference);
   const panels = agents.length ? makePanels(subject, state, () => agents.filter((agent) => !state.hidden.has(agent.label))) : [];
   const maps = subject.grid ? [policies(subject, state)] : [];
@@ -141,13 +141,13 @@ themeSwitch(document.getElementById("theme"));
 document.querySelectorAll(".ranking, .matchup").forEach((section, i) => {
   const [subjects, makePanels] = section.matches(".ranking") ? [data.rankings, rankingPanels] : [data.matchups, matchupPanels];
   const subject = subjects[section.id.split("-")[1]];
-  section.querySelectorAll(".standings tbody th").forEach((cell, row) => cell.prepend(key(subject.agents[row].label)));
+  section.querySelectorAll(".standings tbody th").forEach((cell, row) => cell.prepend(legendKey(subject.agents[row].label)));
   sortable(section.querySelector(".standings"));
   for (const details of section.querySelectorAll("details.runs")) {
     const agent = subject.agents.find((each) => each.label === details.dataset.agent);
     details.addEventListener("toggle", () => fill(details, {}, runsTable(agent)), { once: true });
   }
-  const draw = () => illustrate(section, subject, makePanels);
+  const draw = () => addCharts(section, subject, makePanels);
   if (i < DRAWN_AT_ONCE) return draw();
   new IntersectionObserver((entries, observer) => {
     if (entries.some((entry) => entry.isIntersecting)) { observer.disconnect(); draw(); }

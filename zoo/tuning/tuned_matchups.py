@@ -1,4 +1,4 @@
-"""The matchups of the tuned file."""
+"""Builds the tuned file's matchups from the values that the searches chose."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,18 +8,22 @@ from zoo.interface.errors import BadInput
 from zoo.planning.plan import Plan
 from zoo.provenance.keys import plain
 from zoo.records.matchup import Matchup
-from zoo.tuning.files import listed, spelt_out
 from zoo.tuning.search import search_space
+from zoo.tuning.yaml_writing import agents_item, entry_settings
 
 
 def with_choices(
     plan: Plan, matchup: Matchup, chosen: Mapping[str, Mapping[str, Any]]
 ) -> dict[str, Any]:
-    """`chosen` has, by label, the values that a search found, and its budget under `tuned`."""
+    """Return a matchup's YAML data with the chosen values filled in.
+
+    For each label, `chosen` has the values that the search found, and its budget under `tuned`.
+    """
     items = {}
     for entry in plan.entries[matchup.name]:
         own = {"tuned": entry.tuned} if entry.tuned else {"tune": entry.tune} if entry.tune else {}
-        items[entry.label] = listed(entry, spelt_out(entry, chosen.get(entry.label, plain(own))))
+        settings = entry_settings(entry, chosen.get(entry.label, plain(own)))
+        items[entry.label] = agents_item(entry, settings)
     baseline = None if matchup.baseline is None else items.pop(matchup.baseline)
     agents: list[Any] = list(items.values()) or [matchup.baseline]
     data: dict[str, Any] = plan.document.data["matchups"][matchup.name]
@@ -27,12 +31,12 @@ def with_choices(
 
 
 def carried_over(plan: Plan, matchup: Matchup, earlier: dict[str, Any] | None) -> dict[str, Any]:
-    """A matchup that is not tuned now keeps what an earlier command chose for it."""
+    """Return the YAML data of a matchup that `--only` leaves out, keeping its earlier tuning."""
     items = [earlier["baseline"], *earlier["agents"]] if earlier else []
     found = [settings for item in items if isinstance(item, dict) for settings in item.values()]
     entries = sorted(plan.entries[matchup.name], key=lambda each: each.label != matchup.baseline)
     chosen = {
-        entry.label: choice_in(settings, entry)
+        entry.label: tuned_values(settings, entry)
         for entry, settings in zip(entries, found, strict=False)
         if "tuned" in settings and not entry.tuned
     }
@@ -43,5 +47,5 @@ def carried_over(plan: Plan, matchup: Matchup, earlier: dict[str, Any] | None) -
     return data
 
 
-def choice_in(settings: Mapping[str, Any], entry: EntryConfig) -> dict[str, Any]:
+def tuned_values(settings: Mapping[str, Any], entry: EntryConfig) -> dict[str, Any]:
     return {name: settings[name] for name in (*search_space(entry), "tuned") if name in settings}

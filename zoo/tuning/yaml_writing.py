@@ -1,4 +1,7 @@
-"""Matchup files as tuning writes them: every entry spelt out in its own matchup."""
+"""Writes entries back into matchup-file form, and reads and writes the tuned file.
+
+Each entry is written in full inside its own matchup, so the file needs no top-level `agents`.
+"""
 
 import hashlib
 from collections.abc import Mapping
@@ -9,12 +12,13 @@ import yaml
 
 from zoo.config.agents import EntryConfig
 from zoo.interface.errors import BadInput
-from zoo.report.writing_files import drafting
+from zoo.report.writing_files import atomic_write
 
-MARK = "# Written by `zoo tune`, which replaces this file only while it is unedited: "
+HEADER = "# Written by `zoo tune`, which replaces this file only while it is unedited: "
 
 
-def spelt_out(entry: EntryConfig, values: Mapping[str, Any]) -> dict[str, Any]:
+def entry_settings(entry: EntryConfig, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Return an entry's settings as a matchup file has them, with `values` overriding its own."""
     assert entry.agent is not None
     wrappers = [{each.path: dict(each.kwargs)} for each, _ in entry.wrappers]
     extras = {"wrappers": wrappers, "files": list(entry.files), "max_seeds": entry.max_seeds}
@@ -22,8 +26,8 @@ def spelt_out(entry: EntryConfig, values: Mapping[str, Any]) -> dict[str, Any]:
     return settings | {name: extra for name, extra in extras.items() if extra}
 
 
-def listed(entry: EntryConfig, settings: Mapping[str, Any]) -> dict[str, Any]:
-    """An item of `agents`. A grid's point stays one, so that it keeps its place in the plots."""
+def agents_item(entry: EntryConfig, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Return an item for `agents:`. A grid point stays a one-point grid, so plots still show it."""
     if entry.family is None:
         return {entry.label: dict(settings)}
     others = {name: value for name, value in settings.items() if name not in entry.grid}
@@ -31,42 +35,44 @@ def listed(entry: EntryConfig, settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def with_matchups(data: Mapping[str, Any], matchups: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a file with the top-level settings of `data` and the given matchups."""
     kept = {key: data[key] for key in ("seeds", "plugins", "files") if key in data}
     return {**kept, "matchups": dict(matchups)}
 
 
-class Writer(yaml.SafeDumper):
+class MatchupDumper(yaml.SafeDumper):
     def ignore_aliases(self, data: Any) -> bool:
         return True
 
     def represent_text(self, text: str) -> yaml.ScalarNode:
-        """Quoted wherever zoo's reader could take it for a number, as it does `1e3`."""
+        """Quote any text that zoo's reader could take for a number, such as `1e3`."""
         style = "|" if "\n" in text else "'" if text[:1] in "0123456789+-." else None
         return self.represent_scalar("tag:yaml.org,2002:str", text, style)
 
 
-Writer.add_representer(str, Writer.represent_text)
+MatchupDumper.add_representer(str, MatchupDumper.represent_text)
 
 
-def seal(body: str) -> str:
-    return MARK + hashlib.sha256(body.encode()).hexdigest()[:12]
+def checksum_line(body: str) -> str:
+    """Return the file's first line, from which a later command can tell if it was edited."""
+    return HEADER + hashlib.sha256(body.encode()).hexdigest()[:12]
 
 
-def read_replaceable(path: Path) -> dict[str, Any]:
-    """The matchups that an earlier tuning wrote there, if any."""
+def read_tuned_file(path: Path) -> dict[str, Any]:
+    """Return the matchups of an earlier tuned file, if any. Refuse a file that was edited."""
     if path.is_dir():
         raise BadInput(f"{path} is a folder, where the tuned file would go. Rename it.")
     if not path.exists():
         return {}
     first, _, body = path.read_text(encoding="utf-8", errors="replace").partition("\n")
-    if first != seal(body):
+    if first != checksum_line(body):
         raise BadInput(f"{path} has been edited, and would be replaced. Rename or remove it.")
     return dict(yaml.safe_load(body)["matchups"])
 
 
-def write_matchups(path: Path, data: Mapping[str, Any]) -> None:
+def write_tuned_file(path: Path, data: Mapping[str, Any]) -> None:
     options: Any = {"sort_keys": False, "default_flow_style": None, "allow_unicode": True}
-    body = yaml.dump(data, Dumper=Writer, width=100, **options)
-    read_replaceable(path)
-    with drafting(path) as draft:
-        draft.write_text(f"{seal(body)}\n{body}", encoding="utf-8")
+    body = yaml.dump(data, Dumper=MatchupDumper, width=100, **options)
+    read_tuned_file(path)  # in case it was edited during the search
+    with atomic_write(path) as draft:
+        draft.write_text(f"{checksum_line(body)}\n{body}", encoding="utf-8")

@@ -1,0 +1,31 @@
+"""Deletes the runs that are no longer on the board, for `zoo prune`."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from zoo.scheduler.messages import Job
+from zoo.store.database import open_store
+from zoo.store.locking import writing_to
+
+
+def prune(folder: Path, dry_run: bool, say: Callable[[str], None]) -> int:
+    """Delete the runs of every key that is not on the board. Count them, except surveys."""
+    with open_store(folder):
+        pass  # refuses a folder without results, which `writing_to` would create
+    with open_store(folder) if dry_run else writing_to(folder, say) as store:
+        matchups = store.matchups()
+        keys = {each.key for matchup in matchups for each in matchup.entries}
+        keys.update(matchup.survey for matchup in matchups if matchup.survey)
+        dropped = [Job(*run) for run in store.runs_except(keys)]
+        provenances = (store.provenances(key=key).items() for key in {job.key for job in dropped})
+        surveys = {
+            key
+            for found in provenances
+            for key, provenance in found
+            if not provenance.settings["use"]
+        }
+        if not dry_run:
+            store.keep_only(keys)
+            for job in dropped:
+                (folder / "logs" / Path(job.log).name).unlink(missing_ok=True)
+    return sum(job.key not in surveys for job in dropped)
