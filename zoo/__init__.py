@@ -1,4 +1,4 @@
-"""What a plugin builds on, and `run` and `load` for scripts and notebooks.
+"""The public API: the classes that plugins build on, and `run` and `load` for scripts.
 
 Reusable pieces of algorithms are in `zoo.parts`.
 """
@@ -26,11 +26,15 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name):
-        """`zoo --help` needs none of these, and no run's key should cover `zoo.api`."""
+        """Import a public name when it is first used.
+
+        This keeps `zoo --help` quick, and keeps `zoo.api` out of the code that a run's key covers.
+        """
         if name not in __all__:
             raise AttributeError(f"module 'zoo' has no attribute '{name}'")
         for module in (
             "zoo.interface.agent",
+            "zoo.interface.decorators",
             "zoo.interface.errors",
             "zoo.interface.gauges",
             "zoo.interface.hooks",

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from zoo import Agent, Form, Gauge, Task, Transition, Unsuitable
-from zoo.interface.agent import owner, sample
+from zoo.interface.agent import defining_class, sample
 from zoo.parts import search_spaces
 from zoo.parts.exploration import epsilon_greedy_value, greedy, greedy_chance, greedy_probabilities
 from zoo.parts.learners import Learner, TDLearner
@@ -47,8 +47,8 @@ class ActionValueAgent(Agent):
         self.episode, self.progress = 1, 0.0
         self.explored, self.carry, self.offset = 0.0, 1.0, 0.0  # of the last action
         # Without a rule of its own there are shortcuts, which need no array of chances.
-        self.has_own_rule = owner(type(self), "behaviour") is not ActionValueAgent
-        self.has_own_explore = owner(type(self), "explore") is not ActionValueAgent
+        self.has_own_rule = defining_class(type(self), "behaviour") is not ActionValueAgent
+        self.has_own_explore = defining_class(type(self), "explore") is not ActionValueAgent
         self.chosen_value, self.chance = 0.0, 1.0  # of the last action; `chance` needs such a rule
         self.epsilon_gauge = Gauge("epsilon")
 

@@ -45,7 +45,7 @@ def read(write):
         "x-a: &a {alpha: 0.9, gamma: 1}\n" + CLEAN.replace("gamma: 1.0", "<<: *a"),
     ],
 )
-def test_files_as_people_save_them_give_the_clean_files_plan(write, content):
+def test_other_encodings_and_spellings_give_the_same_plan(write, content):
     assert load_plan(write(content)).matchups == load_plan(write(CLEAN)).matchups
 
 
@@ -99,7 +99,7 @@ MERGES = "a0: &a0 {}\n" + "".join(
         pytest.param("#" * (MAX_BYTES + 1), "at most", id="large"),
     ],
 )
-def test_what_cannot_be_read_gets_its_cause(read, content, message):
+def test_an_unreadable_file_is_reported_with_the_cause(read, content, message):
     with pytest.raises(BadInput) as refusal:
         read(content)
     assert message in str(refusal.value)

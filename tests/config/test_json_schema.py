@@ -44,7 +44,7 @@ def validator():
 
 
 @pytest.mark.parametrize("file", FILES, ids=lambda file: str(file.relative_to(ROOT)))
-def test_the_projects_files_fit(validator, file):
+def test_the_shipped_files_match_the_schema(validator, file):
     validator.validate(yaml.safe_load(file.read_text(encoding="utf-8")))
 
 

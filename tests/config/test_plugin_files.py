@@ -98,9 +98,7 @@ MESSY = """
 """
 
 
-def test_what_a_submission_does_to_its_process_stays_its_own(
-    zoo, write, submit, exported, tmp_path
-):
+def test_a_submission_cannot_change_the_process_for_others(zoo, write, submit, exported, tmp_path):
     for action, name in enumerate(["Ann", "ann"]):
         submit(name, action, MESSY)
         write(f"NAME, SEEN = {name!r}, []", f"class/{name}/src/helpers.py")
@@ -193,6 +191,6 @@ def test_a_plugin_that_works_by_side_effect_is_in_every_key(write):
         ("plugins: [*/agent.py]", "Put a pattern in quotes"),
     ],
 )
-def test_what_matches_nothing_is_said(problems, content, message):
+def test_a_path_or_pattern_that_matches_nothing_is_reported(problems, content, message):
     (found,) = problems(content)
     assert message in found

@@ -6,7 +6,7 @@ import types
 import pytest
 
 import zoo
-from zoo.seeding.streams import own_globals, seed_globals
+from zoo.seeding.global_generators import isolated_globals, seed_globals
 
 PLUGIN = """
     import gymnasium
@@ -117,6 +117,6 @@ def test_a_gpus_generator_is_seeded_and_put_back(monkeypatch, started):
     )
     monkeypatch.setitem(sys.modules, "torch", torch)
     seed_globals(3)
-    with own_globals(4):
+    with isolated_globals(4):
         assert seeds == {"cpu": 4, "cuda": 4}
     assert seeds == {"cpu": 3, "cuda": 3}

@@ -82,7 +82,7 @@ def test_in_doubt_there_is_no_model_and_no_twin(stand_in_cache, monkeypatch, ent
 
 def test_nothing_counts_as_patched_to_begin_with(stand_in_cache):
     assert patches.constant
-    assert patches.found(patches.constant) == []
+    assert patches.changed_names(patches.constant) == []
 
 
 def unchanged(self, action, step=FrozenLakeEnv.step):

@@ -120,7 +120,7 @@ def test_one_mistake_gives_one_message(problems, change, message):
         ({"seeds": 100_000, "matchups": {str(i): LAKE for i in range(11)}}, "1,000,000 runs"),
     ],
 )
-def test_a_misshapen_file(problems, content, message):
+def test_a_malformed_file_is_reported(problems, content, message):
     (found,) = problems(content)
     assert message in found
 
@@ -179,7 +179,7 @@ def test_a_key_changes_with_whatever_decides_the_result(key):
     assert len({key(**change) for change in changes}) == len(changes)
 
 
-def test_and_with_nothing_else(key):
+def test_a_key_ignores_what_cannot_change_the_result(key):
     same = [
         {"agents": [{"renamed": {"use": "q-learning"}}]},
         {"agents": [{"q-learning": {"n_steps": 1}}]},

@@ -10,7 +10,7 @@ from gymnasium import spaces
 
 from zoo import Transition, Unsuitable
 from zoo.compiler import is_lowered, lower
-from zoo.interface.agent import states_probabilities
+from zoo.interface.agent import has_exact_probabilities
 from zoo.planning.plan import load_plan
 from zoo.registry.defaults import resolve
 from zoo_dqn import DQN
@@ -217,8 +217,8 @@ def test_a_variant_keeps_its_overrides_when_it_has_memory(task):
 
     agent = make(task(), Squared, network="recurrent")
     assert agent.loss(4.0) == (8.0, 4.0)
-    assert not states_probabilities(type(agent))
-    assert states_probabilities(type(make(task(IMAGES))))
+    assert not has_exact_probabilities(type(agent))
+    assert has_exact_probabilities(type(make(task(IMAGES))))
 
 
 def test_only_runs_on_pytorch_depend_on_it_and_on_the_users_code(write):

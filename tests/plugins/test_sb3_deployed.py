@@ -10,7 +10,7 @@ from stable_baselines3.common.monitor import Monitor
 
 import zoo
 from benchmarks.sb3_differential import SPACES, Noise
-from zoo.interface.agent import overrides, states_probabilities
+from zoo.interface.agent import has_exact_probabilities, overrides
 from zoo.registry.defaults import resolve
 from zoo.seeding.streams import Stream, derive
 from zoo_sb3 import SB3
@@ -94,7 +94,11 @@ def test_each_part_of_an_action_is_drawn_from_sb3s_distribution(make, rng, actio
 )
 def test_it_tells_the_host_how_it_can_be_scored(make, actions, given, has_mode, stated, has_memory):
     agent = make("vector", actions, **given)
-    told = agent.has_mode, states_probabilities(type(agent)), overrides(type(agent), "reset_memory")
+    told = (
+        agent.has_mode,
+        has_exact_probabilities(type(agent)),
+        overrides(type(agent), "reset_memory"),
+    )
     assert told == (has_mode, stated, has_memory)
 
 

@@ -13,7 +13,7 @@ import zoo as api
 from zoo.experiment.options import Options
 from zoo.experiment.training import run_experiment
 from zoo.planning.plan import load_plan
-from zoo.provenance.code import Installed
+from zoo.provenance.code import InstalledCode
 
 PLUGIN = """
     import os, pathlib, time
@@ -100,7 +100,7 @@ def test_workers_with_other_code_or_versions_are_refused(client, project, tmp_pa
     plan = load_plan(project)
     versions = {**plan.sources.installed.versions, "numpy": "0.1"}
     modules = {**plan.sources.installed.modules, "zoo_classic.q_learning": ("another", None)}
-    plan.sources.installed = Installed(versions, modules)
+    plan.sources.installed = InstalledCode(versions, modules)
     with pytest.raises(api.BadInput, match="Every Dask worker was refused") as refusal:
         run_experiment(plan, tmp_path, Options(cluster=client))
     assert "not 0.1; zoo_classic.q_learning differs" in str(refusal.value)

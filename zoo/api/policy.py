@@ -28,12 +28,13 @@ from zoo.interface.errors import BadInput, summarise
 from zoo.interface.model import Model
 from zoo.interface.parameters import REQUIRED, parameters_of
 from zoo.planning.plan import Plan
-from zoo.provenance.keys import plain
+from zoo.records.json_data import to_json_data
 from zoo.records.result import Result
 from zoo.records.spec import RunSpec
 from zoo.registry.defaults import resolve
 from zoo.registry.plugins import Registry
-from zoo.seeding.streams import Stream, derive, own_globals
+from zoo.seeding.global_generators import isolated_globals
+from zoo.seeding.streams import Stream, derive
 
 
 class Policy:
@@ -53,7 +54,7 @@ class Policy:
     ) -> None:
         self._local, self._seed, self._arrays, self._params = plan.local, seed, arrays, params
         self._modules: dict[str, ModuleType] = {}
-        with self._scope(), own_globals(derive(seed, Stream.GLOBAL)):
+        with self._scope(), isolated_globals(derive(seed, Stream.GLOBAL)):
             spec: RunSpec = unpack(plan.packed[key].content)
             spec = self._spec = replace(spec, always_converts=result.observation_form is None)
             registry = with_plugins(Registry(), self._local, spec, seed)
@@ -176,7 +177,7 @@ def as_trained(
     for name, value in params.items():
         if name not in stored:
             found[name] = value if declared[name].default is REQUIRED else declared[name].default
-        elif plain(value) != stored[name] and is_data(value):
+        elif to_json_data(value) != stored[name] and is_data(value):
             with contextlib.suppress(ValidationError):  # a value that is no longer allowed
                 found[name] = declared[name].validate(stored[name])
     return found

@@ -20,7 +20,7 @@ from zoo.environments.registrations import creator_of
 from zoo.interface.agent import overrides
 from zoo.interface.errors import BadInput, summarise
 from zoo.interface.parameters import parameters_of
-from zoo.provenance.keys import plain
+from zoo.records.json_data import to_json_data
 from zoo.records.spec import EnvSpec
 from zoo.registry.plugins import RegisteredAgent, Registry
 from zoo.report.agent_notes import agent_notes
@@ -122,7 +122,7 @@ def show_values(
     def source(parameter: str, value: Any) -> str:
         if parameter in given:
             return "given"
-        return "default" if value == plain(declared[parameter].default) else "fitted"
+        return "default" if value == to_json_data(declared[parameter].default) else "fitted"
 
     print(f"{entry.agent} on {plan.matchups[0].env}, for {steps:,} steps\n")
     rows = ((key, written(value), source(key, value)) for key, value in entry.params.items())

@@ -8,7 +8,7 @@ from zoo.cli.describe import print_table
 from zoo.experiment.options import Options
 from zoo.experiment.progress import count, say
 from zoo.planning.plan import load_plan
-from zoo.records.matchup import written
+from zoo.records.matchup import inline_yaml
 from zoo.report.formatting import counted, decimals, number
 from zoo.tuning.files import read_replaceable, write_matchups
 from zoo.tuning.rounds import Tuning
@@ -45,6 +45,6 @@ def tune_file(file: Path, folder: Path, options: Options, trials: int, seeds: in
 def summary(search: Search) -> list[str]:
     first, best = search.trials[0], search.best
     digits = decimals([first.score, best.score])
-    values = ", ".join(f"{name}: {written(value)}" for name, value in best.values.items())
+    values = ", ".join(f"{name}: {inline_yaml(value)}" for name, value in best.values.items())
     scores = [number(trial.score, digits) for trial in (first, best)]
     return [search.matchup.name, search.entry.label, *scores, values or "no change"]

@@ -1,4 +1,4 @@
-"""Reads the agents that a matchup file names."""
+"""Reads the entries of a matchup file: agents' names, labels, patterns and parameters."""
 
 import fnmatch
 import importlib
@@ -21,42 +21,45 @@ from zoo.config.grids import (
 )
 from zoo.config.limits import MAX_DEPTH
 from zoo.config.plugin_files import WILDCARD, EntryFailure, PluginFiles
-from zoo.config.python_objects import Objects
-from zoo.config.schema import check, listed, shown, unknown
-from zoo.config.wrappers import Placed, read_wrappers
+from zoo.config.python_objects import ObjectPacker
+from zoo.config.schema import as_list, check_value, format_value, unknown
+from zoo.config.wrappers import PlacedWrapper, read_wrappers
 from zoo.interface.errors import BadInput, suggest
 from zoo.interface.parameters import ENTRY_KEYS, REQUIRED, parameters_of
 from zoo.parts.parameters import Count
 from zoo.provenance.data_files import matches
-from zoo.provenance.keys import plain
+from zoo.records.json_data import to_json_data
 from zoo.records.matchup import grid_label
 from zoo.registry.plugins import RegisteredAgent
 
 
 @dataclass(frozen=True)
 class EntryConfig:
-    """A labelled agent. If it is not `sound`, it has a `failure` or has been reported."""
+    """An entry as the file describes it.
+
+    If it is not `valid`, either it has a `failure` or its problem was reported to the document.
+    """
 
     label: str
     place: KeyPath
     agent: RegisteredAgent | None = None
     given: Mapping[str, Any] = field(default_factory=dict)
-    wrappers: tuple[Placed, ...] = ()
+    wrappers: tuple[PlacedWrapper, ...] = ()
     files: tuple[str, ...] = ()
     max_seeds: int | None = None
     grid: Mapping[str, list[Any]] = field(default_factory=dict)
-    family: str | None = None  # once its grid is expanded, with `given` holding one point of it
+    family: str | None = None  # for one point of a grid, the label of the entry that has the grid
     tune: Mapping[str, Domain | None] = field(default_factory=dict)
     tuned: Tuned | None = None
-    sound: bool = False
-    failure: EntryFailure | None = None  # which makes it a failed row
+    valid: bool = False
+    failure: EntryFailure | None = None  # if set, the board shows it as a failed row
 
     def points(self) -> list["EntryConfig"]:
-        """An entry for each point of its grid, or else itself."""
+        """One entry for each point of this entry's grid. With no grid, that is the entry itself."""
         return [
             replace(
                 self,
-                label=grid_label(self.label, plain(point)),
+                label=grid_label(self.label, to_json_data(point)),
                 given={**self.given, **point},
                 family=self.label if point else None,
             )
@@ -65,47 +68,55 @@ class EntryConfig:
 
 
 class EntryReader:
-    """Resolves names: first among the file's labels, then among the plugins' agents."""
+    """Reads entries. It looks a name up in the file's labels first, then in the plugins' agents."""
 
-    def __init__(self, plugins: PluginFiles, objects: Objects, labels: Mapping[str, Any]) -> None:
+    def __init__(
+        self, plugins: PluginFiles, objects: ObjectPacker, labels: Mapping[str, Any]
+    ) -> None:
         self.document, self.registry = plugins.document, plugins.registry
         self.plugins, self.objects, self.definitions = plugins, objects, labels
-        self.folded = {label.casefold(): label for label in labels}
+        self.labels_in_lower_case = {label.casefold(): label for label in labels}
         self.labels: dict[str, EntryConfig] = {}
-        self.in_matchup: dict[str, tuple[KeyPath, Any]] = {}  # its own labels, in lower case
-        self.lenient = False
+        self.in_matchup: dict[str, tuple[KeyPath, Any]] = {}  # this matchup's labels, in lower case
+        self.lenient = False  # whether any invalid entry becomes a failed row, as in tuning
 
     def define_labels(self) -> None:
         for label in self.definitions:
-            self.named(label, ("agents", label))
+            self.resolve_name(label, ("agents", label))
 
     def enter_matchup(self, items: Mapping[KeyPath, Any]) -> None:
-        """Note the labels that a matchup's own items define, for `use` to name."""
+        """Record the labels that a matchup's own items define, so that `use` can name them."""
         self.in_matchup = {}
         for place, item in items.items():
-            name, settings = parts_of(item) or (None, None)
+            name, settings = split_item(item) or (None, None)
             if isinstance(name, str) and isinstance(settings, dict) and "use" in settings:
                 self.in_matchup.setdefault(name.casefold(), ((*place, name), settings))
 
-    def named(self, name: Any, place: KeyPath, chain: tuple[str, ...] = ()) -> EntryConfig:
+    def resolve_name(self, name: Any, place: KeyPath, chain: tuple[str, ...] = ()) -> EntryConfig:
+        """The entry that a label, an agent's name or a class stands for.
+
+        `chain` holds the labels whose `use` led here, to detect cycles.
+        """
         if callable(name):
-            return self.of_class(name, place)
+            return self.from_class(name, place)
         name = str(name)
         if len(chain) > MAX_DEPTH:
             self.document.report(place, f"over {MAX_DEPTH} labels use each other in a chain.")
             return EntryConfig(name, place)
-        label = name if name in self.definitions else self.folded.get(name.casefold())
+        label = name if name in self.definitions else self.labels_in_lower_case.get(name.casefold())
         if label is not None and label not in chain:
             if label not in self.labels:
                 at, settings = ("agents", label), self.definitions[label]
                 settings = {"use": settings} if callable(settings) else settings
-                self.labels[label] = self.configured(label, at, settings, (*chain, label))
+                self.labels[label] = self.with_settings(label, at, settings, (*chain, label))
             return replace(self.labels[label], place=place)
         if not self.registry.candidates(name):
             own = self.in_matchup.get(name.casefold())
             if own and place[-1] == "use" and name.casefold() not in chain:
-                return replace(self.configured(name, *own, (*chain, name.casefold())), place=place)
-            return self.missing(name, place, is_label=label is not None or name.casefold() in chain)
+                entry = self.with_settings(name, *own, (*chain, name.casefold()))
+                return replace(entry, place=place)
+            is_label = label is not None or name.casefold() in chain
+            return self.unknown_name(name, place, is_label)
         try:
             agent = self.registry.agent(name)
         except BadInput as error:
@@ -116,31 +127,33 @@ class EntryReader:
                 note = f"'{name}' means the agent of {agent.plugin}, and not '{other.name}'"
                 self.document.warn(place, note)
         by_alias = agent.name.casefold() != name.casefold()
-        return EntryConfig(name if by_alias else agent.name, place, agent, sound=True)
+        return EntryConfig(name if by_alias else agent.name, place, agent, valid=True)
 
-    def of_class(self, cls: Any, place: KeyPath) -> EntryConfig:
+    def from_class(self, cls: Any, place: KeyPath) -> EntryConfig:
         label, module = getattr(cls, "__name__", "?"), self.objects.modules.get(id(cls))
         try:
             if not isinstance(cls, type):
-                raise BadInput(f"an agent is given by its name or its class, not {shown(cls)}")
+                raise BadInput(
+                    f"an agent is given by its name or its class, not {format_value(cls)}"
+                )
             if module is None:
                 return EntryConfig(label, place)  # it could not be packed, which has been reported
             agent = self.registry.add_object(module, importlib.import_module(module).value)
         except BadInput as error:
             self.document.report(place, str(error))
             return EntryConfig(label, place)
-        return EntryConfig(label, place, agent, sound=True)
+        return EntryConfig(label, place, agent, valid=True)
 
-    def missing(self, name: str, place: KeyPath, is_label: bool) -> EntryConfig:
-        """An unknown name may be the fault of a plugin that did not load."""
+    def unknown_name(self, name: str, place: KeyPath, is_label: bool) -> EntryConfig:
+        """Report an unknown name, or make it a failed row if a plugin that failed may have it."""
         failed = self.plugins.failed_rows()
-        nameless = [failure for row, failure in failed.items() if row.endswith(".py")]
-        nameless += map(EntryFailure, self.registry.broken if self.plugins.keep_going else ())
+        failed_plugins = [failure for row, failure in failed.items() if row.endswith(".py")]
+        failed_plugins += map(EntryFailure, self.registry.broken if self.plugins.keep_going else ())
         if name in failed:
             return EntryConfig(name, place, failure=failed[name])
-        if nameless:
-            error = f"no plugin has '{name}', and {nameless[0].error}"
-            return EntryConfig(name, place, failure=replace(nameless[0], error=error))
+        if failed_plugins:
+            error = f"no plugin has '{name}', and {failed_plugins[0].error}"
+            return EntryConfig(name, place, failure=replace(failed_plugins[0], error=error))
         if is_label:
             fix = "Give it 'use:' with the name of an agent."
             self.document.report(place, f"the label '{name}' leads to no agent. {fix}")
@@ -153,9 +166,9 @@ class EntryReader:
             self.document.report(place, unknown("agent", name, known))
         return EntryConfig(name, place)
 
-    def expand(self, item: Any, place: KeyPath) -> list[Any] | None:
+    def expand_pattern(self, item: Any, place: KeyPath) -> list[Any] | None:
         """The items that a pattern or a plugin's path stands for, or None for any other item."""
-        name, settings = parts_of(item) or (None, None)
+        name, settings = split_item(item) or (None, None)
         is_label = isinstance(settings, dict) and "use" in settings
         if not isinstance(name, str) or name in self.definitions or is_label:
             return None
@@ -171,21 +184,21 @@ class EntryReader:
         return [{each: settings} for each in names]
 
     def read(self, item: Any, place: KeyPath, baseline: EntryConfig | None = None) -> EntryConfig:
-        """An item of a matchup's list: a name, alone or with settings that override its own."""
-        if parts := parts_of(item):
+        """Read one item of a matchup's `agents`: a name, alone or with settings."""
+        if parts := split_item(item):
             name, settings = parts
             if callable(name):
-                base: EntryConfig | None = self.of_class(name, place)
+                base: EntryConfig | None = self.from_class(name, place)
                 name = getattr(name, "__name__", "?")
             else:
                 is_baseline = baseline and baseline.label.casefold() == str(name).casefold()
                 base = baseline if is_baseline else None
-            return self.configured(str(name), (*place, name), settings, base=base)
+            return self.with_settings(str(name), (*place, name), settings, base=base)
         fix = "Write 'name' or 'name: {alpha: 0.1}', with parameters indented past the name."
-        self.document.report(place, f"expected one agent, but found {shown(item)}. {fix}")
+        self.document.report(place, f"expected one agent, but found {format_value(item)}. {fix}")
         return EntryConfig("", place)
 
-    def configured(
+    def with_settings(
         self,
         name: str,
         place: KeyPath,
@@ -193,45 +206,51 @@ class EntryReader:
         chain: tuple[str, ...] = (),
         base: EntryConfig | None = None,
     ) -> EntryConfig:
+        """Apply `settings` to the entry that they `use`, or else to `base`, or else to `name`."""
         document = self.document
         if not check_label(document, place, name):
             return EntryConfig(name, place)
         if not isinstance(settings, dict | None):
             fix = "Write them as in '{use: dqn, gamma: 0.9}'."
-            document.report(place, f"'{name}' needs settings, not {shown(settings)}. {fix}")
+            document.report(place, f"'{name}' needs settings, not {format_value(settings)}. {fix}")
             return EntryConfig(name, place)
         given = dict(settings or {})
         if "use" in given:
-            base = replace(self.named(given.pop("use"), (*place, "use"), chain), label=name)
-        base = base or self.named(name, place, chain)
+            base = replace(self.resolve_name(given.pop("use"), (*place, "use"), chain), label=name)
+        base = base or self.resolve_name(name, place, chain)
         listing = given.pop("wrappers", [])
         wrappers = read_wrappers(document, self.objects, (*place, "wrappers"), listing)
         if base.agent is None:
             return replace(base, place=place)
-        declared = parameters_of(base.agent.cls)  # a parameter of such a name comes first
+        declared = parameters_of(base.agent.cls)  # a parameter hides an entry key of its name
         extras = {key: given.pop(key) for key in ENTRY_KEYS if key in given and key not in declared}
         files = read_files(document, (*place, "files"), extras.get("files"))
-        with document.holding() as problems:
+        with document.collecting_problems() as problems:
             self.check_parameters(base.agent, place, given)
-            entry = self.varied(base, place, given, extras)
-            most = base.max_seeds
+            entry = self.with_grid_and_tuning(base, place, given, extras)
+            max_seeds = base.max_seeds
             if "max_seeds" in extras:
-                most = read_as(document, (*place, "max_seeds"), extras["max_seeds"], Count | None)
+                max_seeds = read_as(
+                    document, (*place, "max_seeds"), extras["max_seeds"], Count | None
+                )
         entry = replace(
             entry,
             place=place,
             given={**base.given, **given},
             wrappers=(*base.wrappers, *(wrappers or ())),
             files=(*base.files, *files),
-            max_seeds=most,
-            sound=base.sound and not problems and wrappers is not None,
+            max_seeds=max_seeds,
+            valid=base.valid and not problems and wrappers is not None,
         )
-        return self.excused(entry, problems)
+        return self.fail_or_report(entry, problems)
 
-    def varied(
+    def with_grid_and_tuning(
         self, base: EntryConfig, place: KeyPath, given: Mapping[str, Any], extras: Mapping[str, Any]
     ) -> EntryConfig:
-        """With its own `grid`, `tune` and `tuned`. A value that it sets ends an inherited grid."""
+        """Add `grid`, `tune` and `tuned` to an entry.
+
+        Setting a parameter's value removes that parameter from an inherited `grid` or `tune`.
+        """
         assert base.agent is not None
         domains: dict[str, Any] = {}
         for key in ("grid", "tune"):
@@ -254,18 +273,25 @@ class EntryReader:
             tuned = read_as(self.document, (*place, "tuned"), extras["tuned"], Tuned)
         return replace(base, grid=grid, tune=domains["tune"], tuned=tuned)
 
-    def excused(self, entry: EntryConfig, problems: dict[str, int]) -> EntryConfig:
-        """A submission's or a trial's problems can fail its row alone. Others refuse the file."""
+    def fail_or_report(self, entry: EntryConfig, problems: dict[str, int]) -> EntryConfig:
+        """Make an entry with problems a failed row if that is allowed, or else report them.
+
+        It is allowed for a tuning trial, and for a submission under --keep-going.
+        """
         submitted = self.plugins.keep_going and entry.agent and entry.agent.plugin.title
         if problems and (submitted or self.lenient):
-            return replace(entry, sound=False, failure=EntryFailure(next(iter(problems))))
+            return replace(entry, valid=False, failure=EntryFailure(next(iter(problems))))
         self.document.problems.update(problems)
         return entry
 
     def check_parameters(
         self, agent: RegisteredAgent, place: KeyPath, given: dict[str, Any]
     ) -> None:
-        """A class or a function that is given for a dotted path is replaced by one."""
+        """Report unknown and invalid parameters.
+
+        A class or a function that is given where a dotted path is expected is replaced in `given`
+        by a path to it.
+        """
         declared = parameters_of(agent.cls)
         for name, value in given.items():
             if name not in declared:
@@ -279,11 +305,11 @@ class EntryReader:
                     each.validate(value)
                 except ValidationError:
                     value = given[name] = self.objects.path_of(value)
-            check(self.document, (*place, name), value, each.validate, each.annotation)
+            check_value(self.document, (*place, name), value, each.validate, each.annotation)
 
     def is_complete(self, entry: EntryConfig) -> bool:
-        """Whether an entry is sound and has every parameter that lacks a default."""
-        if not entry.sound or entry.agent is None:
+        """Whether an entry is valid and sets every required parameter. Reports missing ones."""
+        if not entry.valid or entry.agent is None:
             return False
         declared = parameters_of(entry.agent.cls)
         missing = [n for n, p in declared.items() if p.default is REQUIRED and n not in entry.given]
@@ -292,8 +318,8 @@ class EntryReader:
         return not missing
 
 
-def parts_of(item: Any) -> tuple[Any, Any] | None:
-    """An item's name and settings."""
+def split_item(item: Any) -> tuple[Any, Any] | None:
+    """Split an item into its name and its settings, or return None if it is malformed."""
     if isinstance(item, str) or callable(item):
         return item, None
     return next(iter(item.items())) if isinstance(item, dict) and len(item) == 1 else None
@@ -307,13 +333,12 @@ def check_label(document: Document, place: KeyPath, label: str) -> bool:
 
 
 def read_files(document: Document, place: KeyPath, items: Any) -> tuple[str, ...]:
-    items = listed(items)
+    items = as_list(items)
     if not isinstance(items, list | tuple) or not all(isinstance(item, str) for item in items):
-        document.report(place, f"'files' should be a list of paths, not {shown(items)}.")
+        document.report(place, f"'files' should be a list of paths, not {format_value(items)}.")
         return ()
     for i, item in enumerate(items):
         if not any(matches(item, document.folder)):
-            document.report(
-                (*place, i), f"no file matches '{item}'. Paths are relative to this file"
-            )
+            problem = f"no file matches '{item}'. Paths are relative to this file"
+            document.report((*place, i), problem)
     return tuple(items)

@@ -1,4 +1,4 @@
-"""A matchup file or mapping, and the problems found in it so far."""
+"""Holds the content of a matchup file or mapping, and collects the problems found in it."""
 
 import contextlib
 import copy
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from zoo.config.limits import MAX_DEPTH
-from zoo.config.yaml_reader import KeyPath, Reader
+from zoo.config.yaml_reader import KeyPath, YamlReader
 from zoo.interface.errors import BadInput
 
 __all__ = ["Document", "KeyPath", "Source"]
@@ -19,23 +19,27 @@ Source = Path | Mapping[str, Any]
 
 
 class Document:
-    """`is_name(place)` says where a file's value is text whatever it looks like, as a label is."""
+    """A matchup file's data, with the line of each value, and its problems and warnings.
+
+    `is_name(place)` says whether the value at a place is a name, such as a label, which is read as
+    text even if it looks like a number.
+    """
 
     def __init__(self, source: Source, is_name: Callable[[KeyPath], bool]) -> None:
         self.path = source if isinstance(source, Path) else None
         self.folder = (self.path.parent if self.path else Path()).resolve()
         self.lines: dict[KeyPath, int] = {(): 1}
-        self.problems: dict[str, int] = {}  # with their lines
+        self.problems: dict[str, int] = {}  # the line of each message
         self.warnings: list[str] = []
-        self.copies: dict[Any, str] = {}  # the matchup in the file that each expanded one is from
+        self.copies: dict[Any, str] = {}  # for a list under `env`: each copy's original matchup
         if isinstance(source, Path):
-            reader = Reader(source, is_name)
+            reader = YamlReader(source, is_name)
             self.data, self.lines, self.problems = reader.read(), reader.lines, reader.problems
         else:
             self.data = as_data(source, 0)
 
     def with_data(self, data: Mapping[str, Any]) -> "Document":
-        """Other content, in this one's place."""
+        """A copy of this document with other data, and no problems or warnings yet."""
         other = copy.copy(self)
         other.data, other.problems, other.warnings = data, {}, []
         return other
@@ -48,6 +52,7 @@ class Document:
             self.data["agents"] = {**own, **as_data(labels, 0)}
 
     def line_at(self, place: KeyPath) -> int:
+        """The line of a place or, if the file does not have it, of its nearest parent."""
         if place[:1] == ("matchups",) and place[1:] and place[1] in self.copies:
             place = ("matchups", self.copies[place[1]], *place[2:])
         while place not in self.lines:
@@ -66,8 +71,8 @@ class Document:
         self.warnings.append(self.located(place, message))
 
     @contextlib.contextmanager
-    def holding(self) -> Iterator[dict[str, int]]:
-        """Keep the problems that a block reports apart, for the caller to decide on."""
+    def collecting_problems(self) -> Iterator[dict[str, int]]:
+        """Collect a block's problems separately, so that the caller can decide what to do."""
         earlier, self.problems = self.problems, {}
         try:
             yield self.problems
@@ -75,13 +80,13 @@ class Document:
             self.problems = earlier
 
     def check(self) -> None:
-        """Raise every problem at once, in the order of their lines."""
+        """Raise BadInput with all the problems found so far, in the order of their lines."""
         if self.problems:
             raise BadInput("\n".join(sorted(self.problems, key=self.problems.__getitem__)))
 
 
 def as_data(value: Any, depth: int) -> Any:
-    """A copy of the caller's mapping, in the types that a file would give where there are any."""
+    """Copy a caller's mapping, converting paths, ranges and NumPy scalars to YAML's types."""
     if depth > MAX_DEPTH:
         raise BadInput(f"the mapping is nested more than {MAX_DEPTH} deep, or contains itself")
     if isinstance(value, Mapping):

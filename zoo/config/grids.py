@@ -1,4 +1,4 @@
-"""What stands for many: an entry's `grid` and `tune`, and a list of environments."""
+"""Reads an entry's `grid`, `tune` and `tuned`, and expands a list of environments."""
 
 import itertools
 import math
@@ -9,14 +9,14 @@ from pydantic import Field, TypeAdapter, model_validator
 
 from zoo.config.document import Document, KeyPath
 from zoo.config.python_objects import name_of
-from zoo.config.schema import Section, Seeds, check, shown
+from zoo.config.schema import Section, Seeds, check_value, format_value
 from zoo.parts.parameters import Count
 
 MAX_GRID = 10_000
 
 
 class Range(Section):
-    """Whole numbers, if both ends are and the parameter takes no others."""
+    """A range to search: of integers, if its ends are whole and the parameter is an int."""
 
     low: float
     high: float
@@ -30,7 +30,7 @@ class Range(Section):
 
 
 class Tuned(Section):
-    """What `zoo tune` spent on an entry."""
+    """The number of trials and the seeds that `zoo tune` used for an entry."""
 
     trials: Count
     seeds: Seeds
@@ -41,22 +41,22 @@ Domain = Range | list[Any]
 
 
 def read_as(document: Document, place: KeyPath, value: Any, kind: Any) -> Any:
-    """The validated value, or None once its problems are reported."""
+    """Validate a value as the type `kind`, or report its problems and return None."""
     adapter = TypeAdapter(tuple[kind])
 
     def validate(given: Any) -> Any:
         return adapter.validate_python((given,))[0]
 
-    return validate(value) if check(document, place, value, validate, kind) else None
+    return validate(value) if check_value(document, place, value, validate, kind) else None
 
 
 def read_domains(
     document: Document, place: KeyPath, data: Any, *, ranges: bool
 ) -> dict[str, Domain | None]:
-    """By parameter: a list of values or, with `ranges`, also a range or null."""
+    """Read each parameter's values: a list or, if `ranges` is true, also a range or null."""
     if not isinstance(data, dict):
         example = "{alpha: {low: 0.01, high: 1, log: true}}" if ranges else "{alpha: [0.1, 0.5]}"
-        document.report(place, f"'{place[-1]}' should be like {example}, not {shown(data)}.")
+        document.report(place, f"'{place[-1]}' should be like {example}, not {format_value(data)}.")
         return {}
     domains: dict[str, Domain | None] = dict.fromkeys(data)
     for name, value in data.items():
@@ -67,7 +67,7 @@ def read_domains(
 
 
 def extremes(domain: Domain | None) -> list[Any]:
-    """The values that must be valid for all of a domain to be."""
+    """The values to validate for a domain: the ends of a range, or all of a list."""
     return [domain.low, domain.high] if isinstance(domain, Range) else domain or []
 
 
@@ -80,7 +80,7 @@ def grid_points(grid: Mapping[str, list[Any]]) -> Iterator[dict[str, Any]]:
 
 
 def expand_environments(document: Document) -> None:
-    """A matchup with a list under `env` becomes one for each, named `NAME ENV`."""
+    """Replace a matchup that has a list under `env` by one matchup for each, named `NAME ENV`."""
     matchups = document.data.get("matchups") if isinstance(document.data, dict) else None
     if not isinstance(matchups, dict):
         return
@@ -93,7 +93,9 @@ def expand_environments(document: Document) -> None:
         for env in envs:
             title = f"{name} {name_of(env)}"
             if title in expanded or title in matchups:
-                document.report(("matchups", name, "env"), f"'{title}' is there twice. Remove one.")
+                document.report(
+                    ("matchups", name, "env"), f"'{title}' is listed twice. Remove one."
+                )
             expanded[title] = {**matchup, "env": env}
             document.copies[title] = name
     document.data["matchups"] = expanded

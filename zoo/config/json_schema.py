@@ -1,6 +1,7 @@
-"""The JSON Schema of a matchup file, for editors.
+"""Builds the JSON Schema of a matchup file, for editors.
 
-It is derived from the models that validate the file, and must never flag what they accept.
+The schema is derived from the pydantic models that validate the file, and must never reject a file
+that they accept.
 """
 
 import inspect
@@ -12,16 +13,16 @@ from pydantic import TypeAdapter
 
 from zoo.config import schema
 from zoo.interface.agent import Agent
-from zoo.interface.parameters import ENTRY_KEYS, Parameter, Tolerant, parameters_of
+from zoo.interface.parameters import ENTRY_KEYS, Parameter, TolerantJsonSchema, parameters_of
 from zoo.registry.plugins import Registry
 
 Json = dict[str, Any]
 
-# Spellings that one YAML version or another takes for text: 5e4, 10_000, yes.
+# Numbers and booleans that some versions of YAML read as text, such as 5e4, 10_000 and yes.
 NUMBER = r"^[-+]?(\d[\d_]*\.?[\d_]*|\.\d[\d_]*)([eE][-+]?\d+)?$"
-SWITCHES = ("true", "false", "yes", "no", "on", "off")
+BOOLEANS = ("true", "false", "yes", "no", "on", "off")
 NAME = ["string", "number", "boolean"]  # a label such as 1 or no is text to zoo
-VARYING = {
+SEARCH_KEYS = {
     "grid": "By parameter, a list of values. Each combination becomes an entry.",
     "tune": "By parameter, what `zoo tune` tries: a list, {low, high, log}, or null for nothing.",
     "tuned": "The trials and seeds that `zoo tune` spent on this entry.",
@@ -30,14 +31,16 @@ SHORTHANDS: dict[str, Any] = {"null": None, "integer": 1, "string": "Text", "arr
 
 
 def in_any_case(words: Any) -> str:
+    """A regular expression that matches any of these words in any letter case."""
+
     def either(letter: re.Match[str]) -> str:
         return f"[{letter[0].lower()}{letter[0].upper()}]"
 
     return f"^({re.sub('[a-zA-Z]', either, '|'.join(words))})$"
 
 
-class AsYaml(Tolerant):
-    """Describes what may be written, where pydantic would describe what it becomes."""
+class YamlJsonSchema(TolerantJsonSchema):
+    """Generates the schema of what a user may write, not of what pydantic converts it to."""
 
     def int_schema(self, schema: Any) -> Json:
         return {**super().int_schema(schema), "type": ["integer", "string"], "pattern": NUMBER}
@@ -46,14 +49,14 @@ class AsYaml(Tolerant):
         return {**super().float_schema(schema), "type": ["number", "string"], "pattern": NUMBER}
 
     def bool_schema(self, schema: Any) -> Json:
-        return {"type": ["boolean", "string"], "pattern": in_any_case(SWITCHES)}
+        return {"type": ["boolean", "string"], "pattern": in_any_case(BOOLEANS)}
 
     def tagged_union_schema(self, schema: Any) -> Json:
         return {"anyOf": [self.generate_inner(choice) for choice in schema["choices"].values()]}
 
     def function_before_schema(self, schema: Any) -> Json:
-        """A validator that runs first brings shorthands, which are found by trying it."""
-        proper, others = super().function_before_schema(schema), []
+        """Add the shorthands that a BeforeValidator accepts, found by trying it on examples."""
+        main_schema, others = super().function_before_schema(schema), []
         for kind, example in SHORTHANDS.items():
             try:
                 converted = schema["function"]["function"](example)
@@ -61,13 +64,13 @@ class AsYaml(Tolerant):
                 continue
             if type(converted) is not type(example):
                 others.append(self.int_schema({}) if kind == "integer" else {"type": kind})
-            elif converted != example and "enum" in proper:
-                others.append({"type": "string", "pattern": in_any_case(proper["enum"])})
-        return {"anyOf": [proper, *others]} if others else proper
+            elif converted != example and "enum" in main_schema:
+                others.append({"type": "string", "pattern": in_any_case(main_schema["enum"])})
+        return {"anyOf": [main_schema, *others]} if others else main_schema
 
     def model_schema(self, schema: Any) -> Json:
         found = super().model_schema(schema)
-        if "anyOf" in found and "additionalProperties" in found:  # which is about the mapping
+        if "anyOf" in found and "additionalProperties" in found:  # move it to the mapping
             found["anyOf"][0]["additionalProperties"] = found.pop("additionalProperties")
         return found
 
@@ -80,7 +83,7 @@ def reference(name: str) -> Json:
 
 
 def suggested(names: list[str], kinds: Any) -> Json:
-    """An editor offers these. Labels and local plugins bring others, which only zoo can check."""
+    """A schema that offers these names and allows others, such as labels and local agents."""
     return {"anyOf": [{"enum": names}, {"type": kinds}]}
 
 
@@ -95,20 +98,21 @@ def matchup_schema(registry: Registry) -> Json:
         section: TypeAdapter(section) for section in (schema.FileConfig, schema.MatchupConfig)
     }
     found, top = TypeAdapter.json_schemas(
-        [(key, "validation", adapter) for key, adapter in adapters.items()], schema_generator=AsYaml
+        [(key, "validation", adapter) for key, adapter in adapters.items()],
+        schema_generator=YamlJsonSchema,
     )
     definitions = top["$defs"]
     file, matchup = definitions.pop("FileConfig"), definitions["MatchupConfig"]
 
     shared = {key: matchup["properties"].get(key, {}) for key in ENTRY_KEYS}
     shared["use"] = reference("name")
-    shared["max_seeds"] = {"description": "It plays only the first so many of the matchup's seeds."}
-    shared |= {key: {"type": "object", "description": text} for key, text in VARYING.items()}
+    shared["max_seeds"] = {"description": "Use only this many of the matchup's seeds."}
+    shared |= {key: {"type": "object", "description": text} for key, text in SEARCH_KEYS.items()}
     definitions["name"] = suggested(list(agents), NAME)
     settings_of = {name: reference(f"agent-{i}") for i, name in enumerate(agents)}
     for i, (name, cls) in enumerate(agents.items()):
         own = {
-            parameter.name: described(parameter, found[(name, parameter.name), "validation"])
+            parameter.name: parameter_schema(parameter, found[(name, parameter.name), "validation"])
             for parameter in parameters_of(cls).values()
         }
         definitions[f"agent-{i}"] = agent_schema(cls, shared | own)
@@ -131,7 +135,8 @@ def matchup_schema(registry: Registry) -> Json:
     }
 
 
-def described(parameter: Parameter, in_a_tuple: Json) -> Json:
+def parameter_schema(parameter: Parameter, in_a_tuple: Json) -> Json:
+    """A parameter's schema, with its help and default. `Parameter.adapter` wraps it in a tuple."""
     default = parameter.default
     simple = isinstance(default, bool | int | float | str)
     return {
@@ -142,7 +147,7 @@ def described(parameter: Parameter, in_a_tuple: Json) -> Json:
 
 
 def agent_schema(cls: type[Agent], properties: Json) -> Json:
-    """Nothing is required, as a label that the entry overrides may have given it."""
+    """The schema of an agent's settings. None is required, since a label may have set it."""
     return {
         "description": inspect.cleandoc(cls.__doc__ or "").partition("\n")[0],
         "type": ["object", "null"],
@@ -152,7 +157,7 @@ def agent_schema(cls: type[Agent], properties: Json) -> Json:
 
 
 def entry_schemas(settings_of: dict[str, Json], shared: Json) -> Json:
-    """The agent that `use` names decides the parameters, or else the key that they are under."""
+    """The schemas of an entry, whose agent is named by `use` or else by the entry's key."""
     has_use = {"type": "object", "required": ["use"]}
     by_use = [
         {"if": {**has_use, "properties": {"use": {"const": name}}}, "then": settings}
@@ -174,7 +179,7 @@ def entry_schemas(settings_of: dict[str, Json], shared: Json) -> Json:
 
 
 def refine(section: Json, **keys: Json) -> None:
-    """Replace keys that the models leave open, but keep their descriptions."""
+    """Replace the schemas of keys that the models leave untyped, but keep their descriptions."""
     for key, replacement in keys.items():
         text = section["properties"][key].get("description")
         section["properties"][key] = {**replacement, **({"description": text} if text else {})}

@@ -1,4 +1,4 @@
-"""The limits on a matchup file, checked on the parser's events before anything is built."""
+"""The size limits of a matchup file, checked on the parser's events before any data is built."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -8,17 +8,21 @@ import yaml
 MAX_BYTES = 2_000_000
 MAX_DEPTH = 50
 MAX_VALUES = 200_000  # with aliases expanded
-MAX_CHARACTERS = 20_000_000  # likewise
+MAX_CHARACTERS = 20_000_000  # with aliases expanded
 MAX_RUNS = 1_000_000
 
 TOO_DEEP = f"nested more than {MAX_DEPTH} deep"
 
 
 def first_excess(events: Iterable[Any]) -> tuple[int, str] | None:
-    """The line at which a limit is passed, and which. An alias costs one look-up."""
+    """The line at which a limit is first exceeded and a message, or None.
+
+    Aliases are never expanded: each one adds the size that was recorded for its anchor.
+    """
     values = characters = 0
-    opened: list[list[Any]] = []  # anchor, values and characters before it, height so far
-    anchors: dict[str, tuple[int, int, int] | None] = {}  # their values, characters and height
+    opened: list[list[Any]] = []  # per open collection: anchor, counts at its start, height
+    # Each anchor's values, characters and height, or None while it is open.
+    anchors: dict[str, tuple[int, int, int] | None] = {}
     for event in events:
         kind, height, problem = type(event), 0, None
         if kind is yaml.ScalarEvent:

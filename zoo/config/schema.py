@@ -1,4 +1,4 @@
-"""The keys of a matchup file, and validation that reports in the file's own terms."""
+"""Declares the keys of a matchup file, and turns pydantic's errors into messages with lines."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -46,12 +46,12 @@ def lower_case(value: Any) -> Any:
     return value.lower() if isinstance(value, str) else value
 
 
-def policy_alone(value: Any) -> Any:
+def expand_policy(value: Any) -> Any:
     return {"policy": value} if isinstance(value, str | list) or callable(value) else value
 
 
-def listed(value: Any) -> Any:
-    """A single item may stand for a list of one."""
+def as_list(value: Any) -> Any:
+    """Read a single item as a list of one, and null as an empty list."""
     if value is None:
         return []
     return [value] if isinstance(value, str) or callable(value) else value
@@ -63,8 +63,8 @@ Seeds = Annotated[
     BeforeValidator(expand_seeds),
     AfterValidator(distinct),
 ]
-Items = Annotated[list[Any], BeforeValidator(listed)]
-Paths = Annotated[list[str], BeforeValidator(listed)]
+Items = Annotated[list[Any], BeforeValidator(as_list)]
+Paths = Annotated[list[str], BeforeValidator(as_list)]
 EpisodeLimit = Annotated[int, Field(ge=1, le=MAX_EPISODE_STEPS)]
 Seconds = Annotated[float, Field(gt=0, le=1e8)]
 Keywords = Annotated[dict[str, Any], BeforeValidator(lambda value: {} if value is None else value)]
@@ -107,7 +107,7 @@ class MatchupConfig(Section):
     final_episodes: Count = default(100, "Episodes for the final score, where it is sampled.")
     score: Score | None = default(None, "An episode's score from info, instead of its return.")
     action_masks: bool = default(False, "Honour the environment's action masks.")
-    predict: Annotated[Prediction | None, BeforeValidator(policy_alone)] = default(
+    predict: Annotated[Prediction | None, BeforeValidator(expand_policy)] = default(
         None, "Estimate this policy's values, instead of learning a policy."
     )
     dataset: str | None = default(None, "Learn from this file of steps, with no interaction.")
@@ -118,7 +118,7 @@ class MatchupConfig(Section):
 
 
 def is_name(place: KeyPath) -> bool:
-    """Where text is a label or a name, and mappings are keyed by them."""
+    """Whether the value at this place is a name, or a mapping whose keys are names."""
     match place:
         case ("baseline" | "agents" | "matchups",) | ("agents", _, "use"):
             return True
@@ -132,10 +132,13 @@ def is_name(place: KeyPath) -> bool:
 def read_section(
     document: Document, place: KeyPath, data: Any, section: type[SectionType]
 ) -> tuple[SectionType, set[str]]:
-    """A section with its valid keys, and the names of the faulty ones, which are reported."""
+    """Validate a section and report its problems.
+
+    Returns the section, made of only its valid keys, and the names of the invalid keys.
+    """
     if not isinstance(data, dict):
         keys = ", ".join(list(section.model_fields)[:3])
-        document.report(place, f"expected keys such as {keys}, but found {shown(data)}")
+        document.report(place, f"expected keys such as {keys}, but found {format_value(data)}")
         return section(), set(section.model_fields)
     valid = {}
     faulty: set[str] = set()
@@ -147,34 +150,36 @@ def read_section(
     for key, value in data.items():
         if key not in fields:
             document.report((*place, key), unknown("key", key, fields))
-            faulty.add(nearest(str(key), fields) or "")  # which is then not reported as missing
-        elif check(document, (*place, key), value, partial(validate, key), fields[key].annotation):
+            faulty.add(nearest(str(key), fields) or "")  # so as not to report it as missing too
+        elif check_value(
+            document, (*place, key), value, partial(validate, key), fields[key].annotation
+        ):
             valid[key] = value
         else:
             faulty.add(key)
     return section.model_validate(valid), faulty - set(valid)
 
 
-def check(
+def check_value(
     document: Document, place: KeyPath, value: Any, validate: Callable[[Any], Any], annotation: Any
 ) -> bool:
-    """Report what is wrong with one value, and say whether it is valid."""
+    """Validate one value, report any problems, and return whether it is valid."""
     try:
         result = validate(value)
     except ValidationError as error:
         for details in error.errors():
-            inside = within(value, details["loc"][1:])
+            inside = place_in_data(value, details["loc"][1:])
             name = ".".join(str(part) for part in (place[-1], *inside) if isinstance(part, str))
             document.report((*place, *inside), explain(name, details, annotation))
         return False
     if isinstance(value, bool) and not isinstance(result, bool):
-        document.report(place, f"'{place[-1]}' should be a number, not {shown(value)}.")
+        document.report(place, f"'{place[-1]}' should be a number, not {format_value(value)}.")
         return False
     return True
 
 
-def within(value: Any, location: Iterable[str | int]) -> KeyPath:
-    """The part of pydantic's location that is in the data, without the names of union members."""
+def place_in_data(value: Any, location: Iterable[str | int]) -> KeyPath:
+    """The part of a pydantic error's location that exists in the data, without union tags."""
     place: KeyPath = ()
     for part in location:
         in_list = isinstance(value, list) and isinstance(part, int) and part < len(value)
@@ -184,6 +189,7 @@ def within(value: Any, location: Iterable[str | int]) -> KeyPath:
 
 
 def explain(name: str, details: ErrorDetails, annotation: Any) -> str:
+    """Reword a pydantic error for the author of a YAML file."""
     kind, given, last = details["type"], details["input"], details["loc"][-1]
     if kind in ("extra_forbidden", "unexpected_keyword_argument"):
         return unknown("key", last, nested_keys(annotation))
@@ -197,7 +203,7 @@ def explain(name: str, details: ErrorDetails, annotation: Any) -> str:
     rule = re.sub(r", (unable to|got a).*| after validation.*| or (an )?instance of.*", "", rule)
     rule = rule.replace("valid ", "").replace("a integer", "a whole number")
     rule = rule.replace("tuple", "list").replace("dictionary", "mapping")
-    return f"'{name}' {rule}, not {shown(given)}.{hint_for_none(given)}"
+    return f"'{name}' {rule}, not {format_value(given)}.{hint_for_none(given)}"
 
 
 def hint_for_none(text: object) -> str:
@@ -213,7 +219,8 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     return f"unknown {kind} '{name}'. {hint_for_none(name).strip() or suggest(str(name), known)}"
 
 
-def shown(value: object) -> str:
+def format_value(value: object) -> str:
+    """Format a value briefly for a message."""
     if value is None:
         return "nothing"
     text = str(value).lower() if isinstance(value, bool) else repr(value)

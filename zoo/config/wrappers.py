@@ -1,4 +1,4 @@
-"""Reads the wrappers that a matchup file names, and checks keywords against signatures."""
+"""Reads the wrappers that a matchup file names, and checks their options."""
 
 import inspect
 import pkgutil
@@ -8,32 +8,36 @@ from typing import Any
 import gymnasium.wrappers
 
 from zoo.config.document import Document, KeyPath
-from zoo.config.python_objects import Objects, name_of
-from zoo.config.schema import listed, shown
+from zoo.config.python_objects import ObjectPacker, name_of
+from zoo.config.schema import as_list, format_value
 from zoo.interface.errors import suggest, summarise
 from zoo.records.spec import WrapperSpec
 
-Placed = tuple[WrapperSpec, KeyPath]
+PlacedWrapper = tuple[WrapperSpec, KeyPath]  # a wrapper, and its place in the file
 
 
 def read_wrappers(
-    document: Document, objects: Objects, place: KeyPath, items: Any
-) -> tuple[Placed, ...] | None:
-    """A list of wrappers, or None if one is faulty."""
-    items = listed(items)
+    document: Document, objects: ObjectPacker, place: KeyPath, items: Any
+) -> tuple[PlacedWrapper, ...] | None:
+    """Read a list of wrappers, or report its problems and return None."""
+    items = as_list(items)
     items = items if isinstance(items, list | tuple) else [items]
     found = [read_wrapper(document, objects, (*place, i), item) for i, item in enumerate(items)]
     return None if None in found else tuple(filter(None, found))
 
 
-def read_wrapper(document: Document, objects: Objects, place: KeyPath, item: Any) -> Placed | None:
+def read_wrapper(
+    document: Document, objects: ObjectPacker, place: KeyPath, item: Any
+) -> PlacedWrapper | None:
     path, kwargs = (
         next(iter(item.items())) if isinstance(item, dict) and len(item) == 1 else (item, {})
     )
     name, path = name_of(path), objects.path_of(path)
     if not isinstance(path, str) or not isinstance(kwargs, dict | None):
         example = "{gymnasium.wrappers.ClipReward: {max_reward: 1}}"
-        document.report(place, f"expected a wrapper such as {example}, but found {shown(item)}.")
+        document.report(
+            place, f"expected a wrapper such as {example}, but found {format_value(item)}."
+        )
         return None
     try:
         wrapper = pkgutil.resolve_name(path)
@@ -50,11 +54,11 @@ def read_wrapper(document: Document, objects: Objects, place: KeyPath, item: Any
 
 
 def keyword_problems(name: str, function: Any, keywords: Mapping[str, Any]) -> dict[str, str]:
-    """By keyword: those that `function` does not take, and switches set to something else."""
+    """A message for each keyword that `function` does not take, or that is text for a boolean."""
     try:
         declared = inspect.signature(function).parameters
     except (TypeError, ValueError):
-        return {}  # calling it will tell
+        return {}  # it has no signature, so only calling it can find a mistake
     open_ended = any(each.kind is each.VAR_KEYWORD for each in declared.values())
     known: Iterable[str] = [key for key in declared if key != "env"]
     problems = {}
@@ -64,5 +68,5 @@ def keyword_problems(name: str, function: Any, keywords: Mapping[str, Any]) -> d
         elif key not in declared and not open_ended:
             problems[key] = f"{name} has no option '{key}'. {suggest(str(key), known)}"
         elif key in declared and type(declared[key].default) is bool and isinstance(value, str):
-            problems[key] = f"'{key}' should be true or false, not {shown(value)}."
+            problems[key] = f"'{key}' should be true or false, not {format_value(value)}."
     return problems

@@ -1,7 +1,8 @@
-"""Reads YAML as people mean it, and remembers the line of everything in it.
+"""Reads a YAML file, and records the line of every key and list item.
 
-PyYAML only parses here. Its values follow YAML 1.1, where `1e-3` is text, `010` is 8 and
-`2024-01-01` is a date, and it lets a repeated key replace the first without a word.
+PyYAML only parses here, and this module builds the values. PyYAML's own values follow YAML 1.1, in
+which `1e-3` is text, `010` is 8 and `2024-01-01` is a date, and it silently lets a repeated key
+replace the first.
 """
 
 import math
@@ -31,15 +32,19 @@ TAGS = {UNTAGGED, *(f"tag:yaml.org,2002:{name}" for name in ("str", "int", "floa
 
 
 class Parser(yaml.CBaseLoader):
+    """A loader that does not guess types, so that `scalar` can decide them."""
+
     def resolve(self, kind: Any, value: Any, implicit: Any) -> str:
         return UNTAGGED
 
 
-class Reader:
+class YamlReader:
+    """Reads one file. It collects minor problems, and raises BadInput if it cannot go on."""
+
     def __init__(self, path: Path, is_name: Callable[[KeyPath], bool]) -> None:
         self.path, self.is_name = path, is_name
         self.lines: dict[KeyPath, int] = {(): 1}
-        self.problems: dict[str, int] = {}  # with their lines
+        self.problems: dict[str, int] = {}  # the line of each message
 
     def read(self) -> Any:
         root = self.parse()
@@ -48,7 +53,7 @@ class Reader:
     def report(self, node: yaml.Node, message: str) -> None:
         self.problems[f"{self.path}:{line_of(node)}: {message}"] = line_of(node)
 
-    def refusal(self, line: int, message: str) -> BadInput:
+    def fatal_error(self, line: int, message: str) -> BadInput:
         return BadInput("\n".join([*self.problems, f"{self.path}:{line}: {message}"]))
 
     def parse(self) -> yaml.Node | None:
@@ -63,21 +68,20 @@ class Reader:
             raise BadInput(f"{self.path}: a matchup file can have at most {MAX_BYTES:,} bytes")
         try:
             if excess := first_excess(yaml.parse(content, Parser)):
-                raise self.refusal(*excess)
+                raise self.fatal_error(*excess)
             root: yaml.Node | None = yaml.compose(content, Parser)
         except yaml.MarkedYAMLError as error:
-            raise self.refusal(
-                *(stray_character(content) or syntax_problem(error, content))
-            ) from None
+            line, problem = paste_problem(content) or syntax_problem(error, content)
+            raise self.fatal_error(line, problem) from None
         except yaml.reader.ReaderError as error:
             line = content[: error.position].count(b"\n") + 1
-            raise self.refusal(line, f"{error.reason}. Save the file as UTF-8 text.") from None
+            raise self.fatal_error(line, f"{error.reason}. Save the file as UTF-8 text.") from None
         return root
 
     def check_tag(self, node: yaml.Node) -> None:
         if node.tag not in TAGS:
             problem = f"the tag '{node.tag}' is not supported. Remove it, or quote the text."
-            raise self.refusal(line_of(node), problem)
+            raise self.fatal_error(line_of(node), problem)
 
     def convert(self, node: yaml.Node, place: KeyPath) -> Any:
         self.check_tag(node)
@@ -88,7 +92,7 @@ class Reader:
             self.lines.update({(*place, i): line_of(item) for i, item in enumerate(node.value)})
             return [self.convert(item, (*place, i)) for i, item in enumerate(node.value)]
         mapping = {}
-        for key_node, value_node in dict(self.entries(node)).values():
+        for key_node, value_node in dict(self.mapping_items(node)).values():
             key = key_node.value
             if type(scalar(key_node)) is int and not self.is_name(place):
                 key = scalar(key_node)
@@ -96,8 +100,8 @@ class Reader:
             mapping[key] = self.convert(value_node, (*place, key))
         return mapping
 
-    def entries(self, node: yaml.Node) -> Iterator[tuple[str, tuple[Any, yaml.Node]]]:
-        """A mapping's keys and values: merged ones first, so that its own replace them."""
+    def mapping_items(self, node: yaml.Node) -> Iterator[tuple[str, tuple[Any, yaml.Node]]]:
+        """Yield a mapping's items: first those merged by `<<`, so that its own replace them."""
         own: dict[str, tuple[Any, yaml.Node]] = {}
         for i, (key, value) in enumerate(node.value):
             self.check_tag(key)
@@ -108,7 +112,7 @@ class Reader:
                 for source in reversed(sources):
                     self.check_tag(source)
                     if isinstance(source, yaml.MappingNode):
-                        yield from self.entries(source)
+                        yield from self.mapping_items(source)
                     else:
                         self.report(key, "'<<' merges a mapping, as in '<<: *name'")
             elif key.value in own:
@@ -120,12 +124,15 @@ class Reader:
                 self.report(
                     key, f"a colon needs a space: write '{key.value.replace(':', ': ', 1)}'"
                 )
-            elif not (i and self.is_tail(node.value[i - 1][1], key, value)):
+            elif not (i and self.is_split_number(node.value[i - 1][1], key, value)):
                 own[key.value] = key, value
         yield from own.items()
 
-    def is_tail(self, before: yaml.Node, key: yaml.Node, value: yaml.Node) -> bool:
-        """Inside braces, `0,5` and `10,000` fall apart into a value and a key with none."""
+    def is_split_number(self, before: yaml.Node, key: yaml.Node, value: yaml.Node) -> bool:
+        """Detect and report a number with a comma, such as `0,5` or `10,000`.
+
+        Inside braces, YAML reads that as a value followed by a key that has no value.
+        """
         if not (isinstance(before, yaml.ScalarNode) and value.value == ""):
             return False
         touching = before.end_mark.index + 1 == key.start_mark.index
@@ -157,8 +164,8 @@ def scalar(node: yaml.ScalarNode) -> Any:
     return int(value) if number["e"] and value.is_integer() and abs(value) < 2**53 else value
 
 
-def stray_character(content: bytes) -> tuple[int, str] | None:
-    """What comes along when YAML is copied from a web page, if that is in a file that fails."""
+def paste_problem(content: bytes) -> tuple[int, str] | None:
+    """Find a Markdown fence or a no-break space, as left by copying YAML from a web page."""
     for number, line in enumerate(content.splitlines(), 1):
         if line.startswith(b"```"):
             return number, "this is a Markdown fence, not YAML. Remove it and its partner."
@@ -168,6 +175,7 @@ def stray_character(content: bytes) -> tuple[int, str] | None:
 
 
 def syntax_problem(error: yaml.MarkedYAMLError, content: bytes) -> tuple[int, str]:
+    """The line of a syntax error, and a message with the likely fix."""
     mark = error.problem_mark or error.context_mark
     line = mark.line + 1 if mark else 1
     text = b"".join(content.splitlines()[line - 1 : line]).replace(b"\0", b"")

@@ -20,7 +20,7 @@ from zoo.environments.making import Env, ask_about, constructing, make
 from zoo.environments.masks import has_mask
 from zoo.records.spec import EnvSpec
 from zoo.registry.plugins import Registry
-from zoo.seeding.streams import own_globals
+from zoo.seeding.global_generators import isolated_globals
 
 SEEDS, LENGTH = 10, 1000
 
@@ -57,7 +57,7 @@ class EnvironmentChecks:
 
     def seeding(self) -> str:
         def play(env: Env, global_seed: int) -> list[Event]:
-            with own_globals(global_seed):
+            with isolated_globals(global_seed):
                 return list(rollout(env, 0, LENGTH // 5))
 
         with self.made() as first, self.made() as second:

@@ -12,7 +12,7 @@ from typing import Literal
 import zoo
 from zoo.compiler import explain_failure
 from zoo.interface.errors import summarise
-from zoo.seeding.streams import own_globals
+from zoo.seeding.global_generators import isolated_globals
 
 HOST = str(Path(zoo.__file__).parent)
 
@@ -43,7 +43,7 @@ class Inapplicable(Exception):
 def attempt(name: str, check: Callable[[], str]) -> Finding:
     """Run a check, which returns what it saw if it passes."""
     try:
-        with own_globals(0), contextlib.redirect_stdout(sys.stderr), blaming("It fails"):
+        with isolated_globals(0), contextlib.redirect_stdout(sys.stderr), blaming("It fails"):
             return Finding(name, "passed", check())
     except Inapplicable as reason:
         return Finding(name, "skipped", str(reason))

@@ -16,7 +16,7 @@ from zoo.engine.stand_ins.selection import StandInCache
 from zoo.environments.spaces import Adapter
 from zoo.environments.task import EnvSpaces, task_for
 from zoo.importing.installed import DISTRIBUTION
-from zoo.interface.agent import Agent, Planner, Predictor, Task, states_probabilities
+from zoo.interface.agent import Agent, Planner, Predictor, Task, has_exact_probabilities
 from zoo.interface.errors import BudgetTooSmall, Unsuitable
 from zoo.interface.hooks import hookimpl
 from zoo.interface.model import Model
@@ -24,7 +24,7 @@ from zoo.records.result import Result
 from zoo.records.spec import Budget, EnvSpec, Prediction, RunSpec
 from zoo.registry.defaults import resolve
 from zoo.registry.plugins import Plugin, Registry
-from zoo.seeding.streams import own_globals
+from zoo.seeding.global_generators import isolated_globals
 
 PROBE, CANDIDATE = "zoo-check/Probe-v0", "zoo-check-candidate"
 DISCOUNT = 0.9  # of a predictor's values
@@ -54,7 +54,7 @@ class Pupil:
 
     @property
     def states_probabilities(self) -> bool:
-        return self.setting.actions == "finite" and states_probabilities(type(self.agent))
+        return self.setting.actions == "finite" and has_exact_probabilities(type(self.agent))
 
     def frequencies(self, look: int) -> NDArray[np.float64]:
         n = self.process.n_actions
@@ -63,7 +63,7 @@ class Pupil:
 
     def draws(self, look: int, count: int) -> list[Any]:
         rng, drawn = np.random.default_rng(look), []
-        with own_globals(look):
+        with isolated_globals(look):
             for _ in range(count):
                 self.agent.reset_memory()
                 action = self.agent.decide(self.see(look), rng)

@@ -34,7 +34,8 @@ from zoo.records.result import Point, PolicyMap, Result
 from zoo.records.spec import RunSpec
 from zoo.registry.defaults import resolve
 from zoo.registry.plugins import Registry
-from zoo.seeding.streams import Stream, derive, seed_run
+from zoo.seeding.global_generators import seed_run
+from zoo.seeding.streams import Stream, derive
 
 Arrays = dict[str, NDArray[Any]]
 

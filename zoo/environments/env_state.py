@@ -10,7 +10,7 @@ import numpy as np
 from zoo.environments.making import Env, layers
 from zoo.environments.wrapper_state import DATA, can_learn
 from zoo.importing.installed import in_site_packages, own_packages
-from zoo.seeding.streams import own_globals
+from zoo.seeding.global_generators import isolated_globals
 
 NUMBERS = (int, float, np.number, np.bool_)
 GYMNASIUMS = ("_np_random_seed", "spec", "render_mode")
@@ -55,7 +55,7 @@ class EnvState:
         if not (changes := trained.changes()):
             return
         if self.own is None:  # a first reset may set things up, and a held-out one in its own way
-            with own_globals(0):
+            with isolated_globals(0):
                 self.env.reset(seed=0)
             self.note_start()
             self.own = set(self.changes()) if held_out else set()

@@ -13,7 +13,7 @@ from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, RenderCollecti
 from zoo.environments.registrations import find_env
 from zoo.records.spec import EnvSpec, WrapperSpec
 from zoo.registry.plugins import Plugin, Registry
-from zoo.seeding.streams import own_globals
+from zoo.seeding.global_generators import isolated_globals
 
 Env = gymnasium.Env[Any, Any]
 Wrapper = gymnasium.Wrapper[Any, Any, Any, Any]
@@ -35,7 +35,7 @@ def constructing(seed: int) -> Iterator[None]:
     """Seeds all that a constructor may draw from: the global generators, and `np_random`."""
     gymnasium.Env._np_random = np.random.default_rng(seed)
     try:
-        with own_globals(seed):
+        with isolated_globals(seed):
             yield
     finally:
         gymnasium.Env._np_random = None

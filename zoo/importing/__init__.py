@@ -1,1 +1,1 @@
-"""Where code comes from: installed packages, the user's own files, and notebooks."""
+"""Imports code from installed packages, from the user's own files, and from notebooks."""

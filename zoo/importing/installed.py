@@ -1,4 +1,4 @@
-"""The installed distributions: which are plugins, and the versions of the others."""
+"""Looks up installed distributions: which ones are plugins, and the versions of libraries."""
 
 import functools
 import importlib.metadata
@@ -13,9 +13,11 @@ DISTRIBUTION = "rl-agent-zoo"
 
 
 class Release(NamedTuple):
+    """An installed distribution."""
+
     version: str  # with its commit or its archive's digest, if it did not come from an index
     requires: list[str]
-    from_folder: bool
+    from_folder: bool  # whether it was installed from a local folder, as by `pip install -e`
 
 
 @functools.cache
@@ -42,9 +44,10 @@ def in_site_packages(path: str) -> bool:
 
 @functools.cache
 def library_versions(package: str, origin: str | None) -> dict[str, str]:
-    """The versions of a published package and of all that it requires; empty for other code.
+    """The versions of a published package and of all its dependencies, or {} for other code.
 
-    zoo and what builds on it count as other code: they require far more than one run uses.
+    zoo, its plugins and any package that requires zoo count as other code, because they depend on
+    far more than one run uses.
     """
     if package in host_packages() or not in_site_packages(origin or ""):
         return {}
@@ -81,9 +84,8 @@ def release(name: str) -> Release | None:
         return None
     metadata, origin = found.metadata, json.loads(found.read_text("direct_url.json") or "{}")
     lines = [line for line in metadata.get_all("Requires-Dist", []) if "extra ==" not in line]
-    build = origin.get("vcs_info", {}).get("commit_id") or origin.get("archive_info", {}).get(
-        "hash"
-    )
+    commit = origin.get("vcs_info", {}).get("commit_id")
+    build = commit or origin.get("archive_info", {}).get("hash")
     return Release(
         f"{metadata['Version']} ({build[-12:]})" if build else metadata["Version"],
         [normalised(re.split(r"[^\w.-]", line)[0]) for line in lines],
@@ -92,7 +94,7 @@ def release(name: str) -> Release | None:
 
 
 def forget() -> None:
-    """Look again: a notebook can install packages between two calls."""
+    """Clear the cached look-ups, because a notebook can install packages between two calls."""
     for cached in (
         entry_points,
         host_packages,

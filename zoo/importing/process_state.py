@@ -1,4 +1,4 @@
-"""The state of a process that scripts commonly change, and that must not reach other code."""
+"""Undoes what scripts often change in a process: its folder, variables and Gymnasium ids."""
 
 import contextlib
 import functools
@@ -14,7 +14,7 @@ import gymnasium
 
 @contextlib.contextmanager
 def working_in(folder: Path) -> Iterator[None]:
-    """Afterwards, the working folder and the environment's variables are as they were."""
+    """Run a block in `folder`, and then restore the working folder and environment variables."""
     previous, variables = Path.cwd(), dict(os.environ)
     with contextlib.suppress(OSError):  # a cluster's machine need not have the folder
         os.chdir(folder)
@@ -29,7 +29,10 @@ def working_in(folder: Path) -> Iterator[None]:
 
 @contextlib.contextmanager
 def absolute_search_path() -> Iterator[None]:
-    """A notebook has '' on `sys.path`, which would follow a change of the working folder."""
+    """Inside this block, make the '' that a notebook has on `sys.path` an absolute path.
+
+    Otherwise its meaning would change with the working folder.
+    """
     if "" not in sys.path:
         yield
         return
@@ -42,10 +45,13 @@ def absolute_search_path() -> Iterator[None]:
 
 @contextlib.contextmanager
 def undoing_registrations(is_local: Callable[[str], bool]) -> Iterator[None]:
-    """Those of local code, with Gymnasium. A library, imported once, keeps the ids that it adds."""
+    """After this block, undo the Gymnasium registrations that local code made in it.
+
+    The ids that a library adds are kept, because a library is imported only once.
+    """
     before = dict(gymnasium.registry)
     try:
-        with warnings.catch_warnings():  # zoo's registry reports what really is a clash
+        with warnings.catch_warnings():  # zoo's registry reports the real clashes itself
             warnings.filterwarnings("ignore", ".*Overriding environment")
             yield
     finally:
@@ -54,11 +60,13 @@ def undoing_registrations(is_local: Callable[[str], bool]) -> Iterator[None]:
                 continue
             if name in before:
                 gymnasium.registry[name] = before[name]
-            elif any(each == "__main__" or is_local(each) for each in makers_of(spec)):
+            elif any(
+                each == "__main__" or is_local(each) for each in modules_of_registration(spec)
+            ):
                 del gymnasium.registry[name]
 
 
-def makers_of(spec: Any) -> set[str]:
+def modules_of_registration(spec: Any) -> set[str]:
     """The modules that a Gymnasium registration refers to."""
     named = {spec.entry_point.partition(":")[0]} if isinstance(spec.entry_point, str) else set()
     return named | set(modules_in([spec.entry_point, spec.kwargs]))

@@ -1,4 +1,4 @@
-"""Python objects from a script or a notebook, packed for workers and digested for keys."""
+"""Pickles objects from a script or a notebook for workers, and hashes them for runs' keys."""
 
 import dis
 import functools
@@ -21,26 +21,30 @@ import gymnasium
 
 from zoo.interface.decorators import compiled, is_compiled
 
-# What Python adds to a class, or what changes with comments and with the place of its cell.
-INCIDENTAL = {
+# Class attributes that a digest ignores: Python adds them, or they change with comments and with
+# the class's position in a notebook.
+IGNORED_ATTRIBUTES = {
     *("__dict__", "__doc__", "__firstlineno__", "__module__", "__slotnames__", "__weakref__"),
     "_abc_impl",
 }
-# A copy of a global generator, as `from random import choice` holds, would never be seeded.
+# Objects that are pickled by name. `from random import choice` refers to the global generator, and
+# a copy of that generator would never be seeded.
 SINGLETONS = {
     id(pkgutil.resolve_name(name)): name
     for name in ("random:random.__self__", "numpy.random:random.__self__", "dataclasses:MISSING")
 }
-CACHED: Any = type(functools.cache(len))
+CACHED_FUNCTION: Any = type(functools.cache(len))
 
 
 @dataclass(frozen=True)
 class PackedObject:
-    title: str
+    """A pickled object, with what a run's key needs to know about it."""
+
+    title: str  # its name in messages
     content: bytes
-    digest: str  # which comments, docstrings and restarting the notebook do not change
+    digest: str  # unaffected by comments, docstrings and restarting the notebook
     imports: frozenset[str]  # the modules that it refers to
-    has_code: bool  # whether it holds functions or classes that no module could supply
+    has_code: bool  # whether it holds functions or classes that cannot be imported
 
     def open(self) -> Any:
         value, functions, sources = pickle.loads(self.content)
@@ -53,75 +57,76 @@ class PackedObject:
 
 
 def forget_classes() -> None:
-    """Or else cloudpickle would give a run the class object that the last run has changed.
+    """Clear cloudpickle's cache of classes, so that no run gets a class that another has modified.
 
-    It has no public way to do this, so pyproject.toml bounds its version and a test guards it.
+    cloudpickle has no public way to do this, so pyproject.toml bounds its version and a test guards
+    this line.
     """
     cloudpickle.cloudpickle._DYNAMIC_CLASS_TRACKER_BY_ID.clear()
 
 
 def pack(value: Any, title: str) -> PackedObject:
-    written = io.BytesIO()
-    describer = Describer(written)
-    describer.dump(value)
-    functions = [each for each in describer.inside.values() if isinstance(each, FunctionType)]
+    described = io.BytesIO()
+    digester = DigestPickler(described)
+    digester.dump(value)
+    functions = [each for each in digester.definitions.values() if isinstance(each, FunctionType)]
     files = {function.__code__.co_filename for function in functions}
     sources = {file: (0, None, linecache.getlines(file), file) for file in files}
     content = io.BytesIO()
-    Packer(content).dump((value, [(f, annotated_with(f)) for f in functions], sources))
-    digest = hashlib.sha256(written.getvalue()).hexdigest()
+    ObjectPickler(content).dump((value, [(f, annotation_globals(f)) for f in functions], sources))
+    digest = hashlib.sha256(described.getvalue()).hexdigest()
     return PackedObject(
-        title, content.getvalue(), digest, frozenset(describer.imports), bool(describer.inside)
+        title, content.getvalue(), digest, frozenset(digester.imports), bool(digester.definitions)
     )
 
 
-class Unpacker(pickle.Unpickler):
+class ObjectUnpickler(pickle.Unpickler):
     def persistent_load(self, module: str) -> Any:
         return import_module(module).value
 
 
 def unpack(packed: bytes) -> Any:
-    """Open a pickle that refers to packed objects by the names of their modules."""
-    return Unpacker(io.BytesIO(packed)).load()
+    """Load a pickle that refers to packed objects by the names of their modules."""
+    return ObjectUnpickler(io.BytesIO(packed)).load()
 
 
-def annotated_with(function: FunctionType) -> dict[str, Any]:
-    """The globals that its quoted annotations name, which cloudpickle would leave behind."""
+def annotation_globals(function: FunctionType) -> dict[str, Any]:
+    """The globals that a function's string annotations name, which cloudpickle would leave out."""
     quoted = " ".join(text for text in function.__annotations__.values() if isinstance(text, str))
-    return among(function.__globals__, re.findall(r"\w+", quoted))
+    return subset(function.__globals__, re.findall(r"\w+", quoted))
 
 
-def among(namespace: dict[str, Any], names: list[str]) -> dict[str, Any]:
+def subset(namespace: dict[str, Any], names: list[str]) -> dict[str, Any]:
     return {name: namespace[name] for name in names if name in namespace}
 
 
-class Packer(cloudpickle.Pickler):  # type: ignore[misc]
-    """Mends what cloudpickle gets wrong about things that notebooks commonly hold."""
+class ObjectPickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Extends cloudpickle to some objects, common in notebooks, that it pickles wrongly."""
 
     def reducer_override(self, value: Any) -> Any:
         if id(value) in SINGLETONS:
             return pkgutil.resolve_name, (SINGLETONS[id(value)],)
         if isinstance(value, functools.cached_property):  # its lock cannot be pickled
             return functools.cached_property, (value.func,), {"attrname": value.attrname}
-        if isinstance(value, CACHED) and not is_importable(value):
-            return cached_again, (value.__wrapped__, value.cache_parameters())
+        if isinstance(value, CACHED_FUNCTION) and not is_importable(value):
+            return with_lru_cache, (value.__wrapped__, value.cache_parameters())
         return super().reducer_override(value)
 
 
-def cached_again(function: Any, options: dict[str, Any]) -> Any:
+def with_lru_cache(function: Any, options: dict[str, Any]) -> Any:
     return functools.lru_cache(**options)(function)
 
 
-class Describer(Packer):
-    """Writes a pickle that is only good for hashing: equal code and data give equal bytes."""
+class DigestPickler(ObjectPickler):
+    """Writes a pickle for hashing, not for loading: equal code and data give equal bytes."""
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
         self.imports: set[str] = set()
-        self.inside: dict[int, type | FunctionType] = {}
+        self.definitions: dict[int, type | FunctionType] = {}  # by id: what cannot be imported
 
     def persistent_id(self, value: Any) -> Any:
-        if type(value) is str:  # or it would matter which equal strings are one object
+        if type(value) is str:  # pickle's memo would tell equal strings apart by identity
             return value.encode(errors="replace")
         if type(value) in (set, frozenset):
             return sorted(value, key=repr)
@@ -129,42 +134,47 @@ class Describer(Packer):
             self.imports.add(value.__name__)
             return [value.__name__]
         if isinstance(value, CodeType):
-            return self.code_facts(value)
+            return self.describe_code(value)
         if not isinstance(value, type | FunctionType):
-            return essence(value)
+            return stable_description(value)
         if is_importable(value):
             self.imports.add(value.__module__)
             return [value.__module__, value.__qualname__]
-        if id(value) in self.inside:
-            return [list(self.inside).index(id(value))]
-        self.inside[id(value)] = value
+        if id(value) in self.definitions:
+            return [list(self.definitions).index(id(value))]
+        self.definitions[id(value)] = value
         if isinstance(value, type):
-            own = {name: member for name, member in vars(value).items() if name not in INCIDENTAL}
+            own = {
+                name: member
+                for name, member in vars(value).items()
+                if name not in IGNORED_ATTRIBUTES
+            }
             return [value.__name__, value.__bases__, own]
         return [
             *(value.__code__, value.__defaults__, value.__kwdefaults__, value.__annotations__),
-            *(vars(value), value.__closure__, annotated_with(value)),
-            among(value.__globals__, list(globals_read(value.__code__))),
+            *(vars(value), value.__closure__, annotation_globals(value)),
+            subset(value.__globals__, list(globals_read(value.__code__))),
         ]
 
-    def code_facts(self, code: CodeType) -> list[Any]:
-        steps = [step for step in dis.get_instructions(code) if step.opname != "NOP"]
+    def describe_code(self, code: CodeType) -> list[Any]:
+        """What a code object does, without its line numbers, file name and docstring."""
+        ops = [op for op in dis.get_instructions(code) if op.opname != "NOP"]
         module = ""
-        for step in steps:
-            if step.opname == "IMPORT_NAME":
-                self.imports.add(module := step.argval)
-            elif step.opname == "IMPORT_FROM":
-                self.imports.add(f"{module}.{step.argval}")
+        for op in ops:
+            if op.opname == "IMPORT_NAME":
+                self.imports.add(module := op.argval)
+            elif op.opname == "IMPORT_FROM":
+                self.imports.add(f"{module}.{op.argval}")
         signature = [code.co_argcount, code.co_kwonlyargcount, code.co_varnames]
-        program = [[step.opname, step.argval] for step in steps]
-        for facts, step in zip(program, steps, strict=True):
-            if step.opcode in dis.hasconst:  # Python 3.11 has no `argval` for a call's keywords
-                facts[1] = code.co_consts[step.arg or 0]
+        program = [[op.opname, op.argval] for op in ops]
+        for described, op in zip(program, ops, strict=True):
+            if op.opcode in dis.hasconst:  # Python 3.11 has no `argval` for a call's keywords
+                described[1] = code.co_consts[op.arg or 0]
         return [signature, code.co_exceptiontable, program]
 
 
-def essence(value: Any) -> list[Any] | None:
-    """For the objects whose pickles differ from one process, or one use, to the next."""
+def stable_description(value: Any) -> list[Any] | None:
+    """A stable description of an object whose pickle varies between processes or uses, or None."""
     if isinstance(value, TypeVar):
         return [value.__name__]
     if isinstance(value, gymnasium.Space):
@@ -179,11 +189,11 @@ def essence(value: Any) -> list[Any] | None:
 
 
 def globals_read(code: CodeType) -> Iterator[str]:
-    for step in dis.get_instructions(code):
-        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
-            yield step.argval
-        elif isinstance(step.argval, CodeType):
-            yield from globals_read(step.argval)
+    for op in dis.get_instructions(code):
+        if op.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+            yield op.argval
+        elif isinstance(op.argval, CodeType):
+            yield from globals_read(op.argval)
 
 
 def is_importable(value: Any) -> bool:

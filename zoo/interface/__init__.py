@@ -1,1 +1,1 @@
-"""What a plugin builds on. `zoo` exports these names, so plugins write `zoo.Agent`."""
+"""The classes that plugins build on. `zoo` exports them, so a plugin writes `zoo.Agent`."""

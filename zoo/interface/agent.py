@@ -1,4 +1,16 @@
-"""The agent interface."""
+"""The agent interface: `Agent`, its three special kinds, and the data that an agent is given.
+
+zoo itself, called the host, owns the training loop. In outline, one run is:
+
+    agent = MyAgent(task, rng, **params)
+    while the budget lasts:
+        action = agent.act(observation)
+        ...  # step the environment
+        agent.learn(Transition(observation, action, reward, next_observation, ...))
+
+At intervals the host pauses training and scores the agent's *deployed policy*: the policy that the
+agent would follow if training stopped there, such as the greedy policy in Q-learning.
+"""
 
 from __future__ import annotations
 
@@ -20,7 +32,10 @@ if TYPE_CHECKING:
 
 
 class Form(enum.Enum):
-    """How an agent wants observations or actions. The host converts to and from the real space."""
+    """A representation of observations or actions that an agent can ask for.
+
+    The host converts between this form and the environment's own space.
+    """
 
     INDEX = "index"  # an int from 0, for any finite space
     VECTOR = "vector"  # a flat float32 array; finite observations are one-hot, part by part
@@ -30,46 +45,46 @@ class Form(enum.Enum):
 
 @dataclass(frozen=True)
 class Task:
-    """The problem as an agent sees it. The spaces are already in the forms that it asked for."""
+    """The problem as an agent sees it, with the spaces in the forms that the agent asked for."""
 
     observation_space: gymnasium.Space[Any]
     action_space: gymnasium.Space[Any]
-    steps: int  # the budget; with a budget in episodes, the most steps that they can take
+    steps: int  # the budget, or the most steps that a budget in episodes can take
     episodes: int | None  # the budget, if it is counted in episodes
     max_episode_steps: int
-    recorded: int | None = None  # the steps in the file, if it learns from one
+    recorded: int | None = None  # the number of steps in the dataset, in offline learning
     masked: bool = False  # whether the host will call `allow`
-    discount: float = 1.0  # of the values that a `Predictor` estimates
+    discount: float = 1.0  # the discount of the values that a `Predictor` estimates
     offers_masks: bool = False  # whether the environment has a method `action_masks`
     shares_simulator: bool = False  # whether only one instance of the environment can run at a time
 
     @property
     def n_observations(self) -> int:
-        """How many observations there are, in the index form."""
+        """The number of observations, for an agent that uses `Form.INDEX`."""
         return int(self.observation_space.n)  # type: ignore[attr-defined]
 
     @property
     def n_actions(self) -> int:
-        """How many actions there are, in the index form."""
+        """The number of actions, for an agent that uses `Form.INDEX`."""
         return int(self.action_space.n)  # type: ignore[attr-defined]
 
 
 class Transition(NamedTuple):
-    """One step of experience. Read it by name: it may gain fields."""
+    """One step of experience. Read its fields by name, because more may be added."""
 
     observation: Any
     action: Any
     reward: float
-    next_observation: Any  # the true last observation, also when the episode is over
-    terminated: bool  # the return ends here
+    next_observation: Any  # at the end of an episode, its last observation, not the reset's
+    terminated: bool  # the episode reached a terminal state: do not bootstrap
     truncated: bool  # the episode was cut short: bootstrap, unless it also terminated
-    progress: float  # the share of the budget spent so far, from 0 to 1
-    ratio: float = 1.0  # for a `Predictor`: the action's chance in the policy over the behaviour
+    progress: float  # the fraction of the budget spent so far, from 0 to 1
+    ratio: float = 1.0  # for a `Predictor`, the importance-sampling ratio π(a|s) / b(a|s)
 
 
 @compiled
 def sample(probabilities: NDArray[np.float64], rng: np.random.Generator) -> int:
-    """Draw an index from a distribution."""
+    """Draw an index with the given probabilities."""
     remaining = rng.random()
     chosen = 0
     for index in range(len(probabilities)):
@@ -82,32 +97,37 @@ def sample(probabilities: NDArray[np.float64], rng: np.random.Generator) -> int:
 
 
 class Agent:
-    """A learner that the host drives, step by step.
+    """The base class of all agents. A subclass implements:
 
-    The constructor takes the `Task`, a `numpy.random.Generator`, and then the agent's parameters.
-    Their annotations and defaults give validation and `zoo describe`.
+    - `__init__(task, rng, ...)`, where the arguments after `rng` are the agent's parameters. The
+      host validates a user's values against their annotations, and `zoo describe` lists them;
+    - `act` and `learn`, for training;
+    - `probabilities` or `decide`, for the deployed policy.
 
-    Implement `act`, `learn`, and the deployed policy: `probabilities` or `decide`.
+    Everything else is optional. In the class methods, `given` holds only the parameters that the
+    user set (or whose default a subclass changed), and `params` holds the final values of all.
     """
 
-    #: The forms that the agent accepts, in order of preference.
+    #: The forms that the agent accepts, best first.
     observation_forms: ClassVar[tuple[Form, ...]] = (Form.INDEX,)
     action_forms: ClassVar[tuple[Form, ...]] = (Form.INDEX,)
-    #: Whether `learn` alone, on steps that another policy took, is enough for the agent.
+    #: Whether the agent can learn from a dataset: from `learn` alone, with no call to `act`.
     learns_offline: ClassVar[bool] = False
-    #: False for a fixed policy, which `zoo check` then does not expect to improve.
+    #: False for a fixed policy, so that `zoo check` does not expect the agent to improve.
     learns: ClassVar[bool] = True
-    #: Whether the constructor's `**kwargs` take any name. `configure` must then check them.
+    #: Whether the constructor's `**kwargs` accept any name. If so, `configure` must check them.
     takes_any_parameter: ClassVar[bool] = False
-    #: The attributes, dotted for those of parts, that hold what was learned: arrays, or
-    #: PyTorch modules.
+    #: The names of the attributes that hold what the agent has learned, such as "q" or
+    #: "critic.weights". Each is an array or a PyTorch module. The host stores them after a run.
     learned: ClassVar[tuple[str, ...]] = ()
-    #: What `zoo tune` tries, by parameter: a list, or `{"low": 0.01, "high": 1, "log": True}`.
+    #: The values that `zoo tune` tries for each parameter: a list, or a range such as
+    #: `{"low": 0.01, "high": 1, "log": True}`.
     search_space: ClassVar[Mapping[str, Any]] = {}
-    #: Whether the deployed policy is stochastic, and can take its likeliest action instead. The
-    #: host then deploys it in the way that scores better, or that a parameter `deterministic` says.
+    #: Whether the deployed policy is stochastic but can also act deterministically, by taking its
+    #: most probable action (its mode). The host then uses whichever way scores better, unless the
+    #: agent has a parameter `deterministic` that chooses.
     has_mode: bool = False
-    #: Set by the host while it asks such a policy for its likeliest action.
+    #: The host sets this to True while it wants the deployed policy to take its mode.
     use_mode: bool = False
 
     def __init__(self, task: Task, rng: np.random.Generator) -> None:
@@ -115,61 +135,68 @@ class Agent:
 
     @classmethod
     def observation_forms_for(cls, given: Mapping[str, Any]) -> tuple[Form, ...]:
-        """The accepted forms, where they depend on the parameters that the user gave."""
+        """Override this if the accepted observation forms depend on the parameters."""
         return cls.observation_forms
 
     @classmethod
     def accepts_observations(cls, space: gymnasium.Space[Any], given: Mapping[str, Any]) -> bool:
-        """Whether to get this space's observations unchanged, instead of in one of the forms."""
+        """Return True to receive this space's observations unchanged, not converted to a `Form`."""
         return False
 
     @classmethod
     def accepts_actions(cls, space: gymnasium.Space[Any], given: Mapping[str, Any]) -> bool:
-        """Whether to give this space's actions unchanged, instead of in one of the forms."""
+        """Return True to choose actions directly in this space, not in a `Form`."""
         return False
 
     @classmethod
     def search_space_for(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
-        """What `zoo tune` tries, where that depends on the parameters that the user gave."""
+        """Override this if the values that `zoo tune` should try depend on the parameters."""
         return cls.search_space
 
     @classmethod
     def parameter_hint(cls, name: str) -> str | None:
-        """What to tell a user who gives a parameter that it lacks, in place of the nearest name."""
+        """Return advice for a user who set the unknown parameter `name`.
+
+        With None, the error message suggests the most similar name.
+        """
         return None
 
     @classmethod
     def note(cls, params: Mapping[str, Any]) -> str | None:
-        """What the board should say of the agent, such as 'adds double targets to DQN'."""
+        """Return a remark for the board to show, such as 'adds double targets to DQN'."""
         return None
 
     @classmethod
     def configure(cls, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
-        """Defaults that depend on the task or on the parameters that the user gave.
+        """Return the defaults that depend on the task or on the parameters that the user set.
 
-        This runs before any training. Raise `Unsuitable` to refuse the task.
+        The host calls this before any training. Raise `Unsuitable` to refuse the task.
         """
         return {}
 
     @classmethod
     def check_parameters_for(cls, task: Task, params: Mapping[str, Any]) -> None:
-        """Raise `Unsuitable` if a run cannot work with these values, which are the final ones."""
+        """Raise `Unsuitable` if the agent cannot work on this task with these final values."""
 
     @classmethod
     def modules(cls, params: Mapping[str, Any]) -> Iterable[str]:
-        """Modules that a run with these parameters imports by name, so that its key covers them."""
+        """Return the modules that the agent imports dynamically, as with `importlib`.
+
+        The host repeats a run if its code has changed, but finds only import statements by itself.
+        """
         return ()
 
     @classmethod
     def honours_masks_with(cls, given: Mapping[str, Any]) -> bool:
-        """Whether `allow` binds the agent, where that depends on the parameters that it got."""
+        """Override this if the agent obeys `allow` only with some parameters."""
         return overrides(cls, "allow")
 
     def allow(self, mask: NDArray[np.bool_]) -> None:
-        """Hear which actions are legal, in a matchup with masks. Override this to honour them.
+        """Receive the mask of legal actions. Override this to support action masks.
 
-        It comes before each `act`, `probabilities` and `decide`, for their observation, and before
-        each `learn`, for its `next_observation`. Copy the array: the host reuses it.
+        In a matchup with masks, the host calls this before each `act`, `probabilities` and `decide`
+        with the mask for their observation, and before each `learn` with the mask for its
+        `next_observation`. Copy the array to keep it, because the host reuses it.
         """
 
     def act(self, observation: Any) -> Any:
@@ -177,43 +204,43 @@ class Agent:
         raise NotImplementedError
 
     def learn(self, step: Transition) -> None:
-        """Learn from the step that followed the last `act`."""
+        """Learn from the transition that followed the last `act`."""
 
     def probabilities(self, observation: Any) -> NDArray[np.float64]:
-        """The deployed policy's probability of each action. It must not affect learning."""
+        """Return the deployed policy's probability of each action, without affecting learning."""
         raise NotImplementedError
 
     def decide(self, observation: Any, rng: np.random.Generator) -> Any:
-        """The deployed policy's action, drawn with `rng`. It must not affect learning.
+        """Return the deployed policy's action, drawn with `rng`, without affecting learning.
 
-        A class that defines both this and `probabilities` promises that they agree.
+        If a class defines both this method and `probabilities`, the two must agree.
         """
         return sample(self.probabilities(observation), rng)
 
     def reset_memory(self) -> None:
-        """Clear the deployed policy's memory, before each evaluation episode.
+        """Clear the deployed policy's memory. The host calls this before each evaluation episode.
 
-        A policy with memory is always scored by sampling.
+        An agent that overrides this is always scored by playing episodes, never exactly.
         """
 
     @interpreted
     def arrays(self) -> dict[str, NDArray[Any]]:
-        """What was learned. The host stores it, and fails a run in which it holds a NaN."""
-        held = {name: attrgetter(name)(self) for name in self.learned}
-        arrays = {name: each for name, each in held.items() if not hasattr(each, "state_dict")}
-        return arrays | {name: each.cpu().numpy() for name, each in tensors_of(self).items()}
+        """Return what the agent has learned. The host stores it, and fails the run on a NaN."""
+        learned = {name: attrgetter(name)(self) for name in self.learned}
+        arrays = {name: each for name, each in learned.items() if not hasattr(each, "state_dict")}
+        return arrays | {name: each.cpu().numpy() for name, each in learned_tensors(self).items()}
 
     @interpreted
     def restore(self, arrays: Mapping[str, NDArray[Any]]) -> None:
-        """Put back what `arrays` returned."""
+        """Load the values that `arrays` returned."""
         for name, array in self.arrays().items():
             array[...] = arrays[name]
-        for name, tensor in tensors_of(self).items():  # on a GPU, its array was only a copy
+        for name, tensor in learned_tensors(self).items():  # on a GPU, `arrays` gave only a copy
             tensor.copy_(tensor.new_tensor(arrays[name]))
 
 
-def tensors_of(agent: Agent) -> dict[str, Any]:
-    """The weights and buffers of the modules that `learned` names."""
+def learned_tensors(agent: Agent) -> dict[str, Any]:
+    """The weights and buffers of the PyTorch modules that `agent.learned` names."""
     return {
         f"{name}.{key}": tensor
         for name in agent.learned
@@ -222,20 +249,23 @@ def tensors_of(agent: Agent) -> dict[str, Any]:
 
 
 class SelfTrainingAgent(Agent):
-    """An agent that owns its training loop: it implements `train` for `act` and `learn`."""
+    """An agent that owns its training loop: it implements `train` instead of `act` and `learn`."""
 
     @interpreted
     def train(self, env: gymnasium.Env[Any, Any]) -> None:
-        """Learn from `env`, whose attribute `progress` is the share of the budget spent.
+        """Learn by stepping `env`. `env.progress` is the fraction of the budget spent.
 
-        The host scores the deployed policy from inside `env.step`, and ends this call by raising
-        from the first step past the budget.
+        The host scores the deployed policy from inside `env.step`. The first step past the budget
+        raises an exception, which ends this call.
         """
         raise NotImplementedError
 
 
 class Planner(Agent):
-    """A reference that is given the model and sees the true state. It is shown but never ranked."""
+    """An agent that plans on the environment's model and sees the true state.
+
+    The board shows a planner as a reference, and never ranks it.
+    """
 
     def plan(self, model: Model, actions: NDArray[np.int32]) -> None:
         """Fill in `actions[t, state]`, the action to take at each step `t` of an episode."""
@@ -246,23 +276,24 @@ class Predictor(Agent):
     """An agent that estimates a given policy's values: it implements `learn` and `value`."""
 
     def value(self, observation: Any) -> float:
-        """The estimated return from an observation. It must not affect learning."""
+        """Return the estimated value of an observation, without affecting learning."""
         raise NotImplementedError
 
 
-def owner(cls: type[Agent], method: str) -> type:
-    plain: type = getattr(cls, "_plain", cls)  # a lowered object's class repeats every method
-    return next(base for base in plain.__mro__ if method in vars(base))
+def defining_class(cls: type[Agent], method: str) -> type:
+    """The class from which `cls` gets a method."""
+    original: type = getattr(cls, "_plain", cls)  # a compiled class has a copy of every method
+    return next(base for base in original.__mro__ if method in vars(base))
 
 
 def overrides(cls: type[Agent], method: str) -> bool:
-    """Whether a class has its own version of one of the methods above."""
-    return owner(cls, method) not in (Agent, SelfTrainingAgent, Planner, Predictor)
+    """Whether a class has its own version of one of the methods in this file."""
+    return defining_class(cls, method) not in (Agent, SelfTrainingAgent, Planner, Predictor)
 
 
 @contextlib.contextmanager
 def using_mode(agent: Agent, mode: bool | None) -> Iterator[None]:
-    """A block in which, if `mode`, the deployed policy takes its likeliest action."""
+    """Inside this block, the deployed policy takes its most probable action if `mode` is true."""
     if not mode:
         yield
         return
@@ -274,10 +305,12 @@ def using_mode(agent: Agent, mode: bool | None) -> Iterator[None]:
 
 
 def honours_masks(cls: type[Agent], given: Mapping[str, Any]) -> bool:
+    """Whether an agent with these parameters takes only legal actions."""
     return issubclass(cls, Planner) or cls.honours_masks_with(given)
 
 
-def states_probabilities(cls: type[Agent]) -> bool:
-    """Whether `probabilities` is the whole truth about the deployed policy."""
-    agree = not overrides(cls, "decide") or owner(cls, "decide") is owner(cls, "probabilities")
+def has_exact_probabilities(cls: type[Agent]) -> bool:
+    """Whether `probabilities` fully describes the deployed policy, as exact scoring needs."""
+    defined_together = defining_class(cls, "decide") is defining_class(cls, "probabilities")
+    agree = defined_together or not overrides(cls, "decide")
     return overrides(cls, "probabilities") and agree and not overrides(cls, "reset_memory")

@@ -5,18 +5,19 @@ from typing import Any, TypeVar
 
 Target = TypeVar("Target", bound=Callable[..., Any])
 
-# Marked functions that the compiler has not heard of yet. Marking must not import Numba.
+# The `@compiled` functions that the compiler has yet to register with Numba. They wait here because
+# Numba is slow to import, and the decorator must not import it.
 unregistered: list[Callable[..., Any]] = []
 
 
 def compiled(target: Target) -> Target:
     """Let the host compile a class's methods, or a function that compiled code calls.
 
-    The constructor always runs in Python. The mark is not inherited: a subclass without it stays
-    plain Python, and so does an object whose methods use a plain Python attribute.
+    The constructor always runs in Python. The decorator is not inherited: a subclass without it
+    runs in Python, and so does an object whose methods use an attribute that cannot be compiled.
 
-    Outside zoo's own packages, compiled code checks its indices and its arithmetic: it gives
-    Python's result, or raises an error that names the line.
+    Outside zoo's own packages, compiled code checks its indices and its arithmetic: it gives the
+    same result as Python, or raises an error that names the line.
     """
     target._zoo_compiled = True  # type: ignore[attr-defined]
     if not isinstance(target, type):

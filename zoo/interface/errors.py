@@ -1,4 +1,4 @@
-"""Errors that are meant for the user's eyes."""
+"""The errors that users see, and functions that help to word them."""
 
 import difflib
 from collections.abc import Iterable
@@ -7,12 +7,14 @@ FAILED, BAD_INPUT = 1, 2  # exit statuses; Typer exits with 130 on an interrupti
 
 
 class BadInput(Exception):
-    """The user can fix this. The message is shown without a traceback, and the exit status is 2."""
+    """A mistake that the user can fix. It is shown without a traceback, with exit status 2."""
 
     status = BAD_INPUT
 
 
 class NoSpace(BadInput):
+    """A file could not be written, as when the disk is full."""
+
     status = FAILED
 
     def __init__(self, path: object, cause: object) -> None:
@@ -29,7 +31,7 @@ class BudgetTooSmall(Unsuitable):
 
 
 def summarise(error: BaseException) -> str:
-    """One line for an exception."""
+    """Describe an exception in one line."""
     text = " ".join(str(error).split())
     if isinstance(error, BadInput):
         return text
@@ -37,17 +39,20 @@ def summarise(error: BaseException) -> str:
 
 
 def nearest(name: str, known: Iterable[str]) -> str | None:
-    """The choice that `name` is probably a misspelling of."""
+    """The known name that `name` is probably a misspelling of, if there is one."""
     choices = {choice.casefold(): choice for choice in known}
     close = difflib.get_close_matches(name.casefold(), choices, n=1)
     return choices[close[0]] if close else None
 
 
 def suggest(name: str, known: Iterable[str], otherwise: str = "") -> str:
-    """A sentence naming the choice nearest to `name`; failing that, `otherwise` or all choices."""
+    """A sentence that suggests the known name nearest to `name`.
+
+    If no name is near, this returns `otherwise` or, without that, a list of all the known names.
+    """
     choices = sorted(known)
     if close := nearest(name, choices):
         return f"Did you mean '{close}'?"
     if otherwise:
         return otherwise
-    return f"Choose from: {', '.join(choices)}." if choices else "None is accepted here."
+    return f"Choose from: {', '.join(choices)}." if choices else "There are none to choose from."

@@ -1,4 +1,4 @@
-"""Values that an agent logs while it trains."""
+"""Gauges: values, such as a loss, that an agent logs while it trains."""
 
 import contextlib
 import contextvars
@@ -6,20 +6,21 @@ from collections.abc import Iterator
 
 from zoo.interface.decorators import compiled, interpreted
 
-listening: contextvars.ContextVar[list["Gauge"]] = contextvars.ContextVar("listening")
+collected: contextvars.ContextVar[list["Gauge"]] = contextvars.ContextVar("collected")
 
 
 @compiled
 class Gauge:
-    """A named value, such as a loss. Each point of the curve gets its mean since the point before.
+    """A named value that an agent logs, such as a loss.
 
-    Make it anywhere in an agent or its parts, and `add` to it from plain or compiled code.
+    Create a gauge anywhere in an agent or its parts, and `add` to it from Python or compiled code.
+    Each point of the learning curve records the mean of the values added since the previous point.
     """
 
     def __init__(self, name: str) -> None:
         self.name = name
         self.total, self.count = 0.0, 0
-        listening.get([]).append(self)
+        collected.get([]).append(self)
 
     def add(self, value: float) -> None:
         self.total += float(value)
@@ -27,7 +28,7 @@ class Gauge:
 
     @interpreted
     def take(self) -> tuple[float, int]:
-        """The total and the count since the last call."""
+        """Return the total and the count of the values added so far, and reset both."""
         taken = float(self.total), self.count
         self.total, self.count = 0.0, 0
         return taken
@@ -35,10 +36,10 @@ class Gauge:
 
 @contextlib.contextmanager
 def collecting() -> Iterator[list[Gauge]]:
-    """The gauges that are made inside this block."""
+    """Yield a list that collects every gauge created inside this block."""
     gauges: list[Gauge] = []
-    token = listening.set(gauges)
+    token = collected.set(gauges)
     try:
         yield gauges
     finally:
-        listening.reset(token)
+        collected.reset(token)

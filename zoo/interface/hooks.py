@@ -21,19 +21,19 @@ hookimpl = pluggy.HookimplMarker(PROJECT)
 
 @hookspec
 def zoo_agents() -> Mapping[str, type[Agent]] | None:
-    """The plugin's agents, by the names that matchup files use."""
+    """Return the plugin's agent classes, by the names that matchup files use."""
 
 
 @hookspec
 def zoo_environments() -> Iterable[str] | None:
-    """The ids that the plugin registered with Gymnasium on import, for `zoo list`."""
+    """Return the ids that the plugin registers with Gymnasium, for `zoo list` to show."""
 
 
 @hookspec(firstresult=True)
 def zoo_model(env: gymnasium.Env[Any, Any]) -> Model | None:
-    """The finite model of this unwrapped environment, or None in any doubt."""
+    """Return the finite model of this unwrapped environment, or None if unsure that it fits."""
 
 
 @hookspec(firstresult=True)
 def zoo_twin(env: gymnasium.Env[Any, Any]) -> Twin | None:
-    """A new compiled twin of this unwrapped environment, or None in any doubt."""
+    """Return a new compiled twin of this unwrapped environment, or None if unsure that it fits."""

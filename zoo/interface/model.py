@@ -1,4 +1,4 @@
-"""What a plugin can tell the host about an environment: its finite model, or a compiled twin."""
+"""The two stand-ins that a plugin can offer for an environment: a finite model, and a twin."""
 
 import copy
 from collections.abc import Iterable, Mapping, Sequence
@@ -18,16 +18,16 @@ class Model:
 
     `probability`, `next_state`, `reward` and `terminated` are indexed by state, action and
     outcome, with unused outcomes at probability 0. `start` is the distribution of first states,
-    and `observations[state]` is what the environment shows there. `masks[state, action]` says
+    and `observations[state]` is the observation in a state. `masks[state, action]` says
     which actions are legal, if the environment has action masks.
 
     `steps_alike` promises that the environment draws one `np_random.random()` for each reset and
     each step, and takes the first outcome whose cumulative probability exceeds it, as Gymnasium's
     toy-text environments do. The host then uses the model as the environment's compiled twin.
 
-    `cells` and `moves` let the board draw policies, where state = row × width + column. `cells` is
-    the map's rows, of `.` floor, `#` wall, `S` start, `G` goal and `P` pit, and `moves[action]` is
-    the action's direction as (down, right).
+    For a gridworld in which state = row × width + column, `cells` and `moves` let the board draw
+    policies. `cells` holds the map's rows, written with `.` floor, `#` wall, `S` start, `G` goal
+    and `P` pit. `moves[action]` is the action's direction as (down, right).
     """
 
     def __init__(
@@ -66,7 +66,10 @@ class Model:
         observations: Sequence[Any] | None = None,
         **options: Any,
     ) -> Self:
-        """The model of a toy-text `P[state][action]`, which by default shows its states."""
+        """Build a model from a table like the `P[state][action]` of Gymnasium's toy-text tasks.
+
+        By default, each state's observation is its index.
+        """
         rows = [[table[s][a] for a in range(len(table[s]))] for s in range(len(table))]
         width = max(len(outcomes) for row in rows for outcomes in row)
         unused = (0.0, 0, 0.0, False)
@@ -74,13 +77,15 @@ class Model:
             [[[*each, *[unused] * (width - len(each))] for each in row] for row in rows], np.float64
         )
         probability, next_state, reward, terminated = np.moveaxis(padded, -1, 0)
-        shown = range(len(rows)) if observations is None else observations
-        tables = (probability, next_state, reward, terminated, start)
-        return cls(*tables, shown, **options)
+        observations = range(len(rows)) if observations is None else observations
+        return cls(probability, next_state, reward, terminated, start, observations, **options)
 
     @interpreted
     def restricted(self) -> Self | None:
-        """The model in which only the actions in `masks` are `allowed`, if it has masks."""
+        """A copy of the model that allows only the actions in `masks`, or None if it has no masks.
+
+        A state with no legal action allows them all.
+        """
         if self.masks is None:
             return None
         model = copy.copy(self)
@@ -89,7 +94,7 @@ class Model:
 
     @interpreted
     def live_states(self) -> NDArray[np.int64]:
-        """The states in which an agent may have to act."""
+        """The states in which an agent may have to act: starts, and non-terminal next states."""
         live = self.start > 0
         live[self.next_state[~self.terminated & (self.probability > 0)]] = True
         return np.flatnonzero(live)
@@ -100,7 +105,7 @@ class Model:
 
     @interpreted
     def check(self) -> None:
-        """Compiled code does not check bounds, so a model is checked as it is made."""
+        """Raise ValueError if the tables are inconsistent. Compiled code will not check bounds."""
         if len({table.shape for table in self.tables()[:-1]}) > 1:
             raise ValueError("the model's four tables differ in shape")
         if self.start.shape != (self.n_states,) or len(self.observations) != self.n_states:
@@ -142,18 +147,19 @@ class Model:
 
 
 class Twin(Protocol):
-    """A `@compiled` copy of an environment that draws from `rng` as the original does.
+    """A `@compiled` copy of an environment that draws from `rng` just as the original does.
 
-    It speaks the index form for a finite space and the vector form, in new arrays, for any other.
-    Vector actions come already clipped to their bounds.
+    It uses `Form.INDEX` for a finite space and `Form.VECTOR` for any other, and returns each vector
+    in a new array. The host clips vector actions to their bounds before `step`.
     """
 
     rng: np.random.Generator
-    #: Whether it matches to the last bit. If not, each engine's runs are kept apart.
+    #: Whether the twin matches the original to the last bit. If not, the engine is part of a run's
+    #: key, so that runs on the twin and on the original are never mixed.
     bit_exact: bool
 
     def reset(self) -> Any:
         """Start an episode and return its first observation."""
 
     def step(self, action: Any) -> tuple[Any, float, bool]:
-        """Return the next observation, the reward and `terminated`. The host keeps the time."""
+        """Return the next observation, the reward and `terminated`. The host truncates episodes."""

@@ -1,4 +1,4 @@
-"""An agent's parameters as it declares them. No other code reads an agent's constructor."""
+"""Reads an agent's parameters from its constructor's signature. No other module does this."""
 
 import contextlib
 import functools
@@ -16,26 +16,28 @@ from pydantic.json_schema import GenerateJsonSchema
 from zoo.interface.agent import Agent
 
 REQUIRED = inspect.Parameter.empty
-# What an entry of a matchup file has for any agent.
+# The keys that any entry in a matchup file can have, besides its agent's parameters.
 ENTRY_KEYS = ("use", "wrappers", "files", "max_seeds", "grid", "tune", "tuned")
 
 
 @dataclass(frozen=True)
 class Parameter:
+    """One parameter of an agent, as its constructor declares it."""
+
     name: str
     annotation: Any
     default: Any
     owner: type | None = None  # the class whose constructor declares it
-    inherited: "Parameter | None" = None  # the first declaration, if a parent class has one
+    inherited: "Parameter | None" = None  # the original declaration, if a parent class has one
 
     @functools.cached_property
     def adapter(self) -> TypeAdapter[Any]:
-        # In a tuple, because pydantic takes no settings for a bare model.
+        # The type is wrapped in a tuple because pydantic refuses a config for a bare BaseModel.
         settings = ConfigDict(allow_inf_nan=False, arbitrary_types_allowed=True)
         return TypeAdapter(tuple[self.annotation], config=settings)  # type: ignore[name-defined]
 
     def validate(self, value: Any) -> Any:
-        """The value as the constructor wants it. Raises pydantic's ValidationError."""
+        """Convert a value to the declared type, or raise pydantic's ValidationError."""
         return self.adapter.validate_python((value,))[0]
 
     @property
@@ -45,12 +47,15 @@ class Parameter:
     @property
     def accepts(self) -> str:
         """The type and range, in words."""
-        schema = self.adapter.json_schema(schema_generator=Tolerant)
+        schema = self.adapter.json_schema(schema_generator=TolerantJsonSchema)
         return in_words(schema["prefixItems"][0], schema.get("$defs", {}))
 
 
-class OpenEnded(dict[str, Parameter]):
-    """Lists the declared parameters of an agent that `takes_any_parameter`, and has all others."""
+class OpenEndedParameters(dict[str, Parameter]):
+    """The parameters of an agent that `takes_any_parameter`.
+
+    Iteration gives only the declared parameters, but looking up any other name succeeds too.
+    """
 
     def __contains__(self, name: object) -> bool:
         return isinstance(name, str) and name not in ENTRY_KEYS
@@ -59,17 +64,20 @@ class OpenEnded(dict[str, Parameter]):
         return Parameter(name, Any, None)
 
 
-class Tolerant(GenerateJsonSchema):
-    """A type that JSON Schema cannot state, such as a callable, is left unconstrained."""
+class TolerantJsonSchema(GenerateJsonSchema):
+    """A schema generator that allows anything for a type, such as a callable, that JSON lacks."""
 
     def handle_invalid_for_json_schema(self, schema: Any, error_info: str) -> dict[str, Any]:
         return {}
 
 
 def parameters_of(cls: type[Agent]) -> dict[str, Parameter]:
-    """What follows `task` and `rng`. A constructor with `**kwargs` also takes its parent's."""
-    declared = inspect_class(typing.cast(type, cls))
-    return OpenEnded(declared) if cls.takes_any_parameter else declared
+    """An agent's parameters: its constructor's arguments after `task` and `rng`.
+
+    A constructor with `**kwargs` also takes its parent's parameters.
+    """
+    declared = declared_parameters(typing.cast(type, cls))
+    return OpenEndedParameters(declared) if cls.takes_any_parameter else declared
 
 
 def declared_defaults(cls: type[Agent]) -> dict[str, Any]:
@@ -77,37 +85,37 @@ def declared_defaults(cls: type[Agent]) -> dict[str, Any]:
 
 
 @functools.lru_cache(256)
-def inspect_class(cls: type) -> dict[str, Parameter]:
+def declared_parameters(cls: type) -> dict[str, Parameter]:
     found: dict[str, Parameter] = {}
-    passes_on = True
+    forwards_kwargs = True
     for base in cls.__mro__:
         if (constructor := vars(base).get("__init__")) is None:
             continue
         signature = list(inspect.signature(constructor).parameters.values())
         for each in signature[3:]:  # after self, task and rng
             if each.name in found:
-                with contextlib.suppress(NameError):  # in an annotation that nothing else needs
-                    found[each.name] = replace(found[each.name], inherited=read(each, base))
-            elif passes_on and each.kind in (each.KEYWORD_ONLY, each.POSITIONAL_OR_KEYWORD):
-                found[each.name] = read(each, base)
-        passes_on &= signature[-1].kind is inspect.Parameter.VAR_KEYWORD
+                with contextlib.suppress(NameError):  # the parent's annotation is not essential
+                    found[each.name] = replace(
+                        found[each.name], inherited=read_parameter(each, base)
+                    )
+            elif forwards_kwargs and each.kind in (each.KEYWORD_ONLY, each.POSITIONAL_OR_KEYWORD):
+                found[each.name] = read_parameter(each, base)
+        forwards_kwargs &= signature[-1].kind is inspect.Parameter.VAR_KEYWORD
     return found
 
 
-def read(declared: inspect.Parameter, owner: type) -> Parameter:
-    annotation, default, constructor = (
-        declared.annotation,
-        declared.default,
-        vars(owner)["__init__"],
-    )
-    if annotation is declared.empty:  # a whole number may stand for a rate, so it says too little
+def read_parameter(declared: inspect.Parameter, owner: type) -> Parameter:
+    annotation, default = declared.annotation, declared.default
+    if annotation is declared.empty:
+        # Infer the type from the default, except from an int: `alpha=1` may well accept 0.5.
         annotation = type(default) if type(default) in (bool, float, str) else Any
     elif isinstance(annotation, str):
-
+        # Evaluate only this annotation: the constructor's others may name what is not imported.
         def holder() -> None: ...
 
-        holder.__annotations__ = {"it": annotation}
-        annotation = typing.get_type_hints(holder, constructor.__globals__, None, True)["it"]
+        holder.__annotations__ = {"value": annotation}
+        namespace = vars(owner)["__init__"].__globals__
+        annotation = typing.get_type_hints(holder, namespace, include_extras=True)["value"]
     if isinstance(default, FieldInfo):  # written as `alpha: float = Field(0.5, gt=0)`
         annotation = Annotated[annotation, default]
         default = (
@@ -122,6 +130,7 @@ def read(declared: inspect.Parameter, owner: type) -> Parameter:
 
 
 def in_words(schema: Mapping[str, Any], definitions: Mapping[str, Any]) -> str:
+    """Describe a JSON Schema in a few words, such as 'number in (0, 1]'."""
     if "$ref" in schema:
         definition = definitions[schema["$ref"].rpartition("/")[2]]
         return in_words(definition, definitions)

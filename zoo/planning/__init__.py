@@ -1,1 +1,1 @@
-"""From a matchup file to a plan: which runs it asks for, and whether each can work."""
+"""Turns a matchup file into a plan: the runs that it asks for, each checked before training."""

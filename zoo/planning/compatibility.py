@@ -1,4 +1,4 @@
-"""Whether a kind of agent, such as a planner or a predictor, can play a kind of matchup."""
+"""Checks that a kind of agent, such as a planner or a predictor, suits a kind of matchup."""
 
 from zoo.environments.checks.trials import Stack
 from zoo.environments.dataset_conversion import check_columns
@@ -7,13 +7,13 @@ from zoo.interface.errors import Unsuitable
 from zoo.planning.env_check import CheckedEnv
 from zoo.records.spec import RunSpec
 
-MAX_PLAN = 500_000_000  # a planner's actions: the episode limit times the states
+MAX_PLAN = 500_000_000  # the largest table of actions for a planner: episode limit × states
 
 
 def require_compatible(
     cls: type[Agent], checked: CheckedEnv, stack: Stack, spec: RunSpec, shared: RunSpec
 ) -> None:
-    """`shared` is what the matchup sets for all of its entries."""
+    """Raise Unsuitable if the agent cannot take part. `shared` holds the matchup's own settings."""
     if issubclass(cls, Predictor) and not spec.prediction:
         raise Unsuitable("it estimates a given policy's values, so the matchup needs 'predict'")
     if spec.prediction and not issubclass(cls, Predictor):
@@ -31,7 +31,7 @@ def require_compatible(
         if not cls.learns_offline:
             raise Unsuitable("it learns only from its own actions, and this matchup has 'dataset'")
         if stack.learns:
-            raise Unsuitable("a wrapper that learns would see no steps, as they come from a file")
+            raise Unsuitable("a wrapper's running statistics cannot be learned from a 'dataset'")
         check_columns(checked.recording, stack.interface)
     if spec.dataset and len(spec.wrappers) > len(shared.wrappers):
-        raise Unsuitable("a file's steps do not pass through wrappers. Remove the agent's own")
+        raise Unsuitable("a dataset is not passed through wrappers. Remove the agent's 'wrappers'")

@@ -8,7 +8,7 @@ from typing import Any
 from zoo.config import schema
 from zoo.config.document import KeyPath
 from zoo.config.plugin_files import PluginFiles
-from zoo.config.wrappers import Placed
+from zoo.config.wrappers import PlacedWrapper
 from zoo.environments.checks.digests import Digests, differing
 from zoo.environments.checks.trials import MORE_SECONDS, Faulty, Stack
 from zoo.environments.dataset_files import Columns
@@ -17,48 +17,52 @@ from zoo.environments.registrations import find_env, pending_registrars
 from zoo.environments.true_values import function_paths
 from zoo.interface.errors import BadInput
 from zoo.planning import env_questions
-from zoo.planning.env_check_process import Context, Crashed, EnvCheckProcess
-from zoo.planning.env_questions import Problematic, Registered
-from zoo.provenance.keys import plain
+from zoo.planning.env_check_process import CheckContext, EnvCheckProcess, EnvCrashed
+from zoo.planning.env_questions import EnvProblems, RegistrationFacts
+from zoo.records.json_data import to_json_data
 from zoo.records.spec import Budget, DatasetSpec, EnvSpec, Handling, Prediction, RunSpec, Score
 
 # The episode limit for an environment that has none.
 LIMIT_WITH_MODEL, LIMIT_WITHOUT = 1_000, 10_000
-IMPORTS = 10  # of an environment's local code, that are compared at most
-SECOND_INSTANCE = 10  # times what the first took, and as many seconds: then a second has hung
+MAX_IMPORTS = 10  # the most imports of an environment's code that are compared
+HANG_FACTOR = 10  # a second instance has hung after this × (1 + the first's seconds)
 
 
 @dataclass(frozen=True)
 class CheckedEnv:
-    """A matchup's environments, for training and for scoring."""
+    """What the checks found out about a matchup's training and scoring environments."""
 
     place: KeyPath
-    context: Context
+    context: CheckContext
     spec: EnvSpec
     eval_spec: EnvSpec
-    held_out: bool
+    held_out: bool  # whether `eval_spec` differs from `spec`
     n_states: int | None  # of the model that scores, if there is one
-    handling: Handling  # as far as the bare environment tells
+    handling: Handling  # according to the environment without wrappers
     limit_imposed: bool
-    registration: Mapping[str, Any]  # what the id stands for
-    modules: frozenset[str]  # the code behind it, its model and its twin
+    registration: Mapping[str, Any]  # the entry point, options and wrappers of its id
+    modules: frozenset[str]  # the modules of the environment, its model and its twin
     registrars: frozenset[str]  # the plugins to load for its id
     inexact_twin: bool
-    recording: Columns | None = None
+    recording: Columns | None = None  # the dataset's content
     dataset: DatasetSpec | None = None
 
 
 class EnvChecker:
-    """Its methods report to the document and return None on a fault, or raise Crashed."""
+    """Checks environments by putting questions to an `EnvCheckProcess`.
 
-    def __init__(self, plugins: PluginFiles, inspector: EnvCheckProcess) -> None:
-        self.plugins, self.inspector = plugins, inspector
+    `check` and `check_wrappers` report a problem to the document and return None. Any method raises
+    EnvCrashed if the environment ends or hangs that process.
+    """
+
+    def __init__(self, plugins: PluginFiles, process: EnvCheckProcess) -> None:
+        self.plugins, self.process = plugins, process
         self.document, self.registry = plugins.document, plugins.registry
 
     def check(self, place: KeyPath, config: schema.MatchupConfig) -> CheckedEnv | None:
         try:
             return self.describe(place, config)
-        except Problematic as error:
+        except EnvProblems as error:
             for at, problem in error.problems.items():
                 self.document.report((*place, *at), problem)
         except BadInput as error:
@@ -73,31 +77,35 @@ class EnvChecker:
         if len(registrars := next(found, [])) > 1:
             plugins = " and ".join(map(str, registrars))
             raise BadInput(f"'{name}' is registered by {plugins}. Rename one.")
-        context = self.context(name, config, {plugin.module for plugin in registrars})
-        ask = self.inspector.ask
-        registered = ask(context, env_questions.registered, name, 0)
+        context = self.make_context(name, config, {plugin.module for plugin in registrars})
+        ask = self.process.ask
+        registered = ask(context, env_questions.describe_registration, name, 0)
         self.require_same_imports(context, name, registered)
 
         limit = config.max_episode_steps or registered.limit
         spec = EnvSpec(registered.id, config.env_kwargs, limit or NO_LIMIT, config.action_masks)
         eval_spec = replace(spec, kwargs={**config.env_kwargs, **config.eval_env_kwargs})
-        training = scoring = ask(context, env_questions.built, spec, "env_kwargs", spec.kwargs)
-        if held_out := self.differ(spec.kwargs, eval_spec.kwargs):
+        training = scoring = ask(
+            context, env_questions.describe_env, spec, "env_kwargs", spec.kwargs
+        )
+        if held_out := self.options_differ(spec.kwargs, eval_spec.kwargs):
             own = config.eval_env_kwargs
-            scoring = ask(context, env_questions.built, eval_spec, "eval_env_kwargs", own)
+            scoring = ask(context, env_questions.describe_env, eval_spec, "eval_env_kwargs", own)
             if (before := list(training.interface[:2])) != (after := list(scoring.interface[:2])):
                 change = f"from {tuple(before)} to {tuple(after)}"
-                problem = f"these change the spaces {change}. Keep them the same."
-                raise Problematic({("eval_env_kwargs",): problem})
+                problem = f"these options change the spaces {change}. Keep them the same."
+                raise EnvProblems({("eval_env_kwargs",): problem})
 
         modules = {*registered.modules, *training.modules, *scoring.modules}
-        # An agent's file that merely imports a library of environments has no part in them.
+        # An agent's file that only imports a library of environments is not part of their code.
         providers = {each.plugin for each in self.registry.all_agents()}
         modules.update(plugin.module for plugin in registrars if plugin not in providers)
         offered = any(each.n_states or each.has_twin for each in (training, scoring))
         handling = Handling(has_stand_ins=offered)
-        if drawn := training.drawn or scoring.drawn:  # a twin is made of one instance only
-            handling = handling.without_stand_ins(f"its twin was set aside, as {drawn} is random")
+        # A twin copies one instance, so it cannot stand in if instances differ.
+        if attribute := training.random_attribute or scoring.random_attribute:
+            reason = f"its twin was set aside, as {attribute} is random"
+            handling = handling.without_stand_ins(reason)
         imposed = LIMIT_WITH_MODEL if training.n_states else LIMIT_WITHOUT
         return CheckedEnv(
             place,
@@ -114,72 +122,85 @@ class EnvChecker:
             inexact_twin=training.inexact_twin,
         )
 
-    def differ(self, first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
-        """An object from Python counts by its content, which its `repr` may abridge."""
-        objects = [self.inspector.objects.pack(each)[1] for each in (first, second)]
-        return bool(plain(first) != plain(second) or objects[0] != objects[1])
+    def options_differ(self, first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
+        """Whether two sets of options differ. Python objects are compared by content."""
+        objects = [self.process.objects.modules_used_by(each) for each in (first, second)]
+        return bool(to_json_data(first) != to_json_data(second) or objects[0] != objects[1])
 
-    def context(self, name: str, config: schema.MatchupConfig, registrars: set[str]) -> Context:
-        registry, objects, local = self.registry, self.inspector.objects, self.plugins.local
-        askers = registry.implementers("zoo_model", "zoo_twin")
-        plugins = self.plugins.needed(
-            {*registrars, *self.plugins.ambient, *(p.module for p in askers)}
+    def make_context(
+        self, name: str, config: schema.MatchupConfig, registrars: set[str]
+    ) -> CheckContext:
+        registry, objects, local = self.registry, self.process.objects, self.plugins.local
+        stand_in_plugins = registry.implementers("zoo_model", "zoo_twin")
+        plugins = self.plugins.plugins_among(
+            {*registrars, *self.plugins.side_effect_modules, *(p.module for p in stand_in_plugins)}
         )
-        parcel = objects.registrations.get(name)
-        shipped = [parcel] if parcel and not registrars else []
-        lister = registry.environments.get(name)
+        registration = objects.registrations.get(name)
+        packed = [registration] if registration and not registrars else []
+        listed_by = registry.environments.get(name)
         options = [config.env_kwargs, config.eval_env_kwargs]
-        is_ours = (
-            lister is not None
+        is_trusted = (
+            listed_by is not None
             and all(
-                each.is_built_in for each in (lister, *askers, *registry.registrars.get(name, []))
+                each.is_built_in
+                for each in (listed_by, *stand_in_plugins, *registry.registrars.get(name, []))
             )
-            and not (plugins or objects.pack(options)[1])
-            and not any(local.packed_objects[each].has_code for each in shipped)
+            and not (plugins or objects.modules_used_by(options))
+            and not any(local.packed_objects[each].has_code for each in packed)
         )
-        return Context(name, (*shipped, *plugins), config.patience, is_ours)
+        return CheckContext(name, (*packed, *plugins), config.patience, is_trusted)
 
-    def require_same_imports(self, context: Context, name: str, first: Registered) -> None:
-        """Each run imports local code anew, and each worker imports installed code."""
+    def require_same_imports(
+        self, context: CheckContext, name: str, first: RegistrationFacts
+    ) -> None:
+        """Raise BadInput if the environment's data differs each time that its code is imported.
+
+        Each run imports local code anew, and each worker imports installed code, so they would not
+        share one environment.
+        """
 
         def imported(attempt: int, in_new_process: bool) -> Digests:
             if in_new_process:
-                self.inspector.restart()
-            return self.inspector.ask(context, env_questions.registered, name, attempt).data
+                self.process.restart()
+            return self.process.ask(
+                context, env_questions.describe_registration, name, attempt
+            ).data
 
-        if context.is_ours:
+        if context.is_trusted:
             return
         unpublished = any(map(self.plugins.sources.is_unpublished, first.modules))
         deadline = time.monotonic() + MORE_SECONDS
-        for attempt in range(1, IMPORTS):  # a random layout may have few variants
+        for attempt in range(1, MAX_IMPORTS):  # a random layout may have few variants
             found = imported(attempt, unpublished and attempt == 1)
             if attempt == 1 and differing(first.data, found):
-                # The first answer may be from a process in which the module had been at work.
+                # The first answer may come from a process that had already used the module.
                 first, found = replace(first, data=imported(-1, True)), imported(-2, True)
             if names := differing(first.data, found):
                 raise BadInput(differs_between_imports(name, names))
             if unpublished or time.monotonic() > deadline:
                 break
 
-    def wrapped(
-        self, checked: CheckedEnv, wrappers: Sequence[Placed], score: Score | None
+    def check_wrappers(
+        self, checked: CheckedEnv, wrappers: Sequence[PlacedWrapper], score: Score | None
     ) -> tuple[Stack, Handling] | None:
-        """The environment in these wrappers, and how runs must handle that."""
+        """Check the environment inside these wrappers, and decide how runs must handle it."""
         specs = tuple(wrapper for wrapper, _ in wrappers)
         envs = checked.spec, checked.eval_spec
         spec = RunSpec("", {}, *envs, Budget(1), specs, score, checked.held_out)
-        objects = self.inspector.objects.pack(specs)[1]
+        objects = self.process.objects.modules_used_by(specs)
         ours = not objects and all(each.path.startswith("gymnasium.wrappers.") for each in specs)
-        context = replace(checked.context, is_ours=checked.context.is_ours and ours)
+        context = replace(checked.context, is_trusted=checked.context.is_trusted and ours)
         for wrapper, place in wrappers:
             if checked.limit_imposed and wrapper.path == "gymnasium.wrappers.TimeLimit":
                 advice = "this limits only training. For scores too, set 'max_episode_steps'."
                 self.document.warn(place, advice)
         try:
-            stack = self.inspector.ask(context, env_questions.stack, spec)
+            stack = self.process.ask(context, env_questions.try_wrappers, spec)
             handling = replace(checked.handling, score_depth=stack.score_depth)
-            if not context.is_ours:
-                handling = self.handling(checked, context, replace(spec, handling=handling))
+            if not context.is_trusted:
+                handling = self.compare_instances(
+                    checked, context, replace(spec, handling=handling)
+                )
         except Faulty as fault:
             key = fault.culprit
             at = wrappers[key][1] if isinstance(key, int) else (*checked.place, key)
@@ -187,15 +208,21 @@ class EnvChecker:
             return None
         return stack, handling
 
-    def handling(self, checked: CheckedEnv, context: Context, spec: RunSpec) -> Handling:
-        """In any doubt whether a second instance is the same, and leaves the first alone."""
+    def compare_instances(
+        self, checked: CheckedEnv, context: CheckContext, spec: RunSpec
+    ) -> Handling:
+        """Compare two instances of the environment, to decide whether a second one can score.
+
+        The second must behave like the first and must not disturb it. In any doubt, the training
+        instance scores too.
+        """
         name, handling = spec.env.id, spec.handling
-        if (alone := self.inspector.ask(context, env_questions.alone, spec)) is None:
+        if (alone := self.process.ask(context, env_questions.try_one_instance, spec)) is None:
             return handling
         try:
-            hurried = replace(context, patience=SECOND_INSTANCE * (1 + alone.seconds))
-            pair = self.inspector.ask(hurried, env_questions.together, spec)
-        except Crashed:
+            with_time_limit = replace(context, patience=HANG_FACTOR * (1 + alone.seconds))
+            pair = self.process.ask(with_time_limit, env_questions.try_two_instances, spec)
+        except EnvCrashed:
             pair = None
         alike = pair is not None and pair.first == pair.second
         if pair is None or (alike and pair.first == alone.first and pair.disturbed != alone.again):
@@ -212,28 +239,24 @@ class EnvChecker:
 
         layout = pair.first.layout_unlike(pair.second)
         if checked.held_out and layout and pair.first.events != pair.second.events:
-            problem = f"{layout[0]} differs between instances of {name}, so these options would"
+            problem = f"{layout[0]} differs between instances of {name}, so scoring would"
             fix = "Draw it from self.np_random, or give it a seed."
-            raise Faulty("eval_env_kwargs", f"{problem} not be all that differs. {fix}")
-        stands_in = handling.has_stand_ins and not (spec.wrappers or spec.score)
-        if (
-            len({each.events for each in (alone.first, pair.first, pair.second)}) > 1
-            and not stands_in
-        ):
+            raise Faulty("eval_env_kwargs", f"{problem} differ by more than these options. {fix}")
+        uses_stand_in = handling.has_stand_ins and not (spec.wrappers or spec.score)
+        repeatable = alone.first.events == pair.first.events == pair.second.events
+        if not repeatable and not uses_stand_in:
             problem = (
                 f"{name} differs between runs with one seed, so its scores cannot be repeated."
             )
             fix = "Have it call super().reset(seed=seed), and draw only from self.np_random."
             self.document.warn((*checked.place, "env"), f"{problem} {fix}")
         doubt = not alike or alone.changes_shared_data
-        return replace(handling, one_instance=doubt and not stands_in)
+        return replace(handling, one_instance=doubt and not uses_stand_in)
 
     def prediction_problem(self, checked: CheckedEnv, prediction: Prediction) -> str | None:
-        is_ours = checked.context.is_ours and not function_paths(prediction)
-        context = replace(checked.context, is_ours=is_ours)
-        return self.inspector.ask(
-            context, env_questions.prediction_problem, checked.spec, prediction
-        )
+        is_trusted = checked.context.is_trusted and not function_paths(prediction)
+        context = replace(checked.context, is_trusted=is_trusted)
+        return self.process.ask(context, env_questions.prediction_problem, checked.spec, prediction)
 
 
 def differs_between_imports(name: str, names: Sequence[str]) -> str:

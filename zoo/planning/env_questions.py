@@ -1,6 +1,7 @@
-"""Questions about a matchup's environment that only running its code can answer.
+"""The questions about a matchup's environment that only running its code can answer.
 
-Each is a function of a registry, a sign of life and its own arguments. `EnvCheckProcess` asks them.
+`EnvCheckProcess` calls these functions. Each takes a registry, a `heartbeat` to call as a sign that
+it has not hung, and then its own arguments.
 """
 
 import contextlib
@@ -24,10 +25,10 @@ from zoo.environments.registrations import creator_of, find_env
 from zoo.environments.spaces import adapt_observations
 from zoo.environments.task import EnvSpaces
 from zoo.environments.true_values import find_truth
-from zoo.importing.process_state import makers_of
+from zoo.importing.process_state import modules_of_registration
 from zoo.interface.agent import Form
 from zoo.interface.errors import BadInput, summarise
-from zoo.provenance.keys import plain
+from zoo.records.json_data import to_json_data
 from zoo.records.spec import EnvSpec, Prediction, RunSpec
 from zoo.registry.plugins import Registry
 
@@ -35,45 +36,49 @@ Heartbeat = Callable[[], None]
 Problems = dict[tuple[str, ...], str]  # by their place in the matchup
 
 
-class Problematic(BadInput):
+class EnvProblems(BadInput):
+    """Problems with a matchup's environment, each at its place in the matchup."""
+
     def __init__(self, problems: Problems) -> None:
         super().__init__(problems)
         self.problems = problems
 
 
 @dataclass(frozen=True)
-class Registered:
-    """An id, as importing its code has registered it."""
+class RegistrationFacts:
+    """What an environment's id is registered as, once its code has been imported."""
 
     id: str  # in the spelling that Gymnasium knows
     limit: int | None
-    facts: Mapping[str, Any]  # what the id stands for
+    facts: Mapping[str, Any]  # its entry point, options and wrappers
     modules: frozenset[str]
     data: Digests  # of its options and its modules
 
 
 @dataclass(frozen=True)
-class Built:
-    """An environment with one set of options, and what plugins offer in its place."""
+class EnvFacts:
+    """Facts about an environment built with one set of options, and about its stand-ins."""
 
     interface: EnvSpaces
-    modules: frozenset[str]  # the code behind it, its model and its twin
+    modules: frozenset[str]  # the modules of the environment, its model and its twin
     n_states: int | None  # of its model
     has_masks: bool  # in its model
     has_twin: bool
     inexact_twin: bool
     model_digest: bytes
-    drawn: str | None = None  # an attribute that depends on the seed, if there is a twin
+    random_attribute: str | None = None  # an attribute that depends on the seed, if there is a twin
 
 
-def registered(registry: Registry, pulse: Heartbeat, name: str, attempt: int) -> Registered:
-    """`attempt` only tells repeated questions apart."""
+def describe_registration(
+    registry: Registry, heartbeat: Heartbeat, name: str, attempt: int
+) -> RegistrationFacts:
+    """Import an environment's code and describe its id. `attempt` only bypasses the cache."""
     try:
         env_id, found = find_env(name)
         creator = creator_of(found)
     except Exception as error:
-        raise Problematic({("env",): summarise(error)}) from None
-    modules = {*makers_of(found), *env_id.split(":")[:-1]}
+        raise EnvProblems({("env",): summarise(error)}) from None
+    modules = {*modules_of_registration(found), *env_id.split(":")[:-1]}
     modules.update(each.entry_point.partition(":")[0] for each in found.additional_wrappers)
     facts = {key: vars(found)[key] for key in ("entry_point", "kwargs", "additional_wrappers")}
     data = {f"its option '{key}'": digest([value]) for key, value in found.kwargs.items()}
@@ -81,16 +86,16 @@ def registered(registry: Registry, pulse: Heartbeat, name: str, attempt: int) ->
     data |= module_data(each for each in own if not each.startswith("gymnasium"))
     # An Atari game has a limit of its own, which Gymnasium does not know of.
     limit = found.max_episode_steps or found.kwargs.get("max_num_frames_per_episode")
-    return Registered(env_id, limit, plain(facts), frozenset(modules), data)
+    return RegistrationFacts(env_id, limit, to_json_data(facts), frozenset(modules), data)
 
 
-def built(
-    registry: Registry, pulse: Heartbeat, spec: EnvSpec, key: str, own: Mapping[str, Any]
-) -> Built:
-    """`own` are the options that stand under `key`."""
+def describe_env(
+    registry: Registry, heartbeat: Heartbeat, spec: EnvSpec, key: str, options: Mapping[str, Any]
+) -> EnvFacts:
+    """Build an environment and describe it. `options` are the ones under `key` in the matchup."""
     creator = creator_of(find_env(spec.id)[1])
-    if problems := keyword_problems(spec.id, creator, own):
-        raise Problematic({(key, name): problem for name, problem in problems.items()})
+    if problems := keyword_problems(spec.id, creator, options):
+        raise EnvProblems({(key, name): problem for name, problem in problems.items()})
     try:
         first, data = build(registry, spec, 0)
         if first.n_states or first.has_twin:
@@ -100,25 +105,25 @@ def built(
                     "it comes out differently each time, so an agent would train in one world and "
                     "be scored in another. Give it a fixed map"
                 )
-            return replace(first, drawn=next(iter(differing(data, other_data)), None))
+            return replace(first, random_attribute=next(iter(differing(data, other_data)), None))
     except (Exception, SystemExit) as error:
         # Gymnasium raises a TypeError again, with every option appended to its message.
         original = error.__cause__ if isinstance(error, TypeError) else None
         cause = summarise(original or error).removeprefix("ValueError: ").rstrip(".")
-        blamed = [name for name in own if re.search(rf"\b{re.escape(name)}\b", cause)]
-        at = (key, *blamed[:1]) if own else ("env",)
-        raise Problematic({at: f"cannot make {spec.id}: {cause}."}) from None
+        blamed = [name for name in options if re.search(rf"\b{re.escape(name)}\b", cause)]
+        at = (key, *blamed[:1]) if options else ("env",)
+        raise EnvProblems({at: f"cannot make {spec.id}: {cause}."}) from None
     return first
 
 
-def build(registry: Registry, spec: EnvSpec, seed: int) -> tuple[Built, Digests]:
+def build(registry: Registry, spec: EnvSpec, seed: int) -> tuple[EnvFacts, Digests]:
     with constructing(seed), make(spec) as env:
-        model, modeller = ask_about(registry, "zoo_model", env)
-        twin, twin_maker = ask_about(registry, "zoo_twin", env)
+        model, model_plugin = ask_about(registry, "zoo_model", env)
+        twin, twin_plugin = ask_about(registry, "zoo_twin", env)
         modules = {type(layer).__module__ for layer in layers(env)}
-        modules.update(plugin.module for plugin in (modeller, twin_maker) if plugin)
+        modules.update(plugin.module for plugin in (model_plugin, twin_plugin) if plugin)
         modules.update([] if twin is None else [type(twin).__module__])
-        found = Built(
+        found = EnvFacts(
             EnvSpaces.of(env),
             frozenset(modules),
             n_states=model.n_states if model else None,
@@ -132,8 +137,9 @@ def build(registry: Registry, spec: EnvSpec, seed: int) -> tuple[Built, Digests]
 
 
 def prediction_problem(
-    registry: Registry, pulse: Heartbeat, spec: EnvSpec, prediction: Prediction
+    registry: Registry, heartbeat: Heartbeat, spec: EnvSpec, prediction: Prediction
 ) -> str | None:
+    """Why the true values for a prediction task cannot be computed, or None if they can."""
     try:
         with constructing(0), make(spec) as env:
             index = adapt_observations(env.observation_space, [Form.INDEX])
@@ -143,19 +149,20 @@ def prediction_problem(
     return None
 
 
-def stack(registry: Registry, pulse: Heartbeat, spec: RunSpec) -> Stack:
-    return Trials(spec, pulse).stack()
+def try_wrappers(registry: Registry, heartbeat: Heartbeat, spec: RunSpec) -> Stack:
+    """Build the environment in its wrappers, and describe the result."""
+    return Trials(spec, heartbeat).stack()
 
 
-def alone(registry: Registry, pulse: Heartbeat, spec: RunSpec) -> Alone | None:
-    """None if the environment cannot be made again. That is left to fail its runs."""
+def try_one_instance(registry: Registry, heartbeat: Heartbeat, spec: RunSpec) -> Alone | None:
+    """Try one instance. Returns None if it cannot be made, which its runs will then report."""
     with contextlib.suppress(Exception, SystemExit):
-        return Trials(spec, pulse).alone()
+        return Trials(spec, heartbeat).alone()
     return None
 
 
-def together(registry: Registry, pulse: Heartbeat, spec: RunSpec) -> Together | None:
-    """None if two instances cannot live side by side."""
+def try_two_instances(registry: Registry, heartbeat: Heartbeat, spec: RunSpec) -> Together | None:
+    """Try two instances side by side. Returns None if they cannot both exist."""
     with contextlib.suppress(Exception, SystemExit):
-        return Trials(spec, pulse).together()
+        return Trials(spec, heartbeat).together()
     return None

@@ -1,4 +1,4 @@
-"""Reads a file's matchups, one by one, into matchups."""
+"""Reads and checks each matchup of a file, and plans the runs of its entries."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,21 +8,22 @@ from zoo.config.agents import EntryConfig, EntryReader, check_label, read_files
 from zoo.config.document import Document, KeyPath
 from zoo.config.limits import MAX_RUNS
 from zoo.config.plugin_files import EntryFailure, PluginFiles
-from zoo.config.wrappers import Placed, read_wrappers
+from zoo.config.wrappers import PlacedWrapper, read_wrappers
 from zoo.interface.errors import summarise
 from zoo.planning.env_check import CheckedEnv, EnvChecker
-from zoo.planning.env_check_process import Crashed, EnvCheckProcess
-from zoo.planning.predict_and_dataset import check_modes
+from zoo.planning.env_check_process import EnvCheckProcess, EnvCrashed
+from zoo.planning.predict_and_dataset import check_predict_and_dataset
 from zoo.planning.run_specs import RunSpecs
 from zoo.provenance.keys import hashed
 from zoo.records.matchup import Entry, Matchup
 from zoo.records.spec import Budget, RunSpec
 
-SHARED = ("score", "evaluations", "eval_episodes", "final_episodes", "timeout", "patience")
+# The keys of a matchup that its runs' specs take over unchanged.
+COPIED_KEYS = ("score", "evaluations", "eval_episodes", "final_episodes", "timeout", "patience")
 
 
-def read_top(document: Document) -> tuple[schema.FileConfig, set[str]]:
-    """The file's own keys. Too many runs are refused here, before any code is loaded."""
+def read_top_level(document: Document) -> tuple[schema.FileConfig, set[str]]:
+    """Validate the file's top-level keys, and refuse too many runs before any code is loaded."""
     data = {} if document.data is None else document.data
     if isinstance(data, dict):
         data = {key: value for key, value in data.items() if not str(key).startswith("x-")}
@@ -44,10 +45,12 @@ def limit_runs(document: Document, place: KeyPath, runs: int) -> None:
 
 
 class MatchupPlanner:
+    """Turns each matchup's settings into a `Matchup`, and collects its runs in `runs`."""
+
     def __init__(
-        self, file: schema.FileConfig, plugins: PluginFiles, inspector: EnvCheckProcess, engine: str
+        self, file: schema.FileConfig, plugins: PluginFiles, process: EnvCheckProcess, engine: str
     ) -> None:
-        objects, self.checker = inspector.objects, EnvChecker(plugins, inspector)
+        objects, self.checker = process.objects, EnvChecker(plugins, process)
         self.file, self.document, self.registry = file, plugins.document, plugins.registry
         self.objects = objects
         self.reader = EntryReader(plugins, objects, file.agents)
@@ -88,8 +91,8 @@ class MatchupPlanner:
         limit_runs(document, place, self.n_runs)
         for each in entries:
             if each.tuned and not set(each.tuned.seeds).isdisjoint(seeds):
-                problem = f"'{each.label}' was tuned on some of these seeds, which would flatter it"
-                document.report(each.place, f"{problem}. Report it on others.")
+                problem = f"'{each.label}' was tuned on some of these seeds, which biases its score"
+                document.report(each.place, f"{problem}. Give the matchup other seeds.")
         wrappers = read_wrappers(document, self.objects, (*place, "wrappers"), config.wrappers)
         if not config.env:
             if "env" not in faulty:
@@ -103,30 +106,31 @@ class MatchupPlanner:
         matchup = outline(name, config, seeds, baseline)
         try:
             checked = self.checker.check(place, config)
-            checked = checked and check_modes(self.checker, config, checked)
+            checked = checked and check_predict_and_dataset(self.checker, config, checked)
             if checked is None or wrappers is None:
                 return None
-            return self.completed(matchup, config, checked, wrappers, entries)
-        except Crashed as crash:
+            return self.plan_runs(matchup, config, checked, wrappers, entries)
+        except EnvCrashed as crash:
             failure = crash_failure(config.env, crash)
-            return replace(matchup, entries=[self.failed(each, failure) for each in entries])
+            return replace(matchup, entries=[self.failed_row(each, failure) for each in entries])
 
-    def completed(
+    def plan_runs(
         self,
         matchup: Matchup,
         config: schema.MatchupConfig,
         checked: CheckedEnv,
-        wrappers: Sequence[Placed],
+        wrappers: Sequence[PlacedWrapper],
         entries: list[EntryConfig],
     ) -> Matchup | None:
-        if (wrapped := self.checker.wrapped(checked, wrappers, config.score)) is None:
+        """Plan a matchup's runs, and fill in what the check of its environment has found."""
+        if (wrapped := self.checker.check_wrappers(checked, wrappers, config.score)) is None:
             return None
         template = replace(
-            self.template(config, checked),
+            self.shared_spec(config, checked),
             wrappers=tuple(each for each, _ in wrappers),
             handling=wrapped[1],
         )
-        planned = [self.entry(each, matchup.name, checked, template) for each in entries]
+        planned = [self.plan_entry(each, matchup.name, checked, template) for each in entries]
         return replace(
             matchup,
             env=checked.spec.id,
@@ -139,11 +143,12 @@ class MatchupPlanner:
             identity=self.runs.identity(checked, template),
         )
 
-    def template(self, config: schema.MatchupConfig, checked: CheckedEnv) -> RunSpec:
+    def shared_spec(self, config: schema.MatchupConfig, checked: CheckedEnv) -> RunSpec:
+        """The part of a run's spec that all of a matchup's entries share."""
         steps = Budget(config.steps or (checked.dataset.rows if checked.dataset else 1))
         budget = Budget(config.episodes, "episodes") if config.episodes else steps
         files = (*self.files, *read_files(self.document, (*checked.place, "files"), config.files))
-        settings = {key: getattr(config, key) for key in SHARED}
+        settings = {key: getattr(config, key) for key in COPIED_KEYS}
         settings.update(prediction=config.predict, dataset=checked.dataset, files=files)
         envs = checked.spec, checked.eval_spec
         return RunSpec("", {}, *envs, budget, held_out=checked.held_out, **settings)
@@ -151,23 +156,23 @@ class MatchupPlanner:
     def read_entries(
         self, place: KeyPath, config: schema.MatchupConfig
     ) -> tuple[str | None, list[EntryConfig]]:
-        """The baseline's label, and the matchup's agents with the baseline among them."""
+        """The baseline's label, and the matchup's entries, which include the baseline."""
         own = "baseline" in config.model_fields_set
         item, at = (config.baseline, place) if own else (self.file.baseline, ())
         items = {(*place, "agents", i): each for i, each in enumerate(config.agents)}
         self.reader.enter_matchup({(*at, "baseline"): item, **items})
         baseline = None if item is None else self.reader.read(item, (*at, "baseline"))
         entries: dict[str, EntryConfig] = {}
-        named: set[str] = set()  # outright, which takes precedence over a pattern
+        named: set[str] = set()  # the labels listed by name, which take precedence over a pattern
         for at, item in items.items():
-            matched = self.reader.expand(item, at)
+            matched = self.reader.expand_pattern(item, at)
             listed = [item] if matched is None else matched
             read = (self.reader.read(each, at, baseline) for each in listed)
             for entry in (point for each in read for point in each.points()):
                 if matched is not None:
                     entries.setdefault(entry.label, entry)
                     continue
-                if entry.sound and entry.label in named:
+                if entry.valid and entry.label in named:
                     fix = f"Label one of them, as in 'other: {{use: {entry.label}}}'."
                     self.document.report(entry.place, f"'{entry.label}' is listed twice. {fix}")
                 entries[entry.label] = entry
@@ -180,28 +185,31 @@ class MatchupPlanner:
             entries.setdefault(baseline.label, baseline)
         return baseline.label if baseline else None, list(entries.values())
 
-    def entry(
+    def plan_entry(
         self, entry: EntryConfig, name: str, checked: CheckedEnv, template: RunSpec
     ) -> Entry | None:
+        """Plan an entry's runs, or make it a failed row where its problems allow that."""
         try:
-            with self.document.holding() as problems:
-                admitted = self.admit(entry, name, checked, template)
-        except Crashed as crash:
-            return self.failed(entry, crash_failure(checked.spec.id, crash))
-        failure = self.reader.excused(entry, problems).failure
-        return self.failed(entry, failure) if failure else admitted
+            with self.document.collecting_problems() as problems:
+                planned = self.add_entry_runs(entry, name, checked, template)
+        except EnvCrashed as crash:
+            return self.failed_row(entry, crash_failure(checked.spec.id, crash))
+        failure = self.reader.fail_or_report(entry, problems).failure
+        return self.failed_row(entry, failure) if failure else planned
 
-    def failed(self, entry: EntryConfig, failure: EntryFailure) -> Entry:
+    def failed_row(self, entry: EntryConfig, failure: EntryFailure) -> Entry:
         key = hashed([entry.label, failure.error])
         self.failures[key] = failure
         return Entry(entry.label, entry.label, {}, {}, reference=False, key=key)
 
-    def admit(
+    def add_entry_runs(
         self, entry: EntryConfig, name: str, checked: CheckedEnv, template: RunSpec
     ) -> Entry | None:
+        """Check an entry and add its runs to the plan, or report why not and return None."""
         if not self.reader.is_complete(entry):
             return None
-        if (wrapped := self.checker.wrapped(checked, entry.wrappers, template.score)) is None:
+        wrapped = self.checker.check_wrappers(checked, entry.wrappers, template.score)
+        if wrapped is None:
             return None
         stack, template = wrapped[0], replace(template, handling=wrapped[1])
         try:
@@ -220,7 +228,7 @@ class MatchupPlanner:
 def outline(
     name: str, config: schema.MatchupConfig, seeds: list[int], baseline: str | None
 ) -> Matchup:
-    """What the file itself says of a matchup, before its environment has been looked at."""
+    """A matchup with only what the file says, before its environment has been checked."""
     score = config.score
     return Matchup(
         name=name,
@@ -239,7 +247,6 @@ def outline(
     )
 
 
-def crash_failure(env_id: str, crash: Crashed) -> EntryFailure:
-    return EntryFailure(
-        error := f"{env_id} failed as it was checked: {crash}", f"{crash.log}\n{error}"
-    )
+def crash_failure(env_id: str, crash: EnvCrashed) -> EntryFailure:
+    error = f"{env_id} failed as it was checked: {crash}"
+    return EntryFailure(error, f"{crash.log}\n{error}")

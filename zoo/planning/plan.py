@@ -10,11 +10,11 @@ from zoo.config.agents import EntryConfig
 from zoo.config.document import Document, Source
 from zoo.config.grids import expand_environments
 from zoo.config.plugin_files import EntryFailure, PluginFiles, find_files
-from zoo.config.python_objects import Objects
+from zoo.config.python_objects import ObjectPacker
 from zoo.importing.local_code import LocalCode
 from zoo.interface.errors import BadInput
 from zoo.planning.env_check_process import EnvCheckProcess
-from zoo.planning.matchups import MatchupPlanner, read_top
+from zoo.planning.matchups import MatchupPlanner, read_top_level
 from zoo.provenance.code import Sources
 from zoo.provenance.keys import Provenance
 from zoo.records.matchup import Matchup
@@ -24,18 +24,20 @@ from zoo.registry.plugins import Registry
 
 @dataclass(frozen=True)
 class Plan:
+    """Everything that is needed to carry out the runs of a valid matchup file."""
+
     document: Document
     file: Path | None
     engine: str
     matchups: list[Matchup]
-    entries: dict[str, list[EntryConfig]]  # by matchup, without its wrappers
+    entries: dict[str, list[EntryConfig]]  # by matchup, without the matchup's wrappers
     specs: dict[str, RunSpec]  # this and the next three are by key
     packed: dict[str, PackedSpec]
     provenances: dict[str, list[Provenance]]
     failures: dict[str, EntryFailure]  # of the rows that cannot run at all
     sources: Sources
     warnings: list[str]
-    answers: dict[bytes, Any]  # about the environments, which another plan need not ask again
+    answers: dict[bytes, Any]  # the environment checks' results, for `replan` to reuse
 
     @property
     def local(self) -> LocalCode:
@@ -50,33 +52,33 @@ def load_plan(
     keep_going: bool = False,
     agents: Mapping[str, Any] | None = None,
 ) -> Plan:
-    """Raises BadInput with every problem in the file or, given `only`, in those matchups.
+    """Plan a file's matchups, or those in `only`. Raises BadInput with every problem at once.
 
-    A caller in Python gives `agents`, if only none: more labels, which can be for classes. Its
-    objects, and the environments that it has registered, then reach the workers.
+    `agents` holds extra labels, which may stand for classes. The Python API always passes it, even
+    if empty: the caller's objects and registered environments are then packed for the workers.
     """
     document = Document(source, schema.is_name)
     expand_environments(document)
     sources = Sources(LocalCode(document.folder))
-    objects = Objects(sources.local)
+    objects = ObjectPacker(sources.local)
     if agents is not None:
         document.add_labels(agents)
-        objects.adopt(document)
+        objects.pack_all(document)
         document.check()
     return make_plan(document, sources, objects, engine, only, {}, keep_going=keep_going)
 
 
 def replan(plan: Plan, data: Mapping[str, Any]) -> Plan:
-    """Other matchups on the same frozen code. An entry that cannot work is a failed row."""
+    """Plan other matchups on the same snapshot of the code. An invalid entry is a failed row."""
     document = plan.document.with_data(data)
-    objects = Objects(plan.local)
+    objects = ObjectPacker(plan.local)
     return make_plan(document, plan.sources, objects, plan.engine, (), plan.answers, lenient=True)
 
 
 def make_plan(
     document: Document,
     sources: Sources,
-    objects: Objects,
+    objects: ObjectPacker,
     engine: str,
     only: Sequence[str],
     answers: dict[bytes, Any],
@@ -84,33 +86,33 @@ def make_plan(
     keep_going: bool = False,
     lenient: bool = False,
 ) -> Plan:
-    file, faulty = read_top(document)
+    file, faulty = read_top_level(document)
     local, files = sources.local, find_files(document, file.plugins)
     plugins = PluginFiles(document, Registry(), sources, keep_going)
-    inspector = EnvCheckProcess(plugins.registry, objects, answers)
-    planning = MatchupPlanner(file, plugins, inspector, engine)
-    planning.reader.lenient = lenient
+    process = EnvCheckProcess(plugins.registry, objects, answers)
+    planner = MatchupPlanner(file, plugins, process, engine)
+    planner.reader.lenient = lenient
     folders = {document.folder, *(each.path.parent for each in files)}
-    with local.setting_aside(folders), local.importable(), inspector:
+    with local.hiding_imported(folders), local.importable(), process:
         plugins.load(files)
         objects.register(plugins.registry)
-        matchups = planning.read_file(only, faulty)
+        matchups = planner.read_file(only, faulty)
     warnings = plugins.registry.warnings
     try:
         document.check()
     except BadInput as error:
         raise BadInput("\n".join([*warnings, str(error)])) from None
-    runs = planning.runs
+    runs = planner.runs
     return Plan(
         document,
         document.path and document.path.absolute(),
         engine,
         matchups,
-        planning.listed,
+        planner.listed,
         runs.specs,
         runs.packed,
         runs.provenances,
-        planning.failures,
+        planner.failures,
         sources,
         list(dict.fromkeys([*warnings, *document.warnings])),
         answers,

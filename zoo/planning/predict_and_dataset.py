@@ -1,4 +1,4 @@
-"""Checks the keys that change what a matchup is: `predict` and `dataset`."""
+"""Checks the keys `predict` and `dataset`, which make a matchup a prediction or offline task."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,7 +7,7 @@ from zoo.config import schema
 from zoo.environments import dataset_files
 from zoo.interface.errors import BadInput, summarise
 from zoo.planning.env_check import CheckedEnv, EnvChecker
-from zoo.planning.env_check_process import Crashed
+from zoo.planning.env_check_process import EnvCrashed
 from zoo.records.spec import DatasetSpec
 
 EXCLUDES = {
@@ -16,10 +16,10 @@ EXCLUDES = {
 }
 
 
-def check_modes(
+def check_predict_and_dataset(
     checker: EnvChecker, config: schema.MatchupConfig, checked: CheckedEnv
 ) -> CheckedEnv | None:
-    """The environment with what these keys add to it, or None if one is faulty."""
+    """Return `checked` with any dataset added, or report a problem and return None."""
     for key, check in {"predict": check_prediction, "dataset": check_dataset}.items():
         if not getattr(config, key):
             continue
@@ -28,9 +28,11 @@ def check_modes(
                 if getattr(config, other):
                     raise BadInput(f"it cannot be combined with '{other}'. Remove one")
             if config.metric == "online":
-                raise BadInput("it leaves no 'online' score to rank by. Use 'final' or 'auc'")
+                raise BadInput(
+                    "such a matchup has no 'online' score to rank by. Use 'final' or 'auc'"
+                )
             checked = check(checker, config, checked)
-        except Crashed:
+        except EnvCrashed:
             raise
         except Exception as error:
             problem = f"'{key}': {summarise(error).rstrip('.')}."
@@ -45,7 +47,7 @@ def check_prediction(
     assert config.predict is not None
     if checked.n_states is None:
         raise BadInput(
-            "exact values need a finite model, and no plugin has one of this environment"
+            "exact values need a finite model, and no plugin has one for this environment"
         )
     if problem := checker.prediction_problem(checked, config.predict):
         raise BadInput(problem)

@@ -1,4 +1,4 @@
-"""The description and the key of each entry's runs."""
+"""Builds the spec and the key of each entry's runs."""
 
 import pkgutil
 import sys
@@ -8,7 +8,7 @@ from typing import Any
 
 from zoo.config.agents import EntryConfig
 from zoo.config.plugin_files import PluginFiles
-from zoo.config.python_objects import Objects
+from zoo.config.python_objects import ObjectPacker
 from zoo.environments import true_values
 from zoo.environments.checks.trials import Stack
 from zoo.environments.task import task_for
@@ -17,28 +17,31 @@ from zoo.interface.agent import Planner, SelfTrainingAgent, honours_masks
 from zoo.interface.errors import Unsuitable
 from zoo.planning.compatibility import require_compatible
 from zoo.planning.env_check import CheckedEnv
-from zoo.provenance.keys import ENGINE, Provenance, hashed, plain, provenance_of, settings_of
+from zoo.provenance.keys import ENGINE, Provenance, hashed, provenance_of, settings_of
+from zoo.records.json_data import to_json_data
 from zoo.records.matchup import Entry
 from zoo.records.spec import Budget, PackedSpec, RunSpec
 from zoo.registry.defaults import fixed, resolve
 
 
 class RunSpecs:
-    """Gathers the runs that a plan holds, by key."""
+    """Collects the specs of a plan's runs, by key."""
 
-    def __init__(self, plugins: PluginFiles, objects: Objects, engine: str) -> None:
+    def __init__(self, plugins: PluginFiles, objects: ObjectPacker, engine: str) -> None:
         self.plugins, self.objects, self.engine = plugins, objects, engine
         self.sources, self.local = plugins.sources, plugins.local
         self.specs: dict[str, RunSpec] = {}
         self.packed: dict[str, PackedSpec] = {}
-        self.provenances: dict[
-            str, list[Provenance]
-        ] = {}  # a file can describe one run in several ways
+        # A key can have several, because a file can describe the same run in several ways.
+        self.provenances: dict[str, list[Provenance]] = {}
 
     def add_entry(
         self, entry: EntryConfig, checked: CheckedEnv, stack: Stack, template: RunSpec
     ) -> Entry:
-        """`stack` is the environment in the entry's wrappers. Raises if the pair cannot work."""
+        """Add an entry's runs. Raises an exception if its agent cannot work on the environment.
+
+        `stack` describes the environment inside the entry's wrappers.
+        """
         assert entry.agent is not None
         cls, wrappers = entry.agent.cls, tuple(wrapper for wrapper, _ in entry.wrappers)
         spec = replace(template, agent=entry.agent.name, given=entry.given, wrappers=wrappers)
@@ -47,8 +50,8 @@ class RunSpecs:
             raise Unsuitable(stack.mask_problem)
         unmasked = spec.env.masked and not honours_masks(cls, fixed(cls, entry.given))
         if unmasked:
-            bare = (replace(each, masked=False) for each in (spec.env, spec.eval_env))
-            spec = replace(spec, env=next(bare), eval_env=next(bare))
+            env, eval_env = (replace(each, masked=False) for each in (spec.env, spec.eval_env))
+            spec = replace(spec, env=env, eval_env=eval_env)
         require_compatible(cls, checked, stack, spec, template)
         task = task_for(cls, stack.interface, spec, checked.n_states)[0]
         params = resolve(cls, task, entry.given)
@@ -58,8 +61,10 @@ class RunSpecs:
             modules.add(provider)
         if provider in self.local.packed_objects:
             spec = replace(spec, plugins=(provider,))
-        stepped = wrappers or spec.score or spec.env.masked or issubclass(cls, SelfTrainingAgent)
-        provenance = self.add(spec, params, checked, modules, on_twin=not stepped)
+        needs_real_env = (
+            wrappers or spec.score or spec.env.masked or issubclass(cls, SelfTrainingAgent)
+        )
+        provenance = self.add(spec, params, checked, modules, on_twin=not needs_real_env)
         return Entry(
             label=entry.label,
             agent=spec.agent,
@@ -69,47 +74,54 @@ class RunSpecs:
             key=provenance.key,
             unmasked=unmasked,
             family=entry.family,
-            varied=plain({name: entry.given[name] for name in entry.grid}),
+            varied=to_json_data({name: entry.given[name] for name in entry.grid}),
             tuned=entry.tuned.model_dump() if entry.tuned else None,
             max_seeds=entry.max_seeds,
             note=cls.note(params),
         )
 
     def add_survey(self, checked: CheckedEnv, stack: Stack, template: RunSpec) -> str:
-        """The key of the run that measures the environment, whatever the budget."""
+        """Add the run that measures the random baselines, and return its key. It has no budget."""
         spec = RunSpec("", {}, template.env, template.eval_env, Budget(1), survey=True)
         kept = ["score", "prediction", "final_episodes", "timeout", "patience", "files"]
         kept += ["held_out", "handling"]
-        if not (stack.passive and checked.n_states) or template.score:  # else the model tells
+        # Wrappers are left out only where the model gives the scores and they cannot change them.
+        if not (stack.passive and checked.n_states) or template.score:
             kept.append("wrappers")
         spec = replace(spec, **{name: getattr(template, name) for name in kept})
         return self.add(spec, {}, checked, set(), on_twin=True).key
 
     def identity(self, checked: CheckedEnv, template: RunSpec) -> dict[str, Any]:
-        """What two matchups must share for their rows to stand on one board."""
+        """The settings that two matchups must share for their rows to be merged on one board."""
         settings = settings_of(template)
         del settings["use"], settings["given"]
-        code = self.sources.fingerprint(frozenset(self.behind(template, checked)))
-        facts = hashed([code.digests, plain(checked.registration)])
+        code = self.sources.fingerprint(frozenset(self.task_modules(template, checked)))
+        facts = hashed([code.digests, to_json_data(checked.registration)])
         return {**settings, "the environment's code": facts[:12]}
 
-    def behind(self, spec: RunSpec, checked: CheckedEnv) -> set[str]:
-        """The modules behind all but the agent and the engine."""
+    def task_modules(self, spec: RunSpec, checked: CheckedEnv) -> set[str]:
+        """The modules of a run's environment, wrappers, given policies and Python objects."""
         paths = [wrapper.path for wrapper in spec.wrappers]
         if spec.prediction:
             paths += true_values.function_paths(spec.prediction)
-        named = (module for path in paths for module in modules_behind(path))
-        return {*self.environment_modules(spec, checked), *named, *self.objects.pack(spec)[1]}
+        named = (module for path in paths for module in modules_of_path(path))
+        return {
+            *self.environment_modules(spec, checked),
+            *named,
+            *self.objects.modules_used_by(spec),
+        }
 
     def environment_modules(self, spec: RunSpec, checked: CheckedEnv) -> set[str]:
-        shipped = [
-            each for each in self.shipped(checked) if self.local.packed_objects[each].has_code
+        registration = [
+            each
+            for each in self.packed_registration(checked)
+            if self.local.packed_objects[each].has_code
         ]
-        given = self.objects.pack([spec.env, spec.eval_env])[1]
-        return {*checked.modules, *self.plugins.ambient, *shipped, *given}
+        given = self.objects.modules_used_by([spec.env, spec.eval_env])
+        return {*checked.modules, *self.plugins.side_effect_modules, *registration, *given}
 
-    def shipped(self, checked: CheckedEnv) -> list[str]:
-        """The parcel with the caller's registration, unless a plugin makes its own."""
+    def packed_registration(self, checked: CheckedEnv) -> list[str]:
+        """The module with the caller's packed registration, unless a plugin registers the id."""
         module = self.objects.registrations.get(checked.spec.id)
         return [module] if module and not checked.registrars else []
 
@@ -121,32 +133,34 @@ class RunSpecs:
         modules: Iterable[str],
         on_twin: bool,
     ) -> Provenance:
-        roots = {ENGINE, *modules, *self.behind(spec, checked)}
+        """Compute a run's key, and store its spec if the key is new."""
+        roots = {ENGINE, *modules, *self.task_modules(spec, checked)}
         code = self.sources.fingerprint(frozenset(roots))
         facts = {f"the registration of {spec.env.id}": checked.registration}
         if checked.inexact_twin and on_twin:
             facts["the engine"] = {"engine": self.engine}
         facts["how its instances are handled"] = vars(spec.handling)
-        if spec.score:  # which chooses between a policy's mode and its distribution
+        if spec.score:  # the goal decides between deterministic and stochastic deployment
             facts["the score's goal"] = {"goal": spec.score.goal}
-        if packed_objects := self.objects.pack(spec)[
-            1
-        ]:  # two could trade places, and keep their names
+        # The order counts, because two objects of the same name could trade places.
+        if packed_objects := self.objects.modules_used_by(spec):
             facts["the Python objects"] = {"in order": packed_objects}
         provenance = provenance_of(spec, params, code, facts)
         if (key := provenance.key) not in self.specs:
-            files = self.plugins.needed(roots | checked.registrars)
-            behind, shipped = self.environment_modules(spec, checked), self.shipped(checked)
+            files = self.plugins.plugins_among(roots | checked.registrars)
+            env_modules = self.environment_modules(spec, checked)
+            env_files = self.plugins.plugins_among(env_modules | checked.registrars)
+            registration = self.packed_registration(checked)
             self.specs[key] = spec = replace(
                 spec,
-                plugins=(*shipped, *files, *spec.plugins),
-                env_plugins=(*shipped, *self.plugins.needed(behind | checked.registrars)),
+                plugins=(*registration, *files, *spec.plugins),
+                env_plugins=(*registration, *env_files),
                 modules=code.modules,
                 uses_torch="torch" in code.versions,
-                env_modules=tuple(sorted(filter(self.local.owns, behind))),
+                env_modules=tuple(sorted(filter(self.local.owns, env_modules))),
             )
             self.packed[key] = PackedSpec(
-                self.objects.pack(spec)[0],
+                self.objects.dumps(spec),
                 spec.timeout,
                 spec.patience,
                 spec.handling.shares_simulator,
@@ -155,7 +169,7 @@ class RunSpecs:
         return provenance
 
 
-def modules_behind(path: str) -> set[str]:
+def modules_of_path(path: str) -> set[str]:
     """The module that a dotted path names, and those that define what it finds there."""
     found, parts = pkgutil.resolve_name(path), path.replace(":", ".").split(".")
     prefixes = (".".join(parts[:n]) for n in range(len(parts) - 1, 0, -1))

@@ -1,1 +1,1 @@
-"""Child processes, in which other people's code can crash or hang without harm."""
+"""Child processes, in which a user's code can crash or hang without harming the command."""

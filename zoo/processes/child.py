@@ -1,7 +1,7 @@
-"""Child processes that exchange pickles with this one, and never outlive it.
+"""Child processes that exchange pickles with this process, and never outlive it.
 
-multiprocessing would run the caller's script again in each child, cannot start one inside a Dask
-worker, and leaves the children of a killed process behind.
+`multiprocessing` does not fit: it runs the caller's script again in each child, cannot start a
+child inside a Dask worker, and leaves the children of a killed process running.
 """
 
 import contextlib
@@ -20,30 +20,36 @@ from typing import Any
 
 import psutil
 
-# Parallel runs throttle each other unless each keeps to one thread; hashing must repeat too.
+# Each child uses one thread, or parallel runs would slow each other down. The fixed hash seed makes
+# the order of sets reproducible.
 ENVIRONMENT = {
     **{f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")},
     "VECLIB_MAXIMUM_THREADS": "1",
     "PYTHONHASHSEED": "0",
     "PYTHONUNBUFFERED": "1",
 }
-# Seconds for importing and constructing, which `timeout` and `patience` leave out.
+# Extra seconds for imports and constructors, which do not count against `timeout` or `patience`.
 SET_UP_ALLOWANCE = 120
-TICK = 0.25  # seconds between looks at a child
-SCARCE, GREEDY = 0.03, 0.1  # shares of the machine's memory: left free, and held by one child
+TICK = 0.25  # seconds between checks of a child's deadline and memory
+# With less than the first fraction of the machine's memory free, the largest child is killed if it
+# holds more than the second.
+MIN_FREE_MEMORY, LARGE_CHILD_MEMORY = 0.03, 0.1
 
 
 class ChildEnded(Exception):
-    """The child has ended. The message says how."""
+    """The child process has ended. The message says how."""
 
 
 class Child:
-    """Runs a module's `main`, which calls `connect`. Whatever it starts ends with it."""
+    """A process that runs `module.main()`, which must call `connect`.
+
+    Any processes that the child starts end with it.
+    """
 
     def __init__(self, module: str) -> None:
         search_path = os.pathsep.join(str(Path(each).absolute()) for each in sys.path)
-        theirs, self.lifeline = os.pipe()
-        passed = [theirs] if sys.platform == "linux" else []
+        child_end, self.lifeline = os.pipe()
+        passed = [child_end] if sys.platform == "linux" else []
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-c", f"from {module} import main; main()", *map(str, passed)],
             stdin=subprocess.PIPE,
@@ -52,16 +58,17 @@ class Child:
             pass_fds=passed,
             start_new_session=True,
         )
-        os.close(theirs)
-        self.verdict: str | None = None  # why it was killed
+        os.close(child_end)
+        self.kill_reason: str | None = None
         self.memory = 0
-        self.deadline: tuple[float, str] | None = None  # on the monotonic clock, with a verdict
-        living.add(self)
+        # When to kill the child, on the monotonic clock, and the reason to give.
+        self.deadline: tuple[float, str] | None = None
+        running_children.add(self)
         threading.Thread(target=self.watch, daemon=True).start()
 
     def send(self, message: Any) -> None:
         assert self.process.stdin is not None
-        with contextlib.suppress(OSError, ValueError):  # `receive` will tell why
+        with contextlib.suppress(OSError, ValueError):  # the child is dead; `receive` says why
             self.process.stdin.write(pickle.dumps(message))
             self.process.stdin.flush()
 
@@ -73,15 +80,14 @@ class Child:
             self.process.stdout.close()
             status = self.process.wait()
         if status >= 0:
-            raise ChildEnded(self.verdict or f"its process exited with status {status}")
-        hint = ", perhaps for want of memory" if status == -9 else ""
-        raise ChildEnded(
-            self.verdict or f"its process died of {signal.Signals(-status).name}{hint}"
-        )
+            raise ChildEnded(self.kill_reason or f"its process exited with status {status}")
+        hint = ", perhaps because memory ran out" if status == -9 else ""
+        cause = f"its process died of {signal.Signals(-status).name}{hint}"
+        raise ChildEnded(self.kill_reason or cause)
 
-    def kill(self, verdict: str = "it was stopped") -> None:
+    def kill(self, reason: str = "it was stopped") -> None:
         if self.process.poll() is None:
-            self.verdict = verdict
+            self.kill_reason = reason
             self.kill_group()
 
     def kill_group(self) -> None:
@@ -92,6 +98,7 @@ class Child:
                 os.killpg(self.process.pid, signal.SIGKILL)
 
     def watch(self) -> None:
+        """Enforce the deadline and the memory limit until the child ends, and then clean up."""
         while self.process.poll() is None:
             if (deadline := self.deadline) and time.monotonic() > deadline[0]:
                 self.ask_for_traceback()
@@ -99,7 +106,7 @@ class Child:
             self.guard_memory()
             time.sleep(TICK)
         self.kill_group()
-        living.discard(self)
+        running_children.discard(self)
         os.close(self.lifeline)
         assert self.process.stdin is not None
         with contextlib.suppress(OSError):
@@ -111,21 +118,25 @@ class Child:
             time.sleep(TICK)
 
     def guard_memory(self) -> None:
-        """End the largest child before the machine swaps itself to a halt."""
+        """Kill this child if it is the largest and the machine is about to run out of memory."""
         with contextlib.suppress(psutil.Error):
             self.memory = psutil.Process(self.process.pid).memory_info().rss
         machine = psutil.virtual_memory()
-        largest = max(child.memory for child in list(living))
-        at_fault = self.memory >= max(largest, GREEDY * machine.total)
-        if at_fault and machine.available < SCARCE * machine.total:
+        largest = max(child.memory for child in list(running_children))
+        at_fault = self.memory >= max(largest, LARGE_CHILD_MEMORY * machine.total)
+        if at_fault and machine.available < MIN_FREE_MEMORY * machine.total:
             self.kill(f"it ran out of memory, at {self.memory / 1e9:.1f} GB")
 
 
-living: set[Child] = set()
+running_children: set[Child] = set()
 
 
 def connect() -> tuple[Callable[[], Any], Callable[[Any], None]]:
-    """In the child: functions that receive and send. Other code finds nothing on standard input."""
+    """In a child process, return the functions that receive from and send to the parent.
+
+    The pipes are moved off the standard streams, so other code reads nothing from standard input,
+    and what it prints goes to standard error.
+    """
     incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
@@ -135,11 +146,12 @@ def connect() -> tuple[Callable[[], Any], Callable[[Any], None]]:
     if sys.platform == "linux":
         import fcntl
 
-        # As the parent's end closes, the kernel ends this whole group, whatever holds the GIL.
+        # When the parent's end of this pipe closes, the kernel sends SIGIO, which ends this whole
+        # process group even if a thread is stuck holding the GIL.
         lifeline = int(sys.argv.pop())
         fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpgrp())
         fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
-        with contextlib.suppress(OSError):  # and where memory runs out, it picks this process first
+        with contextlib.suppress(OSError):  # if memory runs out, Linux should kill this first
             Path("/proc/self/oom_score_adj").write_text("500")
     messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
 

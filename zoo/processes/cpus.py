@@ -1,4 +1,4 @@
-"""How many processes can usefully run at once."""
+"""Counts the CPUs that are available for workers."""
 
 import contextlib
 import math
@@ -12,7 +12,7 @@ QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])
 
 
 def usable_cpus() -> int:
-    """Those that this process may run on, and no more than its container's quota."""
+    """The number of CPUs that this process may run on, capped by its container's quota."""
     cpus = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     for files in QUOTA_FILES:
         with contextlib.suppress(OSError):

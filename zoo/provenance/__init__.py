@@ -1,1 +1,1 @@
-"""What a result depends on: settings, code, libraries and data files."""
+"""Records what a result depends on: settings, code, libraries and data files."""

@@ -1,4 +1,4 @@
-"""What code a result depends on, found by reading imports rather than running them."""
+"""Finds and hashes the code that a result depends on, by parsing imports without running them."""
 
 import ast
 import functools
@@ -19,6 +19,7 @@ PYTHON = "{}.{}".format(*sys.version_info)
 
 
 def stamp(path: str) -> Stamp | None:
+    """A file's times, size and inode, which change when it is edited; None if it is missing."""
     try:
         status = Path(path).stat()
     except OSError:
@@ -28,17 +29,19 @@ def stamp(path: str) -> Stamp | None:
 
 @dataclass(frozen=True)
 class Fingerprint:
+    """Identifies the code of some modules and of everything that they may import."""
+
     versions: dict[str, str]  # of Python and of published libraries
-    digests: dict[str, str]  # of all other code, by a name that its author would know
-    modules: frozenset[str]  # that the digests cover
+    digests: dict[str, str]  # of all other code, by file name, module name or object name
+    modules: frozenset[str]  # the modules that the digests cover
 
 
 @dataclass(frozen=True)
-class Installed:
-    """The installed code that a plan's keys were made from, which a worker must have too."""
+class InstalledCode:
+    """The installed code that a plan's keys were made from. Every worker must have the same."""
 
     versions: dict[str, str] = field(default_factory=dict)
-    modules: dict[str, tuple[str, Stamp | None]] = field(default_factory=dict)  # with digests
+    modules: dict[str, tuple[str, Stamp | None]] = field(default_factory=dict)  # digest, stamp
 
 
 class Sources:
@@ -46,13 +49,13 @@ class Sources:
 
     def __init__(self, local: LocalCode) -> None:
         self.local = local
-        self.installed = Installed()
+        self.installed = InstalledCode()
         self.locate = functools.cache(self._locate)
         self.read = functools.cache(self._read)
         self.fingerprint = functools.cache(self._fingerprint)
 
     def _fingerprint(self, roots: frozenset[str]) -> Fingerprint:
-        """Of these modules, and of all that they may import."""
+        """The fingerprint of these modules and of everything that they may import."""
         versions, covered = {"python": PYTHON}, {}
         pending, seen = list(roots), set(roots)
         while pending:
@@ -63,15 +66,15 @@ class Sources:
             package = self.locate(top)
             library = library_versions(top, package.origin) if package else {}
             versions.update(library)
-            # A library's module is read only when it is asked for by name. That finds the optional
-            # packages, such as a physics engine, behind one of its environments.
+            # A library's module is parsed only if it is a root. Parsing it finds the optional
+            # packages, such as a physics engine, that one of the library's environments imports.
             if (name in roots or not library) and (source := self.read(name)):
                 covered[name], imports = source
                 parent = name.rpartition(".")[0]
                 if self.local.owns(parent):
                     imports = {*imports, parent}
                 elif parent and not library and (above := self.read(parent)):
-                    covered[parent] = above[0]  # it runs first, but is only an index
+                    covered[parent] = above[0]  # hash its __init__.py, but skip that file's imports
                 pending += imports - seen
                 seen |= imports
         self.installed.versions.update(versions)
@@ -81,7 +84,7 @@ class Sources:
         return Fingerprint(dict(sorted(versions.items())), digests, frozenset(covered))
 
     def is_unpublished(self, module: str) -> bool:
-        """Whether it is installed, and neither zoo's nor a published library's."""
+        """Whether a module is installed, but belongs neither to zoo nor to a published library."""
         top = module.partition(".")[0]
         if self.local.owns(top) or top in ("__main__", *sys.stdlib_module_names, *own_packages()):
             return False
@@ -89,6 +92,7 @@ class Sources:
         return package is not None and not library_versions(top, package.origin)
 
     def title(self, module: str) -> str:
+        """The name by which a module's author knows it: its path, if it is a local file."""
         if module in self.local.packed_objects:
             return self.local.packed_objects[module].title
         path = self.local.files.get(module)
@@ -111,8 +115,8 @@ class Sources:
 
     def _read(self, name: str) -> tuple[str, set[str]] | None:
         """A module's digest and its imports."""
-        if parcel := self.local.packed_objects.get(name):
-            return parcel.digest, set(parcel.imports)
+        if packed := self.local.packed_objects.get(name):
+            return packed.digest, set(packed.imports)
         spec = self.locate(name)
         if spec is None or not spec.origin or not spec.has_location:
             return None
@@ -125,8 +129,8 @@ class Sources:
         self.installed.modules[name] = digest, before
         return digest, set(imports)
 
-    def differences(self, expected: Installed, modules: Iterable[str]) -> Iterator[str]:
-        """Those of these installed modules that are not as expected."""
+    def differences(self, expected: InstalledCode, modules: Iterable[str]) -> Iterator[str]:
+        """Yield a message for each of these installed modules that differs from `expected`."""
         for name in modules:
             digest, old = expected.modules[name]
             spec = self.locate(name)
@@ -136,6 +140,7 @@ class Sources:
 
 
 def other_versions(expected: Mapping[str, str]) -> Iterator[str]:
+    """Yield a message for each library whose installed version is not the expected one."""
     for name, version in expected.items():
         if (found := PYTHON if name == "python" else version_of(name)) != version:
             yield f"{name} is {found or 'missing'}, not {version}"
@@ -143,17 +148,20 @@ def other_versions(expected: Mapping[str, str]) -> Iterator[str]:
 
 @functools.lru_cache(1024)
 def read_source(content: bytes, package: str = "") -> tuple[str, frozenset[str]]:
-    """A digest that comments and docstrings do not change, and what may be imported."""
+    """A digest of source code that ignores comments and docstrings, and the code's imports."""
     try:
         tree = ast.parse(content)
     except (SyntaxError, ValueError):  # an extension module, or code that cannot run anyway
         return hashlib.sha256(content).hexdigest(), frozenset()
-    imports = frozenset(scan(tree, package))
+    imports = frozenset(scan_and_strip(tree, package))
     return hashlib.sha256(ast.dump(tree).encode()).hexdigest(), imports
 
 
-def scan(node: ast.AST, package: str) -> Iterator[str]:
-    """Yield every name that might be an imported module, and drop docstrings on the way."""
+def scan_and_strip(node: ast.AST, package: str) -> Iterator[str]:
+    """Yield every name that may be an imported module.
+
+    This also removes docstrings and `if TYPE_CHECKING` blocks from the tree, in place.
+    """
     if isinstance(node, ast.Import):
         yield from (alias.name for alias in node.names)
     elif isinstance(node, ast.ImportFrom):
@@ -166,13 +174,13 @@ def scan(node: ast.AST, package: str) -> Iterator[str]:
         node.body.clear()
     for name, children in ast.iter_fields(node):
         if isinstance(children, list) and name in BLOCKS:
-            children[:] = [child for child in children if not is_idle(child)]
+            children[:] = [child for child in children if not is_no_op(child)]
             for child in children:
-                yield from scan(child, package)
+                yield from scan_and_strip(child, package)
 
 
-def is_idle(node: ast.AST) -> bool:
-    """A docstring, or another statement that does nothing."""
+def is_no_op(node: ast.AST) -> bool:
+    """Whether a statement does nothing, like a docstring or `pass`."""
     return isinstance(node, ast.Pass) or (
         isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
     )

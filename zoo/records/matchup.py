@@ -1,4 +1,4 @@
-"""What a board is made of. It is stored with the runs, so that reading them needs no plugin."""
+"""The records of a matchup and its entries. They are stored, so a board needs no plugin."""
 
 import json
 from collections.abc import Mapping
@@ -10,29 +10,33 @@ from zoo.interface.errors import BadInput, suggest
 
 @dataclass(frozen=True)
 class Entry:
+    """An agent with its settings in a matchup: one row of the board."""
+
     label: str
     agent: str
     params: dict[str, Any]
     versions: dict[str, str]  # of the libraries behind its runs
-    reference: bool  # shown, but never ranked
+    reference: bool  # whether it is a planner, which is shown but never ranked
     key: str
-    unmasked: bool = False  # it cannot honour the matchup's action masks, so is not ranked
-    stale: str | None = None  # what has changed since its runs, if they were kept all the same
+    unmasked: bool = False  # it ignores the matchup's action masks, so it is not ranked
+    stale: str | None = None  # what has changed since its runs, if those were kept anyway
     family: str | None = None  # the label whose `grid` it comes from
     varied: dict[str, Any] = field(default_factory=dict)  # its values in that grid
     tuned: dict[str, Any] | None = None  # the `trials` and `seeds` that chose its parameters
-    max_seeds: int | None = None  # it plays only the first so many of the matchup's
-    note: str | None = None  # what the agent has to say of itself, with these parameters
+    max_seeds: int | None = None  # it runs on only this many of the matchup's seeds
+    note: str | None = None  # what `Agent.note` returned for these parameters
 
 
 @dataclass(frozen=True)
 class Matchup:
+    """A comparison of entries on one environment, with the same budget and seeds."""
+
     name: str
     env: str
     budget: int
     unit: str
     max_episode_steps: int
-    limit_imposed: bool  # by the host, on an environment that has none
+    limit_imposed: bool  # whether the host set that limit, because the environment has none
     metric: str
     score: str  # what an episode's score is: "return", "RMS error" or a key of its info
     goal: str
@@ -40,9 +44,9 @@ class Matchup:
     seeds: list[int]
     entries: list[Entry]
     held_out: bool = False  # whether the environment that scores differs from the one that trains
-    reference: float | None = None  # the score that the file says counts as 1, across matchups
-    survey: str | None = None  # the key of the run, on seed 0, that measures the environment itself
-    #: What must be equal for two boards' matchups to be the same, by the names that files use.
+    reference: float | None = None  # the score that counts as 1 when scores are normalised
+    survey: str | None = None  # the key of the run, on seed 0, that measures random baselines
+    #: The settings that must be equal for this matchup to be merged with one from another store.
     identity: dict[str, Any] = field(default_factory=dict)
 
     def seeds_for(self, entry: Entry) -> list[int]:
@@ -50,6 +54,7 @@ class Matchup:
 
 
 def find_entry(matchups: list[Matchup], name: str, agent: str) -> tuple[Matchup, Entry]:
+    """Look up a matchup by its name, and one of its entries by its label in any letter case."""
     by_name = {matchup.name: matchup for matchup in matchups}
     if name not in by_name:
         raise BadInput(f"there is no matchup '{name}'. {suggest(name, by_name)}")
@@ -61,10 +66,10 @@ def find_entry(matchups: list[Matchup], name: str, agent: str) -> tuple[Matchup,
     return by_name[name], min(alike, key=lambda each: each.label != agent)
 
 
-def written(value: Any) -> str:
-    """JSON data, as briefly as a matchup file could have it."""
+def inline_yaml(value: Any) -> str:
+    """Format JSON data as it could be written on one line of a matchup file."""
     return json.dumps(value, ensure_ascii=False).replace('"', "")
 
 
 def grid_label(family: str, values: Mapping[str, Any]) -> str:
-    return " ".join([family, *(f"{name}={written(value)}" for name, value in values.items())])
+    return " ".join([family, *(f"{name}={inline_yaml(value)}" for name, value in values.items())])

@@ -1,4 +1,4 @@
-"""The description of a run: all that a worker needs besides a seed."""
+"""The description of a run: everything that a worker needs, except the seed."""
 
 import hashlib
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ PATIENCE = 600.0  # seconds without a step, after which a run counts as hung
 
 
 class Score(BaseModel):
-    """An episode's score, taken from `info` instead of its rewards."""
+    """How to take an episode's score from `info` instead of from its rewards."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
@@ -21,17 +21,17 @@ class Score(BaseModel):
     goal: Literal["max", "min"] = "max"
 
 
-def readable_policy(policy: Any) -> Any:
+def check_policy(policy: Any) -> Any:
     if not (isinstance(policy, str | list) or callable(policy)):
         raise ValueError("a policy is 'random', module.function, or a list by observation")
     return policy
 
 
-PolicyConfig = Annotated[Any, AfterValidator(readable_policy)]
+PolicyConfig = Annotated[Any, AfterValidator(check_policy)]
 
 
 class Prediction(BaseModel):
-    """The policy whose values are wanted, and the one that acts if that is another."""
+    """A prediction task: the policy to evaluate, and the behaviour policy if that differs."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
@@ -55,7 +55,7 @@ class EnvSpec:
     masked: bool = False
 
     def digest(self) -> bytes:
-        """Equal only for equal environments. `repr` abridges arrays, and `==` fails on them."""
+        """A hash for comparing specs, since `==` fails on arrays and `repr` abbreviates them."""
         fields = self.id, self.kwargs, self.max_episode_steps, self.masked
         return hashlib.sha256(cloudpickle.dumps(fields)).digest()
 
@@ -74,15 +74,15 @@ class Budget:
 
 @dataclass(frozen=True)
 class Handling:
-    """How a run must treat its environment, as found when the file was checked."""
+    """How a run must treat its environment, according to the checks before training."""
 
-    #: How many of the wrappers it takes until the reward is one number, or `info` has the score.
+    #: How many wrappers must be applied before the reward is one number, or `info` has the score.
     score_depth: int = 0
-    #: Another instance might differ or interfere, so the one that trains also scores.
+    #: Whether the training instance also scores, because a second might differ or interfere.
     one_instance: bool = False
     shares_simulator: bool = False  # no two instances can run at once
     has_stand_ins: bool = True  # whether to ask the plugins for a model or a twin
-    set_aside: str | None = None  # why not, although they offer one
+    set_aside: str | None = None  # why a model or a twin that a plugin offers is not used
 
     def without_stand_ins(self, reason: str) -> Self:
         return replace(self, has_stand_ins=False, set_aside=reason) if self.has_stand_ins else self
@@ -90,6 +90,8 @@ class Handling:
 
 @dataclass(frozen=True)
 class RunSpec:
+    """An agent, its parameters, its environment, its budget and how it is scored."""
+
     agent: str
     given: Mapping[str, Any]  # the parameters that the user set
     env: EnvSpec
@@ -108,18 +110,22 @@ class RunSpec:
     patience: float = PATIENCE
     files: tuple[str, ...] = ()  # the patterns under `files:`
     plugins: tuple[str, ...] = ()  # the local modules that the run loads as plugins
-    env_plugins: tuple[str, ...] = ()  # those of them that are behind the environment
-    modules: frozenset[str] = frozenset()  # those whose content is in the key
+    env_plugins: tuple[str, ...] = ()  # the ones among `plugins` that the environment needs
+    modules: frozenset[str] = frozenset()  # the modules whose content is in the key
     uses_torch: bool = False
-    env_modules: tuple[str, ...] = ()  # the local ones behind the environment and its stand-ins
-    always_converts: bool = False  # as format 1 did, whose stored policies rest on that
-    survey: bool = False  # no agent is trained: the run measures the environment itself
+    env_modules: tuple[str, ...] = ()  # the local modules of the environment and its stand-ins
+    # Convert every space to a `Form`, as policies stored in format 1 expect.
+    always_converts: bool = False
+    survey: bool = False  # the run trains no agent, and measures the random baselines
 
 
 class PackedSpec(NamedTuple):
-    """A pickled `RunSpec`. Opening it may run the user's code, so its limits are kept outside."""
+    """A pickled `RunSpec`, with the limits that the scheduler needs.
+
+    The limits are kept outside the pickle because loading it may run the user's code.
+    """
 
     content: bytes
     timeout: float | None
     patience: float
-    exclusive: bool  # no other such run may go on at the same time
+    exclusive: bool  # whether it must not run at the same time as another exclusive run

@@ -1,1 +1,1 @@
-"""Finding and loading plugins, and deciding their agents' parameters."""
+"""Finds and loads plugins, and decides the values of their agents' parameters."""

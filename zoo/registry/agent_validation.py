@@ -1,4 +1,4 @@
-"""Checks that a plugin's agent has the shape that the host will rely on."""
+"""Checks that a plugin's agent class has the methods and attributes that the host needs."""
 
 import inspect
 from typing import Any
@@ -16,6 +16,7 @@ def check_agent(name: str, cls: Any) -> None:
 
 
 def find_problem(cls: Any) -> str | None:
+    """What is wrong with an agent class, worded to follow its name, or None."""
     if not (isinstance(cls, type) and issubclass(cls, Agent)):
         return "must be a subclass of zoo.Agent"
     for methods in required_methods(cls):
@@ -30,7 +31,8 @@ def find_problem(cls: Any) -> str | None:
             return f"needs a tuple for '{attribute}', such as (zoo.Form.VECTOR,)"
     leading = list(inspect.signature(cls).parameters.values())[:2]
     if not any(each.kind is each.VAR_POSITIONAL for each in leading):
-        usable = [each.default in (each.empty, None) for each in leading if each.kind <= 1]
+        positional = [each for each in leading if each.kind <= each.POSITIONAL_OR_KEYWORD]
+        usable = [each.default in (each.empty, None) for each in positional]
         if usable != [True, True]:
             return "needs a constructor that starts with (self, task, rng)"
     try:
@@ -41,7 +43,7 @@ def find_problem(cls: Any) -> str | None:
 
 
 def required_methods(cls: type[Agent]) -> list[tuple[str, ...]]:
-    """One method from each tuple."""
+    """The agent must implement at least one method from each of these tuples."""
     if issubclass(cls, Planner):
         return [("plan",)]
     if issubclass(cls, Predictor):

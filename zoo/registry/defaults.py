@@ -1,8 +1,8 @@
-"""Decides the value of each of an agent's parameters. The first of these that exists counts:
+"""Decides the value of each of an agent's parameters. In order of precedence, a value is:
 
-1. given: by the user;
-2. redeclared: the default that a subclass gives to a parameter of its parent's;
-3. fitted: by the agent's `configure`, to the task;
+1. given: set by the user;
+2. redeclared: the new default that a subclass gives to one of its parent's parameters;
+3. fitted: chosen for the task by the agent's `configure`;
 4. declared: the default in the constructor.
 """
 
@@ -18,7 +18,7 @@ from zoo.interface.parameters import REQUIRED, declared_defaults, parameters_of
 
 
 def resolve(cls: type[Agent], task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The values that a run gets. Raises Unsuitable if the agent cannot work with them."""
+    """The parameter values that a run gets. Raises Unsuitable if the agent rejects them."""
     params = {**declared_defaults(cls), **fitted(cls, task, given), **validated(cls, given)}
     cls.check_parameters_for(task, params)
     return params
@@ -29,19 +29,20 @@ def validated(cls: type[Agent], given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def fixed(cls: type[Agent], given: Mapping[str, Any]) -> dict[str, Any]:
-    """The values that no task changes. An agent's class methods get these as `given`."""
+    """The given and redeclared values, which no task changes. Class methods get them as `given`."""
     return redeclared(cls) | validated(cls, given)
 
 
 def fitted(cls: type[Agent], task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
-    """What `configure` returns, with the redeclared defaults."""
+    """The values that the agent's `configure` returns for a task, with the redeclared defaults."""
     return respecting_redeclared(cast(type, cls)).configure(task, validated(cls, given))
 
 
 def redeclared(cls: type[Agent], below: type = Agent) -> dict[str, Any]:
-    """The defaults that `cls`, and its parents as far as `below`, give to inherited parameters.
+    """The new defaults that `cls` and its parents give to parameters that they inherit.
 
-    A default of None does not count: it leaves the value to `configure`.
+    Only the classes before `below` in the method resolution order count. A default of None does not
+    count, because it leaves the value to `configure`.
     """
     found, subclasses = {}, cls.__mro__[: cls.__mro__.index(below)]
     for name, each in parameters_of(cls).items():
@@ -50,7 +51,7 @@ def redeclared(cls: type[Agent], below: type = Agent) -> dict[str, Any]:
         parents = cls.__mro__[cls.__mro__.index(each.owner) + 1 :]
         if each.inherited or any(getattr(base, "takes_any_parameter", False) for base in parents):
             found[name] = each.default
-        if each.inherited:  # in the form that the parent expects, if the parent can take it
+        if each.inherited:  # convert it to the parent's type, where that is possible
             with contextlib.suppress(ValidationError):
                 found[name] = each.inherited.validate(each.default)
     return found
@@ -58,10 +59,11 @@ def redeclared(cls: type[Agent], below: type = Agent) -> dict[str, Any]:
 
 @functools.lru_cache(256)
 def respecting_redeclared(cls: Any) -> type[Agent]:
-    """A subclass in which each parent's `configure` gets, as given, what its subclasses redeclare.
+    """A subclass of `cls` in which each parent's `configure` treats redeclared defaults as given.
 
-    They cannot simply be added to `given`: a class may fit the defaults that it redeclares, and
-    call `super().configure` too. So a small class is inserted before each parent concerned.
+    Adding those defaults to `given` at the start would be wrong: a class's own `configure` may fit
+    a default that the class redeclares, and also call `super().configure`. So a small class that
+    adds them is inserted just before each parent in the method resolution order.
     """
     inserted = [
         with_given(base, defaults)

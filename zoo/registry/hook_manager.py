@@ -1,4 +1,4 @@
-"""Has pluggy validate, order and call the plugins' hooks."""
+"""Validates, orders and calls the plugins' hooks, with pluggy."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -13,7 +13,7 @@ HOOKS = [name for name in vars(hooks) if name.startswith("zoo_")]
 
 
 class HookManager(pluggy.PluginManager):
-    """The hooks of some plugins' modules. Earlier ones are asked first, after any `tryfirst`."""
+    """Calls the hooks of the given modules, in their order, except that `tryfirst` hooks lead."""
 
     def __init__(self, modules: Iterable[object]) -> None:
         super().__init__(hooks.PROJECT)
@@ -22,7 +22,7 @@ class HookManager(pluggy.PluginManager):
             self.register(module, str(id(module)))
 
     def parse_hookimpl_opts(self, plugin: Any, name: str) -> pluggy.HookimplOpts | None:
-        """Leave out the hooks that `from zoo_classic import *` brings into a user's file."""
+        """Reject mistaken hooks, and skip those that a user's file only imports from a plugin."""
         options = super().parse_hookimpl_opts(plugin, name)
         if options is None:
             if name in HOOKS:
@@ -30,17 +30,20 @@ class HookManager(pluggy.PluginManager):
             return None
         if (hook := options.get("specname") or name) not in HOOKS:
             raise BadInput(f"there is no hook '{hook}'. {suggest(hook, HOOKS)}")
-        is_imported = is_installed(getattr(plugin, name).__module__)
-        return (
-            None if is_imported and not is_installed(getattr(plugin, "__name__", "")) else options
-        )
+        is_users_file = not in_installed_plugin(getattr(plugin, "__name__", ""))
+        if is_users_file and in_installed_plugin(getattr(plugin, name).__module__):
+            return None  # brought in by `from zoo_classic import *`, for example
+        return options
 
     def implementers(self, hook: str) -> list[object]:
         """The modules that implement a hook, in the order in which they are asked."""
         return [each.plugin for each in reversed(getattr(self.hook, hook).get_hookimpls())]
 
     def first_answer(self, hook: str, **arguments: Any) -> tuple[Any, object]:
-        """The answer and its module. pluggy does not say who answered, so each is asked alone."""
+        """The first result other than None, and the module that returned it.
+
+        pluggy does not say which module answered, so each module is called separately.
+        """
         for module in self.implementers(hook):
             alone = self.subset_hook_caller(hook, self.get_plugins() - {module})
             if (answer := alone(**arguments)) is not None:
@@ -48,5 +51,5 @@ class HookManager(pluggy.PluginManager):
         return None, None
 
 
-def is_installed(module: str) -> bool:
+def in_installed_plugin(module: str) -> bool:
     return module.partition(".")[0] in host_packages()

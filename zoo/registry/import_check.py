@@ -1,4 +1,4 @@
-"""Imports plugin files in another process first, where one that hangs or crashes harms nothing."""
+"""Tries importing plugin files in a child process, to find those that hang or crash."""
 
 import contextlib
 import os
@@ -13,22 +13,22 @@ TIME_LIMIT = 60  # seconds for one file
 
 
 def fatal_imports(local: LocalCode, modules: Sequence[str]) -> dict[str, str]:
-    """The modules that ended the process or did not return, with the causes."""
+    """The cause of failure for each module whose import ended the process or took too long."""
     fatal: dict[str, str] = {}
     child = None
-    slow = f"it took over {TIME_LIMIT} s. Put any training under `if __name__ == '__main__':`"
+    too_slow = f"it took over {TIME_LIMIT} s. Put any training under `if __name__ == '__main__':`"
     try:
         for module in modules:
             if child is None:
                 child = Child(__name__)
                 child.send(local)
                 child.receive()
-            child.deadline = time.monotonic() + TIME_LIMIT, slow
+            child.deadline = time.monotonic() + TIME_LIMIT, too_slow
             child.send(module)
             try:
                 child.receive()
-            except ChildEnded as death:
-                fatal[module], child = str(death), None
+            except ChildEnded as error:
+                fatal[module], child = str(error), None
     finally:
         if child:
             child.kill()
@@ -37,7 +37,7 @@ def fatal_imports(local: LocalCode, modules: Sequence[str]) -> dict[str, str]:
 
 def main() -> None:
     receive, send = connect()
-    for stream in (1, 2):  # the plugins print it all again when they are loaded in earnest
+    for stream in (1, 2):  # the plugins will print the same again when they are really loaded
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     local, installed = receive(), Registry()
     while True:

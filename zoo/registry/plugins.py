@@ -1,4 +1,4 @@
-"""Finds plugins and asks them, one by one, for what they provide."""
+"""The registry, which loads plugins and looks up the agents and environments that they provide."""
 
 import copy
 import functools
@@ -12,7 +12,7 @@ import gymnasium
 
 from zoo.importing import installed, patches
 from zoo.importing.local_code import LocalCode
-from zoo.importing.process_state import makers_of
+from zoo.importing.process_state import modules_of_registration
 from zoo.interface.agent import Agent
 from zoo.interface.errors import BadInput, suggest, summarise
 from zoo.registry.agent_validation import check_agent, find_problem
@@ -23,7 +23,7 @@ from zoo.registry.hook_manager import HOOKS, HookManager
 class Plugin:
     module: str
     package: str  # its distribution, or its file
-    title: str | None = None  # what a pattern's match is called, and so its agents
+    title: str | None = None  # if a pattern found the file, the name that its agents go by
 
     @property
     def is_built_in(self) -> bool:
@@ -45,21 +45,21 @@ def entry_points() -> list[tuple[Plugin, Callable[[], Any]]]:
     return [(Plugin(e.module, e.dist.name if e.dist else e.name), e.load) for e in found]
 
 
-# The ids that importing each plugin has registered. A library registers only the first time.
+# The Gymnasium ids that each plugin has registered. They outlive a Registry, because an installed
+# plugin registers its ids only when it is first imported.
 ever_registered: dict[Plugin, set[str]] = {}
 
 
 class Registry:
-    """The installed plugins, and any local ones that are added. One that is broken is left out."""
+    """The installed plugins and any local ones added later. A broken plugin is left out."""
 
     def __init__(self) -> None:
         self.plugins: dict[object, Plugin] = {}  # by their modules
         self.agents: dict[str, list[RegisteredAgent]] = {}  # by name in lower case; two is a clash
-        self.aliases: dict[
-            str, list[RegisteredAgent]
-        ] = {}  # the own names of those named by their path
-        self.environments: dict[str, Plugin] = {}
-        self.registrars: dict[str, list[Plugin]] = {}  # by id; two is a clash
+        # The agents that are named after their files' paths, by their original names.
+        self.aliases: dict[str, list[RegisteredAgent]] = {}
+        self.environments: dict[str, Plugin] = {}  # who lists each id in `zoo_environments`
+        self.registrars: dict[str, list[Plugin]] = {}  # who registered each id; two is a clash
         self.warnings: list[str] = []
         self.broken: list[str] = []  # the warnings about plugins that did not load
         for plugin, load in sorted(entry_points(), key=lambda each: not each[0].is_built_in):
@@ -73,10 +73,10 @@ class Registry:
         patches.watch()
         self.plugins = dict(sorted(self.plugins.items(), key=lambda each: each[1].module))
         self.warnings += self.broken
-        self.warnings += [clash(found) for found in self.agents.values() if len(found) > 1]
+        self.warnings += [clash_message(found) for found in self.agents.values() if len(found) > 1]
 
     def extended(self, local: LocalCode, modules: Iterable[str]) -> Self:
-        """A copy with these local plugins and packed_objects too."""
+        """A copy of the registry with these modules added: local plugins, or packed objects."""
         registry = copy.copy(self)
         vars(registry).update({name: copy.copy(part) for name, part in vars(self).items()})
         for module in modules:
@@ -88,21 +88,21 @@ class Registry:
         return registry
 
     def add_object(self, module: str, value: Any) -> RegisteredAgent | None:
-        """An agent's class or a Gymnasium registration, from a script or a notebook."""
+        """Add an agent class or a Gymnasium registration that comes from a script or a notebook."""
         if isinstance(value, gymnasium.envs.registration.EnvSpec):
             gymnasium.registry[value.id] = value
             return None
         name = f"{value.__module__}.{value.__name__}"
         check_agent(value.__name__, value)
-        self.agents[name.casefold()] = [
-            provided := RegisteredAgent(name, value, Plugin(module, "Python"))
-        ]
-        return provided
+        agent = RegisteredAgent(name, value, Plugin(module, "Python"))
+        self.agents[name.casefold()] = [agent]
+        return agent
 
     def add_local(self, module: str, file: str, title: str | None = None) -> None:
         self.add(Plugin(module, file, title), lambda: importlib.import_module(module), local=True)
 
     def add(self, plugin: Plugin, load: Callable[[], Any], *, local: bool = False) -> None:
+        """Load a plugin and record what it provides. Raises BadInput if it does not load."""
         before = dict(gymnasium.registry)
         try:
             loaded = load()
@@ -122,18 +122,19 @@ class Registry:
             gymnasium.registry.update(before)
             raise BadInput(f"did not load: {summarise(error)}") from error
         self.plugins[loaded] = plugin
-        vars(self).pop("hooks", None)
+        vars(self).pop("hooks", None)  # clears the cached property
         self.environments.update(dict.fromkeys(environments, plugin))
         self.note_registrations(plugin, before)
         for name, cls in agents.items():
-            provided = RegisteredAgent(name, cls, plugin)
+            agent = RegisteredAgent(name, cls, plugin)
             if plugin.title:
                 by_path = plugin.title if len(agents) == 1 else f"{plugin.title}/{name}"
-                provided = replace(provided, name=by_path)
-                append(self.aliases, names[name], provided)
-            append(self.agents, provided.name.casefold(), provided)
+                agent = replace(agent, name=by_path)
+                append(self.aliases, names[name], agent)
+            append(self.agents, agent.name.casefold(), agent)
 
     def note_registrations(self, plugin: Plugin, before: Mapping[str, Any]) -> None:
+        """Record the Gymnasium ids that a plugin has registered since `before`."""
         own = ever_registered.setdefault(plugin, set())
         for name, spec in list(gymnasium.registry.items()):
             if before.get(name) is spec:
@@ -143,7 +144,11 @@ class Registry:
                 self.warnings.append(f"{plugin} registers '{name}', which is taken: it is ignored")
                 continue
             is_new = name not in own and name not in self.registrars
-            if name in before and is_new and makers_of(before[name]) != makers_of(spec):
+            if (
+                name in before
+                and is_new
+                and modules_of_registration(before[name]) != modules_of_registration(spec)
+            ):
                 self.warnings.append(f"{plugin} replaces the environment '{name}'")
             own.add(name)
         for name in own & gymnasium.registry.keys():
@@ -154,7 +159,7 @@ class Registry:
             yield from self.agents[name]
 
     def candidates(self, name: str) -> list[RegisteredAgent]:
-        """`module:name` picks one of the agents that share a name."""
+        """All the agents that a name could mean. `module:name` picks one of several."""
         module, _, bare = name.casefold().rpartition(":")
         qualified = [
             replace(each, name=f"{each.plugin.module}:{each.name}")
@@ -170,7 +175,7 @@ class Registry:
         if not found:
             raise BadInput(f"unknown agent '{name}'. {suggest(name, self.agents)}")
         if len(found) > 1:
-            raise BadInput(clash(found, name))
+            raise BadInput(clash_message(found, name))
         return found[0]
 
     @functools.cached_property
@@ -178,11 +183,11 @@ class Registry:
         return HookManager(self.plugins)
 
     def implementers(self, *hooks: str) -> set[Plugin]:
-        """The plugins that implement any of these hooks, or any hook at all."""
+        """The plugins that implement any of these hooks (by default, any hook at all)."""
         return {self.plugins[m] for hook in hooks or HOOKS for m in self.hooks.implementers(hook)}
 
     def ask(self, hook: str, env: gymnasium.Env[Any, Any]) -> tuple[Any, Plugin | None]:
-        """The first answer about an unwrapped environment, and who gave it."""
+        """Call `zoo_model` or `zoo_twin`, and return the first result and its plugin."""
         answer, module = self.hooks.first_answer(hook, env=env)
         return answer, self.plugins.get(module)
 
@@ -191,7 +196,7 @@ def append(lists: dict[str, list[Any]], name: str, item: Any) -> None:
     lists[name] = [*lists.get(name, ()), item]  # not in place: copies of a registry share lists
 
 
-def clash(found: list[RegisteredAgent], name: str | None = None) -> str:
+def clash_message(found: list[RegisteredAgent], name: str | None = None) -> str:
     first, more = found[0], f" and {len(found) - 3} more" * (len(found) > 3)
     plugins = " and ".join(str(each.plugin) for each in found[:3]) + more
     exact = first.name if first.plugin.title else f"{first.plugin.module}:{first.name}"
@@ -200,9 +205,10 @@ def clash(found: list[RegisteredAgent], name: str | None = None) -> str:
 
 
 def agents_in(module: ModuleType, only_leaves: bool) -> dict[str, type[Agent]]:
-    """For a file with no `zoo_agents`: the agents that it defines.
+    """The agents that a module defines, for a file that has no `zoo_agents` hook.
 
-    A base class of another is left out if it is incomplete, or if the file is to be one entry.
+    A class that another of them inherits from is left out if it is incomplete, or with
+    `only_leaves`.
     """
     defined = [
         value

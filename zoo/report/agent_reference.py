@@ -12,8 +12,8 @@ from zoo.environments.task import EnvSpaces, task_for
 from zoo.interface.agent import Agent, Form, Planner, Predictor, Task
 from zoo.interface.errors import Unsuitable
 from zoo.interface.parameters import REQUIRED, declared_defaults, parameters_of
-from zoo.provenance.keys import plain
 from zoo.records import matchup
+from zoo.records.json_data import to_json_data
 from zoo.records.spec import Budget, EnvSpec, RunSpec
 from zoo.registry.defaults import fitted, resolve
 from zoo.registry.plugins import RegisteredAgent
@@ -62,10 +62,10 @@ def parameter_rows(cls: type[Agent]) -> list[tuple[str, str, str, str]]:
 
 def fitted_parameters(cls: type[Agent]) -> set[str]:
     """Those that get another value than their declared default on some typical task."""
-    declared, found = plain(declared_defaults(cls)), set[str]()
+    declared, found = to_json_data(declared_defaults(cls)), set[str]()
     for task in typical_tasks(cls):
         with contextlib.suppress(Exception):  # the agent need not suit this task
-            values = plain(fitted(cls, task, {}))
+            values = to_json_data(fitted(cls, task, {}))
             found.update(name for name, value in values.items() if value != declared.get(name))
     return found
 
@@ -99,4 +99,4 @@ def written(value: Any) -> str:
         return "required"
     if hasattr(value, "model_dump"):
         value = value.model_dump(exclude_unset=True)
-    return matchup.written(plain(value))
+    return matchup.inline_yaml(to_json_data(value))

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from zoo.importing.local_code import LocalCode
-from zoo.provenance.code import Installed
+from zoo.provenance.code import InstalledCode
 from zoo.records.result import Result
 from zoo.records.spec import PackedSpec
 
@@ -27,7 +27,7 @@ class WorkerSetup:
     folder: Path
     engine: str
     local: LocalCode
-    installed: Installed
+    installed: InstalledCode
 
 
 Batch = dict[Job, PackedSpec]  # the jobs that a worker gets at once, in order

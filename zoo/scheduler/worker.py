@@ -21,7 +21,7 @@ from zoo.importing.serialisation import forget_classes, unpack
 from zoo.interface.errors import summarise
 from zoo.processes.child import connect
 from zoo.provenance.code import Sources, other_versions
-from zoo.provenance.file_reads import Reads
+from zoo.provenance.file_reads import FileReads
 from zoo.records.result import Result
 from zoo.records.spec import PackedSpec
 from zoo.registry.plugins import Registry
@@ -34,7 +34,7 @@ BATCH_SECONDS = 0.5  # after which the rest of a batch goes back, for idle worke
 class Worker:
     def __init__(self, setup: WorkerSetup, send: Callable[[Any], None]) -> None:
         self.setup, self.local, self.send = setup, setup.local, send
-        self.reads = Reads(self.local)
+        self.reads = FileReads(self.local)
         self.stand_ins = StandInCache(Registry())
         self.watchdog = Watchdog(send)
         self.unimported = set(setup.installed.modules)
@@ -63,7 +63,7 @@ class Worker:
             self.check_code()
             if job.key not in self.keys_seen:
                 self.keys_seen.add(job.key)
-                self.is_patched |= bool(patches.found(patches.constant))
+                self.is_patched |= bool(patches.changed_names(patches.constant))
             self.send(replace(finished, is_last=self.is_patched))
             if self.is_patched or time.monotonic() > began + BATCH_SECONDS:
                 break
@@ -86,7 +86,7 @@ class Worker:
         with contextlib.ExitStack() as stack:
             stack.enter_context(watchdog.watching(job, packed.timeout))
             stack.enter_context(on_compile(watchdog.pause, watchdog.resume))
-            stack.enter_context(self.reads.listening())
+            self.reads.start_run()
             # Local modules are imported anew for each run, so that nothing in them outlives it.
             stack.enter_context(self.local.importable())
             spec, cache = unpack(packed.content), self.stand_ins
@@ -95,7 +95,7 @@ class Worker:
             patches.accept_changes()
             if spec.plugins or not spec.modules.isdisjoint(self.local.files):
                 agents = with_plugins(agents, self.local, spec, job.seed)
-                self.is_patched = bool(patches.found())
+                self.is_patched = bool(patches.changed_names())
             if spec.env_modules or self.is_patched:
                 verdicts = cache.verdicts if not self.is_patched else None
                 cache = stack.enter_context(contextlib.closing(StandInCache(agents, verdicts)))

@@ -6,7 +6,7 @@ from typing import Any
 from zoo.config.agents import EntryConfig
 from zoo.interface.errors import BadInput
 from zoo.planning.plan import Plan
-from zoo.provenance.keys import plain
+from zoo.records.json_data import to_json_data
 from zoo.records.matchup import Matchup
 from zoo.tuning.files import listed, spelt_out
 from zoo.tuning.search import search_space
@@ -19,7 +19,9 @@ def with_choices(
     items = {}
     for entry in plan.entries[matchup.name]:
         own = {"tuned": entry.tuned} if entry.tuned else {"tune": entry.tune} if entry.tune else {}
-        items[entry.label] = listed(entry, spelt_out(entry, chosen.get(entry.label, plain(own))))
+        items[entry.label] = listed(
+            entry, spelt_out(entry, chosen.get(entry.label, to_json_data(own)))
+        )
     baseline = None if matchup.baseline is None else items.pop(matchup.baseline)
     agents: list[Any] = list(items.values()) or [matchup.baseline]
     data: dict[str, Any] = plan.document.data["matchups"][matchup.name]
@@ -37,7 +39,7 @@ def carried_over(plan: Plan, matchup: Matchup, earlier: dict[str, Any] | None) -
         if "tuned" in settings and not entry.tuned
     }
     data = with_choices(plan, matchup, chosen)
-    if chosen and plain(data) != plain(earlier):
+    if chosen and to_json_data(data) != to_json_data(earlier):
         fix = f"Tune it again, with --only '{matchup.name}' too."
         raise BadInput(f"'{matchup.name}' has changed since it was tuned. {fix}")
     return data

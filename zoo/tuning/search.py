@@ -19,7 +19,7 @@ from zoo.config.agents import EntryConfig
 from zoo.config.grids import Domain, Range
 from zoo.interface.errors import BadInput, suggest, summarise
 from zoo.interface.parameters import Parameter, parameters_of
-from zoo.provenance.keys import plain
+from zoo.records.json_data import to_json_data
 from zoo.records.matchup import Matchup
 from zoo.records.result import Result
 from zoo.registry.defaults import fixed
@@ -43,7 +43,7 @@ def search_space(entry: EntryConfig) -> dict[str, Domain]:
     settings = fixed(cls, entry.given)
     try:
         own: dict[str, Domain | None] = {
-            name: Range(**domain) if isinstance(domain, Mapping) else plain(list(domain))
+            name: Range(**domain) if isinstance(domain, Mapping) else to_json_data(list(domain))
             for name, domain in cls.search_space_for(settings).items()
             if name in declared and name not in entry.given
         }

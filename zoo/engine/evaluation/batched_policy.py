@@ -8,7 +8,14 @@ from numpy.typing import NDArray
 
 from zoo.compiler import is_lowered, lower
 from zoo.environments.spaces import Space
-from zoo.interface.agent import Agent, Form, overrides, owner, sample, states_probabilities
+from zoo.interface.agent import (
+    Agent,
+    Form,
+    defining_class,
+    has_exact_probabilities,
+    overrides,
+    sample,
+)
 from zoo.interface.decorators import compiled
 
 
@@ -18,14 +25,14 @@ def batches(agent: Agent, method: str) -> bool:
     return (
         not is_lowered(agent)
         and hasattr(cls, batched)
-        and owner(cls, batched) is owner(cls, method)
+        and defining_class(cls, batched) is defining_class(cls, method)
     )
 
 
 def acts_in_batches(agent: Agent, actions: Form) -> bool:
     """Whether a batched method is the whole truth about the deployed policy."""
     if actions is Form.INDEX:
-        return batches(agent, "probabilities") and states_probabilities(type(agent))
+        return batches(agent, "probabilities") and has_exact_probabilities(type(agent))
     has_memory = overrides(type(agent), "reset_memory")
     return actions is Form.VECTOR and batches(agent, "decide") and not has_memory
 

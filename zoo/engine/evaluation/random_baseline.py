@@ -19,7 +19,8 @@ from zoo.interface.model import Model
 from zoo.parts.masks import draw_allowed
 from zoo.records.result import Result, Survey
 from zoo.records.spec import RunSpec
-from zoo.seeding.streams import Stream, derive, seed_run
+from zoo.seeding.global_generators import seed_run
+from zoo.seeding.streams import Stream, derive
 
 MOST_COMPUTED, MOST_SAMPLED = 256, 18  # constant actions; more are tried at even spacing
 # What one sampled score may cost, past its first episode. Trials of constant actions share it,

@@ -19,8 +19,9 @@ from zoo.engine.prediction import Following
 from zoo.engine.run_envs import RunEnvs, latest
 from zoo.engine.twins import TwinEnv
 from zoo.environments.counting import BudgetSpent
-from zoo.interface.agent import Agent, Form, states_probabilities, using_mode
-from zoo.seeding.streams import Stream, derive, own_compiled_globals, own_globals
+from zoo.interface.agent import Agent, Form, has_exact_probabilities, using_mode
+from zoo.seeding.global_generators import isolated_globals, isolated_numba_globals
+from zoo.seeding.streams import Stream, derive
 
 __all__ = ["FINAL", "Diverged", "Scorer"]
 
@@ -43,7 +44,7 @@ class Evaluation:
 
     def __init__(self, envs: ScoringEnvs, agent: Agent) -> None:
         self.envs, self.agent = envs, agent
-        stated = envs.run.actions.form is Form.INDEX and states_probabilities(type(agent))
+        stated = envs.run.actions.form is Form.INDEX and has_exact_probabilities(type(agent))
         self.exact = envs.model is not None and (stated or isinstance(agent, Following))
         self.policy: exact.Stationary | None = None  # as last scored, if that was exact
         self.computed = (0.0, 0.0)  # its score
@@ -152,7 +153,7 @@ class Scorer:
         if evaluation.exact and is_lowered(self.agent):
             return contextlib.nullcontext()
         seed = derive(self.envs.seed, stream, point)
-        return own_compiled_globals(seed) if evaluation.twin else own_globals(seed)
+        return isolated_numba_globals(seed) if evaluation.twin else isolated_globals(seed)
 
     def search_for_nans(self) -> None:
         size = 0

@@ -10,7 +10,8 @@ from zoo.environments.bounds import Observer, actor
 from zoo.environments.checks.rollouts import Chooser, Event
 from zoo.environments.masks import by_index
 from zoo.interface.agent import Agent, Form, using_mode
-from zoo.seeding.streams import Stream, derive, own_globals
+from zoo.seeding.global_generators import isolated_globals
+from zoo.seeding.streams import Stream, derive
 
 
 class Disagreement(Exception):
@@ -23,7 +24,7 @@ def verify_stand_ins(envs: RunEnvs, agent: Agent, mode: bool) -> None:
     for stand_ins in dict.fromkeys([envs.stand_ins, envs.eval_stand_ins]):
         used_twin = any(each is stand_ins for each, _ in envs.twins)
         if stand_ins and not stand_ins.trusted and (stand_ins.model or used_twin):
-            with own_globals(seed), using_mode(agent, mode):
+            with isolated_globals(seed), using_mode(agent, mode):
                 fault = stand_ins.fault_along(chooser(envs, agent, seed), seed, used_twin)
             if fault:
                 raise Disagreement(fault)

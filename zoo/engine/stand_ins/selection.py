@@ -49,7 +49,7 @@ from zoo.interface.errors import Unsuitable
 from zoo.interface.model import Model, Twin
 from zoo.records.spec import EnvSpec, Prediction
 from zoo.registry.plugins import Registry
-from zoo.seeding.streams import own_globals
+from zoo.seeding.global_generators import isolated_globals
 
 MOST_VECTORS = 2**16  # for a twin that shows indices: each is converted in Python, once
 KEPT = 4  # environments; runs come matchup by matchup
@@ -78,7 +78,7 @@ class StandIns:
             k: v for k, v in spec.kwargs.items() if k != "render_mode" or not self.shows_window
         }
 
-        patched = patches.found()
+        patched = patches.changed_names()
         with constructing(0):
             self.env = make(replace(spec, kwargs=quiet))
         self.audit = Audit(self.env, spec.max_episode_steps, spec.masked)
@@ -91,7 +91,7 @@ class StandIns:
 
         modules = patches.modules_of(map(type, layers(self.env)))
         patched = [name for name in patched if name.startswith(tuple(f"{m}." for m in modules))]
-        patched += patches.found(modules & patches.constant)  # by a factory, just now
+        patched += patches.changed_names(modules & patches.constant)  # by a factory, just now
         patched += patches.on_instance(self.env.unwrapped)
         if (model or twin) and patched:
             kind = "model" if model else "twin"
@@ -104,7 +104,7 @@ class StandIns:
 
     def checked(self, model: Model) -> Model | None:
         if "model" not in self.verdicts:
-            with own_globals(0):
+            with isolated_globals(0):
                 guided = () if self.trusted else self.audit.guided_plays(model)
                 plays = [self.audit.play(1, RANDOM_STEPS), *guided]
             self.verdicts["model"] = self.model_fault(model, plays)
@@ -177,7 +177,7 @@ class StandIns:
         if self.new_twin() is None:
             return None
         if "twin" not in self.verdicts:
-            with own_globals(0):  # only a process's first run gets here
+            with isolated_globals(0):  # only a process's first run gets here
                 guided = self.audit.guided_plays(self.model) if self.model else ()
                 plays = [self.audit.play(1, RANDOM_STEPS), *(() if self.trusted else guided)]
                 self.verdicts["twin"] = self.twin_fault(plays)

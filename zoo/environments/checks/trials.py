@@ -30,7 +30,7 @@ from zoo.environments.masks import mask_of
 from zoo.environments.task import EnvSpaces
 from zoo.interface.errors import BadInput, suggest, summarise
 from zoo.records.spec import RunSpec, Score
-from zoo.seeding.streams import own_globals, seed_globals
+from zoo.seeding.global_generators import isolated_globals, seed_globals
 
 TRIAL_STEPS = 25
 MORE_INSTANCES, MORE_SECONDS = 20, 1.0  # the most that are tried, and for how long
@@ -148,7 +148,7 @@ class Trials:
                     raise Faulty(number, problem) from None
                 watches.append(Watch(env))
             closing.pop_all()
-        with own_globals(0), contextlib.closing(env):
+        with isolated_globals(0), contextlib.closing(env):
             return Stack(
                 EnvSpaces.of(env),
                 self.score_depth(watches) if works else 0,
@@ -221,7 +221,7 @@ class Trials:
             others = self.events(other.env, 1, 2 * TRIAL_STEPS)
             for t, event in enumerate(self.events(one.env, 0)):
                 disturbed.append(event)
-                with own_globals(t + 1):  # as scoring has
+                with isolated_globals(t + 1):  # as scoring has
                     list(itertools.islice(others, 2))
         return Together(first, second, digest(disturbed))
 
