@@ -1,6 +1,7 @@
 """Validates, orders and calls the plugins' hooks, with pluggy."""
 
 from collections.abc import Iterable
+from types import ModuleType
 from typing import Any
 
 import pluggy
@@ -30,7 +31,7 @@ class HookManager(pluggy.PluginManager):
             return None
         if (hook := options.get("specname") or name) not in HOOKS:
             raise BadInput(f"there is no hook '{hook}'. {suggest(hook, HOOKS)}")
-        is_users_file = not in_installed_plugin(getattr(plugin, "__name__", ""))
+        is_users_file = isinstance(plugin, ModuleType) and not in_installed_plugin(plugin.__name__)
         if is_users_file and in_installed_plugin(getattr(plugin, name).__module__):
             return None  # brought in by `from zoo_classic import *`, for example
         return options
