@@ -25,7 +25,8 @@ from zoo.records.result import Result
 from zoo.records.spec import RunSpec
 from zoo.registry.defaults import resolve
 from zoo.registry.plugins import Registry
-from zoo.seeding.streams import Stream, derive, seed_run
+from zoo.seeding.global_generators import seed_run
+from zoo.seeding.streams import Stream, derive
 
 Arrays = dict[str, NDArray[Any]]
 
