@@ -35,7 +35,7 @@ from zoo.interface.parameters import parameters_of
 from zoo.records.spec import EnvSpec
 from zoo.registry.defaults import resolve
 from zoo_sb3 import zoo_agents
-from zoo_sb3.hints import ELSEWHERE
+from zoo_sb3.unknown_keys import ADVICE_BY_KEY
 
 CLASSIC = ("CartPole-v1", "MountainCar-v0", "Acrobot-v1", "Pendulum-v1", "MountainCarContinuous-v0")
 AGENTS = zoo_agents()
@@ -92,7 +92,7 @@ def check_blocks():
     for file in (importlib.resources.files("rl_zoo3") / "hyperparams").iterdir():
         algorithm = file.name.removesuffix(".yml")
         for env, block in blocks_of(algorithm).items():
-            hinted = {name for name in block if name in ELSEWHERE}
+            hinted = {name for name in block if name in ADVICE_BY_KEY}
             given = {name: value for name, value in block.items() if name not in hinted}
             task, name = task_for(algorithm, block), block.get("model_class", algorithm)
             try:

@@ -41,7 +41,7 @@ PATHS = {
         [(OWN_NETWORK, 6_000, TAXI)],
     ),
     "SB3's MLP in NumPy": (
-        "zoo_sb3.deployed.numpy_mlp",
+        "zoo_sb3.deployed_policy.numpy_mlp",
         lambda policy: None,
         [("sb3-ppo", 8_000, {"env": "LunarLander-v3"}), ("sb3-ppo", 8_000, CARTPOLE)],
     ),

@@ -2,6 +2,7 @@
 
 import gymnasium
 
+# Each id's entry point and episode limit.
 IDS = {
     "zoo/AliasedCorridor-v0": ("zoo_envs.corridor:AliasedCorridor", 50),
     "zoo/GridWorld-v0": ("zoo_envs.gridworld:GridWorld", None),

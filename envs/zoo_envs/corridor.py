@@ -5,7 +5,7 @@ import numpy as np
 
 from zoo_envs.gridworld import GridWorld
 from zoo_envs.maps import GOAL, MAX_CELLS, PIT, START, WALL
-from zoo_envs.options import check_count, check_switches
+from zoo_envs.options import check_booleans, check_count
 
 
 class AliasedCorridor(GridWorld):
@@ -27,7 +27,7 @@ class AliasedCorridor(GridWorld):
         self, length: int = 5, show_cell: bool = False, render_mode: str | None = None
     ) -> None:
         check_count("length", length, 5, MAX_CELLS // 2 - 1, odd=True)
-        check_switches(show_cell=show_cell)
+        check_booleans(show_cell=show_cell)
         walls = WALL * (length // 2 - 1)
         super().__init__(
             [START * length, PIT + walls + GOAL + walls + PIT], render_mode=render_mode

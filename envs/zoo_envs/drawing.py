@@ -1,4 +1,4 @@
-"""A map with the agent on it, as text and as pixels."""
+"""Draws a map with the agent on it, as text or as pixels."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 from zoo_envs.maps import FLOOR, GOAL, PIT, START, WALL
 
 AGENT = "A"
-CELL = 24  # pixels a side, if the picture then fits in LARGEST
-LARGEST = 1024
+CELL_PIXELS = 24  # a cell's side, which shrinks if the image would exceed MAX_IMAGE_SIDE
+MAX_IMAGE_SIDE = 1024
 # From Okabe and Ito's palette, which stays distinct with colour blindness.
 COLOURS = {
     FLOOR: (245, 245, 240),
@@ -34,7 +34,7 @@ def colours_of(cells: NDArray[np.str_]) -> NDArray[np.uint8]:
 
 
 def as_pixels(cells: NDArray[np.str_], state: int) -> NDArray[np.uint8]:
-    side = min(CELL, max(LARGEST // max(cells.shape), 4))
+    side = min(CELL_PIXELS, max(MAX_IMAGE_SIDE // max(cells.shape), 4))
     image = colours_of(cells).repeat(side, axis=0).repeat(side, axis=1)
     image[::side] = image[:, ::side] = image[-1] = image[:, -1] = GRID_LINE
     top, left = (side * i for i in divmod(state, cells.shape[1]))

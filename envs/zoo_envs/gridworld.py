@@ -19,7 +19,7 @@ class GridWorld(TableEnv):
 
     map: rows of `.` floor, `#` wall, `S` start, `G` goal and `P` pit, as text or a list
     layout: a ready map instead: classic (the default), maze, four-rooms or bridge
-    slip: the chance of moving at a right angle to the action, half to each side
+    slip: the probability of moving at a right angle to the action, half to each side
     step_reward: for a step that does not end the episode
     goal_reward, pit_reward: for the step onto a goal or a pit
     """
@@ -44,14 +44,16 @@ class GridWorld(TableEnv):
         if not 0 <= slip <= 1:
             raise ValueError(f"slip is a probability from 0 to 1, not {slip}")
         cells = maps.parse(maps.LAYOUTS[layout or "classic"] if map is None else map)
-        turns, chances = ([0, -1, 1], [1 - slip, slip / 2, slip / 2]) if slip else ([0], [1.0])
+        turns, probabilities = (
+            ([0, -1, 1], [1 - slip, slip / 2, slip / 2]) if slip else ([0], [1.0])
+        )
         directions = (np.arange(len(MOVES))[:, None] + turns) % len(MOVES)
         self.neighbours = neighbours(cells)
         next_state = self.neighbours[:, directions]
         goal, pit = ((cells.ravel() == end)[next_state] for end in (maps.GOAL, maps.PIT))
         super().__init__(
             cells,
-            chances=chances,
+            chances=probabilities,
             next_state=next_state,
             reward=np.select([goal, pit], [goal_reward, pit_reward], float(step_reward)),
             terminated=goal | pit,
@@ -63,7 +65,7 @@ class GridWorld(TableEnv):
 
 
 def neighbours(cells: NDArray[np.str_]) -> NDArray[np.int64]:
-    """Where each move leads from each cell."""
+    """The cell that each move leads to, by cell and move."""
     here = np.arange(cells.size).reshape(cells.shape)
     open_cells = np.pad(np.where(cells == maps.WALL, -1, here), 1, constant_values=-1)
     ahead = [np.roll(open_cells, (-down, -right), (0, 1))[1:-1, 1:-1] for down, right in MOVES]

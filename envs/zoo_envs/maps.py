@@ -1,4 +1,4 @@
-"""Maps drawn in text."""
+"""The built-in gridworld maps, and the parser of maps that are drawn in text."""
 
 import textwrap
 from collections.abc import Sequence
@@ -51,7 +51,7 @@ LAYOUTS = {
 
 
 def parse(drawing: str | Sequence[str]) -> NDArray[np.str_]:
-    """The cells of a map, given as one text or as a list of rows. Spaces mean nothing."""
+    """Return the cells of a map, given as one string or as a list of rows. Spaces are ignored."""
     lines = textwrap.dedent(drawing).splitlines() if isinstance(drawing, str) else drawing
     if not isinstance(lines, Sequence) or not all(isinstance(line, str) for line in lines):
         raise ValueError(

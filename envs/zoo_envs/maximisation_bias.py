@@ -19,8 +19,8 @@ class MaximisationBias(TableEnv):
     A, where action 0 goes left to B and action 1 goes right and ends it, both with reward 0.
     `info["action_mask"]` allows only those two there; any other acts as `action % 2`.
 
-    Every action in B ends the episode with a reward of mean −0.1 and variance 1. So that the model
-    is finite, that is one of 32 equally likely quantiles of the normal distribution.
+    Every action in B ends the episode with a reward of mean −0.1 and variance 1. To keep the model
+    finite, the reward is one of 32 equally likely quantiles of the normal distribution.
     `info["left"]` is 1 on every step of an episode that went left, and otherwise 0.
 
     actions: the number of actions in B
@@ -50,6 +50,6 @@ class MaximisationBias(TableEnv):
 
 
 def standard_quantiles(count: int) -> NDArray[np.float64]:
-    """Evenly spaced quantiles of the normal, stretched to the variance of 1 that they just miss."""
+    """Evenly spaced quantiles of the standard normal, rescaled to a variance of exactly 1."""
     quantiles = np.array([NormalDist().inv_cdf((i + 0.5) / count) for i in range(count)])
     return np.asarray(quantiles / quantiles.std())

@@ -1,4 +1,4 @@
-"""Checks of an environment's options, whose errors name the option."""
+"""Checks an environment's options, and raises errors that name the faulty option."""
 
 import math
 from numbers import Integral, Real
@@ -10,7 +10,7 @@ def check_numbers(**values: object) -> None:
             raise ValueError(f"{name} must be a number, not {value!r}")
 
 
-def check_switches(**values: object) -> None:
+def check_booleans(**values: object) -> None:
     for name, value in values.items():
         if not isinstance(value, bool):
             raise ValueError(f"{name} must be true or false, not {value!r}")

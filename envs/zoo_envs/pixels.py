@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from zoo_envs import drawing
 from zoo_envs.gridworld import GridWorld
 
-# The Nature DQN's convolutions need 36 pixels, and ignore what is left over from steps of 8.
-SMALLEST, STRIDE = 36, 8
-CELL = 3  # the fewest pixels along a cell's side
+# The Nature DQN's convolutions need 36 pixels, and ignore pixels beyond 36 plus a multiple of 8.
+MIN_SIDE, STRIDE = 36, 8
+MIN_CELL_PIXELS = 3  # the fewest pixels along a cell's side
 
 
 class PixelGridWorld(GridWorld):
@@ -31,7 +31,7 @@ class PixelGridWorld(GridWorld):
         render_mode: str | None = None,
     ) -> None:
         super().__init__(map, layout, slip, step_reward, goal_reward, pit_reward, render_mode)
-        self.tops, self.lefts = (edges(count) for count in self.cells.shape)
+        self.tops, self.lefts = (cell_edges(count) for count in self.cells.shape)
         colours = drawing.colours_of(self.cells)
         self.background = colours.repeat(np.diff(self.tops), 0).repeat(np.diff(self.lefts), 1)
         self.observation_space = gymnasium.spaces.Box(0, 255, self.background.shape, np.uint8)
@@ -44,7 +44,7 @@ class PixelGridWorld(GridWorld):
         return image
 
 
-def edges(count: int) -> list[int]:
+def cell_edges(count: int) -> list[int]:
     """The first pixel of each of `count` cells in a line, and then the line's length."""
-    length = SMALLEST + STRIDE * max(0, math.ceil((CELL * count - SMALLEST) / STRIDE))
+    length = MIN_SIDE + STRIDE * max(0, math.ceil((MIN_CELL_PIXELS * count - MIN_SIDE) / STRIDE))
     return [cell * length // count for cell in range(count + 1)]

@@ -1,4 +1,4 @@
-"""What the host is told about these environments."""
+"""Tells zoo which environments this package has, and gives it their models."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -4,7 +4,7 @@ import numpy as np
 
 from zoo_envs import maps
 from zoo_envs.gridworld import MOVES
-from zoo_envs.options import check_switches
+from zoo_envs.options import check_booleans
 from zoo_envs.table import TableEnv
 
 MAP = """
@@ -27,7 +27,7 @@ class WindyGridWorld(TableEnv):
     the wind of the column that the agent leaves blows it upward as well. Every step gives −1.
 
     kings_moves: four more actions: up-right, down-right, down-left and up-left
-    stochastic_wind: any wind is a cell weaker, as usual or a cell stronger, a third of steps each
+    stochastic_wind: any wind is one cell weaker, unchanged or one cell stronger, equally often
     """
 
     def __init__(
@@ -36,7 +36,7 @@ class WindyGridWorld(TableEnv):
         stochastic_wind: bool = False,
         render_mode: str | None = None,
     ) -> None:
-        check_switches(kings_moves=kings_moves, stochastic_wind=stochastic_wind)
+        check_booleans(kings_moves=kings_moves, stochastic_wind=stochastic_wind)
         cells = maps.parse(MAP)
         height, width = cells.shape
         gusts = np.array([-1, 0, 1] if stochastic_wind else [0])

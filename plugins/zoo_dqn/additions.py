@@ -1,4 +1,4 @@
-"""What a choice of `dqn`'s parameters adds to the algorithm of Mnih et al. (2015)."""
+"""Lists what a choice of `dqn`'s parameters adds to the algorithm of Mnih et al. (2015)."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -24,7 +24,7 @@ NO_ADDITIONS: Mapping[str, Any] = {
 
 
 def additions(params: Mapping[str, Any]) -> list[str]:
-    """Those in effect, by their parameters' names."""
+    """The additions that are in effect, named after their parameters."""
     on = {name: params[name] for name, off in NO_ADDITIONS.items() if params.get(name, off) != off}
     if "n_steps" not in on:
         on.pop("cut_returns", None)

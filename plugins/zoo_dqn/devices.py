@@ -1,4 +1,4 @@
-"""Whether a device exists, found out without importing PyTorch into the validating process."""
+"""Checks that a device exists, without importing PyTorch into the validating process."""
 
 import functools
 import re

@@ -1,4 +1,4 @@
-"""Checks a path such as `nets.Wide` by reading its module. Running it would import PyTorch."""
+"""Checks a path such as `nets.Wide` by reading its module, as running it would import PyTorch."""
 
 import importlib.util
 import symtable
@@ -13,6 +13,7 @@ def split(path: str) -> tuple[str, str]:
 
 
 def find_module(module: str) -> ModuleSpec | None:
+    """Find a module without importing its parent packages, as `find_spec` alone would."""
     package, _, last = module.rpartition(".")
     if not package:
         return importlib.util.find_spec(module)

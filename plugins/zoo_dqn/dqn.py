@@ -19,7 +19,7 @@ from zoo.parts.schedules import Rate, Schedule
 from zoo_dqn import settings as s
 from zoo_dqn.additions import additions
 from zoo_dqn.explorer import GREEDY, Explorer
-from zoo_dqn.networks import Design, make_inputs, make_network, modules_behind
+from zoo_dqn.networks import NetworkConfig, make_inputs, make_network, modules_needed
 from zoo_dqn.targets import Targets
 
 
@@ -84,7 +84,7 @@ class DQN(Agent):
         self.gradient_steps = train_freq if gradient_steps < 0 else gradient_steps
         self.target_update_interval, self.tau = target_update_interval, float(tau)
         self.learning_rate, self.decay = float(learning_rate), float(learning_rate_decay)
-        self.cut_returns, self.strayed = cut_returns and n_steps > 1, False
+        self.cut_returns, self.was_exploratory = cut_returns and n_steps > 1, False
         self.recut_returns = self.cut_returns and recut_returns
         self.huber_delta = float(huber_delta)
         epsilon = Schedule(
@@ -93,7 +93,7 @@ class DQN(Agent):
         self.epsilon = Rate(epsilon)
         self.explorer = Explorer(task, exploration_repeats, untried_first, rng)
         capacity = s.replay_capacity(task, buffer_size)
-        design = Design(
+        config = NetworkConfig(
             network=network,
             network_kwargs=network_kwargs or {},
             net_arch=net_arch,
@@ -105,30 +105,30 @@ class DQN(Agent):
             max_grad_norm=max_grad_norm or np.inf,
             capacity=capacity,
         )
-        self.inputs, self.mask = make_inputs(task, design), ActionMask(task.n_actions)
-        self.network = make_network(task, self.inputs, design, rng)
+        self.inputs, self.mask = make_inputs(task, config), ActionMask(task.n_actions)
+        self.network = make_network(task, self.inputs, config, rng)
         columns = unscaled_columns(task.observation_space)
         self.standardiser = Standardiser(columns if standardise else columns[:0])
         replay = SequenceReplay if network == "recurrent" else Replay
         self.replay = replay(self.inputs, capacity, n_steps, gamma)
-        self.holds_file = capacity == task.recorded
+        self.holds_whole_dataset = capacity == task.recorded
         self.sampler = Sampler(
             capacity, rng, prioritised=per, exponent=per_alpha, constant=per_epsilon, beta=per_beta
         )
         self.batch = Batch(batch_size, self.network.input_rows)
         self.targets = Targets(task, capacity, batch_size, gamma, bound_targets, rng)
         self.td_errors, self.slopes, self.priorities = np.zeros((3, batch_size))
-        self.single = self.network.input_rows(1)
+        self.single = self.network.input_rows(1)  # the network's input for one observation
         self.steps, self.progress = 0, 0.0
         self.loss_gauge, self.td_error_gauge = Gauge("loss"), Gauge("td_error")
         self.epsilon_gauge, self.mean_q_gauge = Gauge("epsilon"), Gauge("mean_q")
 
     def act(self, observation: Any) -> int:
-        waiting = self.steps < self.learning_starts
-        action = self.mask.draw(self.rng) if waiting else self.explore(observation)
+        warming_up = self.steps < self.learning_starts
+        action = self.mask.draw(self.rng) if warming_up else self.explore(observation)
         if self.cut_returns:
             values = self.action_values(observation)
-            self.strayed = values[action] < maximum(values)
+            self.was_exploratory = values[action] < maximum(values)
         return action
 
     def explore(self, observation: Any) -> int:
@@ -139,7 +139,8 @@ class DQN(Agent):
         return greedy(self.action_values(observation), self.rng) if action == GREEDY else action
 
     def learn(self, step: Transition) -> None:
-        if not (self.holds_file and self.steps >= self.replay.capacity):  # offline, steps repeat
+        # Offline, the dataset's steps repeat, and need to be stored only once.
+        if not (self.holds_whole_dataset and self.steps >= self.replay.capacity):
             self.remember(step)
         if step.terminated or step.truncated:
             self.explorer.stop()
@@ -147,7 +148,8 @@ class DQN(Agent):
         self.progress = step.progress
         syncing = self.steps % self.target_update_interval == 0
         if self.standardiser.size and (syncing or self.steps <= self.learning_starts):
-            self.standardiser.settle()  # at no other time, as the target's values are kept
+            # Rescaling at any other time would make the cached target values stale.
+            self.standardiser.settle()
         if syncing:
             self.network.update_target(self.tau)
         if self.steps % self.train_freq == 0 and self.steps > self.learning_starts:
@@ -156,10 +158,10 @@ class DQN(Agent):
 
     def remember(self, step: Transition) -> None:
         slot = self.replay.add(step)
-        self.replay.strayed[slot] = self.strayed
+        self.replay.strayed[slot] = self.was_exploratory
         self.sampler.admit(slot)
-        self.explorer.note(self.inputs.key(step.observation, 0), step.action)
-        self.targets.admit(slot, step.reward, step.terminated, self.mask)
+        self.explorer.mark_tried(self.inputs.key(step.observation, 0), step.action)
+        self.targets.record_step(slot, step.reward, step.terminated, self.mask)
         if self.standardiser.size:
             self.inputs.write(self.single, 0, step.observation)
             self.standardiser.observe(self.single)
@@ -178,14 +180,16 @@ class DQN(Agent):
             self.standardiser.apply(inputs, rows)
 
     def choose(self, batch: Batch) -> None:
-        """Set `batch.slots`, the steps to replay, and `batch.weights`, those of their losses."""
+        """Set `batch.slots`, the steps to replay, and `batch.weights`, their losses' weights."""
         self.sampler.choose(batch, self.replay.size, self.progress)
 
     def backpropagate(self, batch: Batch) -> float:
         """Find a batch's TD errors and the gradient of its loss, and return the loss."""
         next_values = self.network.target_values(batch.next_inputs, batch.next_keys)
-        chooser = self.network.values(batch.next_inputs, batch.size) if self.double else next_values
-        self.targets.compute(batch, next_values, chooser)
+        selection_values = (
+            self.network.values(batch.next_inputs, batch.size) if self.double else next_values
+        )
+        self.targets.compute(batch, next_values, selection_values)
         values = self.network.training_values(batch.inputs, batch.size)
         if self.recut_returns:
             self.targets.recut(batch, values, self.replay.strayed)
@@ -211,7 +215,10 @@ class DQN(Agent):
         return clipped * (td_error - clipped / 2), clipped
 
     def priority(self, td_error: float) -> float:
-        """With `per`, a step is replayed in proportion to (this + `per_epsilon`)^`per_alpha`."""
+        """A step's priority p. With `per`, it is replayed in proportion to (p + ε)^α.
+
+        ε is `per_epsilon`, and α is `per_alpha`.
+        """
         return abs(td_error)
 
     def allow(self, mask: NDArray[np.bool_]) -> None:
@@ -230,21 +237,21 @@ class DQN(Agent):
 
     @interpreted
     def batch_probabilities(self, observations: NDArray[Any]) -> NDArray[np.float64]:
-        """The same for many, since a call to PyTorch costs more than a small network's sums."""
-        cls = type(self)  # of a variant, which may have its own values
+        """`probabilities` for many observations, since each call to PyTorch has a high overhead."""
+        cls = type(self)  # a variant may compute its action values differently
         if (cls.action_values, cls.allowed_values) != (DQN.action_values, DQN.allowed_values):
             return np.array([self.probabilities(each) for each in observations])
         found = []
         for first in range(0, len(observations), self.batch.size):
-            some = observations[first : first + self.batch.size]
-            inputs = self.network.input_rows(len(some))
+            chunk = observations[first : first + self.batch.size]
+            inputs = self.network.input_rows(len(chunk))
             if isinstance(self.inputs, VectorInputs):
-                inputs[: len(some), : self.inputs.size] = some
+                inputs[: len(chunk), : self.inputs.size] = chunk
             else:
-                for row, observation in enumerate(some):
+                for row, observation in enumerate(chunk):
                     self.inputs.write(inputs, row, observation)
-            self.standardise(inputs, len(some))
-            values = self.network.values(inputs, len(some))[: len(some), : self.n_actions]
+            self.standardise(inputs, len(chunk))
+            values = self.network.values(inputs, len(chunk))[: len(chunk), : self.n_actions]
             best = values == values.max(axis=1, keepdims=True)
             found.append(best / best.sum(axis=1, keepdims=True))
         return np.concatenate(found)
@@ -274,11 +281,11 @@ class DQN(Agent):
 
     @classmethod
     def modules(cls, params: Mapping[str, Any]) -> Iterable[str]:
-        return modules_behind(params.get("network", "mlp"), params.get("device", "cpu"))
+        return modules_needed(params.get("network", "mlp"), params.get("device", "cpu"))
 
     def __new__(cls, *_: Any, **params: Any) -> Self:
-        """The host tells by an agent's class whether its policy has memory."""
-        from zoo_dqn.recurrent import with_memory  # which imports this module
+        """Pick the recurrent subclass if needed: the host tells by class if a policy has memory."""
+        from zoo_dqn.recurrent import with_memory  # here, to avoid a circular import
 
         recurrent = params.get("network") == "recurrent"
         return object.__new__(with_memory(cls) if recurrent else cls)

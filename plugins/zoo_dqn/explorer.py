@@ -1,4 +1,4 @@
-"""When deep Q-learning leaves its greedy policy, for which action, and for how long."""
+"""Decides when deep Q-learning explores, with which action, and for how many steps."""
 
 import numpy as np
 
@@ -10,35 +10,36 @@ GREEDY = -1
 
 @compiled
 class Explorer:
-    """ε-greedy, in which a random action may be kept up (after εz-greedy, Dabney et al., 2021).
+    """ε-greedy exploration that may repeat a random action (εz-greedy, Dabney et al., 2021).
 
-    It lasts k steps or more with probability 1/k, up to `longest`. Single random steps mostly undo
-    each other, while a repeated one goes somewhere.
+    A random action lasts k steps or more with probability 1/k, up to `max_repeats`. Single random
+    steps mostly undo each other, whereas a repeated action travels.
 
-    With `untried_first`, it is drawn from those not yet taken in its state, if there are any. A
-    network takes an action that is bad in most states to be bad in all, and never tries it itself.
+    With `untried_first`, the action is drawn from those not yet taken in the state, if any.
+    Otherwise a network assumes that an action that is bad in most states is bad in all, and never
+    tries it.
     """
 
     def __init__(
-        self, task: Task, longest: int, untried_first: bool, rng: np.random.Generator
+        self, task: Task, max_repeats: int, untried_first: bool, rng: np.random.Generator
     ) -> None:
-        self.longest, self.rng = longest, rng
-        self.action = self.left = 0
+        self.max_repeats, self.rng = max_repeats, rng
+        self.action = self.repeats_left = 0
         self.untried_first, self.untried = untried_first, ActionMask(task.n_actions)
         states = task.n_observations if untried_first else 0
         self.tried = np.zeros((states, task.n_actions), np.bool_)
 
     def next_action(self, state: int, mask: ActionMask, epsilon: float) -> int:
-        """An action that the mask allows, or `GREEDY`."""
-        if self.left and mask.allowed[self.action]:
-            self.left -= 1
+        """Return an exploratory action that the mask allows, or `GREEDY` for no exploration."""
+        if self.repeats_left and mask.allowed[self.action]:
+            self.repeats_left -= 1
             return self.action
         self.stop()
         if self.rng.random() >= epsilon:
             return GREEDY
         self.action = self.draw(state, mask)
-        if self.longest > 1:
-            self.left = min(int(1 / (1 - self.rng.random())), self.longest) - 1
+        if self.max_repeats > 1:
+            self.repeats_left = min(int(1 / (1 - self.rng.random())), self.max_repeats) - 1
         return self.action
 
     def draw(self, state: int, mask: ActionMask) -> int:
@@ -48,9 +49,10 @@ class Explorer:
                 return self.untried.draw(self.rng)
         return mask.draw(self.rng)
 
-    def note(self, state: int, action: int) -> None:
+    def mark_tried(self, state: int, action: int) -> None:
         if self.untried_first:
             self.tried[state, action] = True
 
     def stop(self) -> None:
-        self.left = 0
+        """Stop repeating the current action."""
+        self.repeats_left = 0

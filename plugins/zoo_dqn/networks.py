@@ -1,7 +1,7 @@
-"""Chooses `dqn`'s network.
+"""Makes `dqn`'s network, either compiled or in PyTorch.
 
-A run's key follows import statements, and a run whose code imports PyTorch pays seconds for it. So
-the PyTorch side is imported by name, and only the runs that use it declare it.
+A run's key covers every module that its code has an import statement for, and covering PyTorch
+takes seconds. So the PyTorch network is imported by name, and only the runs that use it declare it.
 """
 
 import importlib
@@ -22,11 +22,11 @@ from zoo.parts.nn.target_cache import TargetCache
 from zoo_dqn.dotted_paths import check_defined, split
 
 BUILT_IN = ("mlp", "cnn", "recurrent")
-TORCH_SIDE = "zoo_dqn.torch_network"
+TORCH_MODULE = "zoo_dqn.torch_network"
 
 
 @dataclass(frozen=True)
-class Design:
+class NetworkConfig:
     """The parameters that describe a network and its optimiser."""
 
     network: str
@@ -54,38 +54,39 @@ def is_compiled(network: str, device: str) -> bool:
     return network in ("mlp", "cnn") and device == "cpu"
 
 
-def modules_behind(network: str, device: str) -> list[str]:
+def modules_needed(network: str, device: str) -> list[str]:
+    """The modules that a network needs, and that no import statement names."""
     if is_compiled(network, device):
         return []
     if network in BUILT_IN:
-        return [TORCH_SIDE]
+        return [TORCH_MODULE]
     parts = split(network)[0].split(".")
-    return [TORCH_SIDE, *itertools.accumulate(parts, "{}.{}".format)]
+    return [TORCH_MODULE, *itertools.accumulate(parts, "{}.{}".format)]
 
 
-def make_inputs(task: Task, design: Design) -> Inputs | ImageInputs:
+def make_inputs(task: Task, config: NetworkConfig) -> Inputs | ImageInputs:
     if sees_images(task):
         return ImageInputs(task.observation_space.shape or ())
-    return inputs_for(task, spelt_out=not is_compiled(design.network, design.device))
+    return inputs_for(task, spelt_out=not is_compiled(config.network, config.device))
 
 
 def make_network(
-    task: Task, inputs: Inputs | ImageInputs, design: Design, rng: np.random.Generator
+    task: Task, inputs: Inputs | ImageInputs, config: NetworkConfig, rng: np.random.Generator
 ) -> Network:
-    head = Head(task.n_actions, design.dueling)
-    n_keys = design.capacity if task.observation_space.shape else task.n_observations
-    kept = TargetCache(n_keys, task.n_actions, design.batch_size)
+    head = Head(task.n_actions, config.dueling)
+    n_keys = config.capacity if task.observation_space.shape else task.n_observations
+    target_cache = TargetCache(n_keys, task.n_actions, config.batch_size)
     shape = task.observation_space.shape or (inputs.size,)
-    if is_compiled(design.network, design.device):
-        sizes, rows = [*design.net_arch, head.n_outputs], design.batch_size
+    if is_compiled(config.network, config.device):
+        sizes, rows = [*config.net_arch, head.n_outputs], config.batch_size
 
         def make() -> MLP:
-            if design.network == "cnn":
+            if config.network == "cnn":
                 return CNN(shape, sizes, rows, rng)
             one_hot = isinstance(inputs, IndexInputs)
-            return MLP([inputs.size, *sizes], rows, one_hot, rng, design.layer_norm)
+            return MLP([inputs.size, *sizes], rows, one_hot, rng, config.layer_norm)
 
-        return QNetwork(make, head, kept, design.max_grad_norm)
-    torch_side = importlib.import_module(TORCH_SIDE)
-    network: Network = torch_side.make_network(shape, head, kept, design, rng)
+        return QNetwork(make, head, target_cache, config.max_grad_norm)
+    torch_network = importlib.import_module(TORCH_MODULE)
+    network: Network = torch_network.make_network(shape, head, target_cache, config, rng)
     return network

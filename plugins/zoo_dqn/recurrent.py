@@ -1,4 +1,4 @@
-"""What a recurrent network changes in `dqn`: its policy has memory."""
+"""The version of `dqn` for a recurrent network, whose policy has memory."""
 
 from typing import Any
 
@@ -13,7 +13,10 @@ from zoo_dqn.dqn import DQN
 
 
 class RecurrentDQN(DQN):
-    """Acts on the episode's latest observations. Training and deployment each keep their own."""
+    """A DQN that acts on the episode's latest observations.
+
+    Training and scoring each keep their own window of observations.
+    """
 
     def __init__(self, task: Task, rng: np.random.Generator, **params: Any) -> None:
         super().__init__(task, rng, **params)

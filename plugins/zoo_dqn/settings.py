@@ -29,57 +29,126 @@ from zoo_dqn.textbook import textbook_defaults
 
 Preset = Annotated[
     Literal["textbook", "sb3"] | None,
-    Field(description="No additions: Mnih et al.'s DQN fitted to the budget, or SB3's defaults."),
+    Field(
+        description="Turns off every addition. 'textbook' is the DQN of Mnih et al. with "
+        "settings fitted to the budget, and 'sb3' uses Stable-Baselines3's defaults."
+    ),
 ]
 MaxGradNorm = Annotated[
     Positive | None, Field(description="The gradient's norm is clipped to this, unless it is null.")
 ]
-Double = Annotated[bool, Field(description="The online network picks the next action.")]
-Dueling = Annotated[bool, Field(description="Separate outputs for state value and advantages.")]
-Per = Annotated[bool, Field(description="Replay steps in proportion to their TD errors.")]
-PerAlpha = Annotated[Share, Field(description="The exponent of priorities; 0 is uniform.")]
-PerBeta = Annotated[Share, Field(description="The exponent of importance weights; it rises to 1.")]
-PerEpsilon = Annotated[Positive, Field(description="The constant added to each |TD error|.")]
+Double = Annotated[
+    bool,
+    Field(
+        description="Double DQN: the online network picks the next action, and the target "
+        "network values it."
+    ),
+]
+Dueling = Annotated[
+    bool,
+    Field(description="Dueling network: separate outputs for the state value and the advantages."),
+]
+Per = Annotated[
+    bool,
+    Field(
+        description="Prioritised experience replay: steps with larger TD errors are replayed more."
+    ),
+]
+PerAlpha = Annotated[
+    Share,
+    Field(description="The exponent of priorities in prioritised replay; 0 samples uniformly."),
+]
+PerBeta = Annotated[
+    Share,
+    Field(
+        description="The initial exponent of importance weights in prioritised replay. "
+        "It rises to 1 during training."
+    ),
+]
+PerEpsilon = Annotated[
+    Positive,
+    Field(description="The constant added to each absolute TD error in prioritised replay."),
+]
 CutReturns = Annotated[
     bool, Field(description="An n-step return stops before an action that was not greedy.")
 ]
-ON_FINITE = "for the mlp on finite observations."
+ON_IF_FINITE = "On by default for the mlp network on finite observations."
 RecutReturns = Annotated[
-    bool, Field(description=f"cut_returns judges an action anew at each replay. On {ON_FINITE}")
+    bool,
+    Field(
+        description="With cut_returns, decide again at each replay whether an action is greedy. "
+        + ON_IF_FINITE
+    ),
 ]
 BoundTargets = Annotated[
-    bool, Field(description=f"Clip targets to the returns that seen rewards allow. On {ON_FINITE}")
+    bool,
+    Field(
+        description="Clip target values to the returns that the rewards seen so far can add up to. "
+        + ON_IF_FINITE
+    ),
 ]
 ExplorationRepeats = Annotated[
-    Count, Field(description=f"The most steps that a random action lasts; 4 {ON_FINITE}")
+    Count,
+    Field(
+        description="The most steps for which a random action is repeated. The default is 4 for "
+        "the mlp network on finite observations, and otherwise 1."
+    ),
 ]
 UntriedFirst = Annotated[
-    bool, Field(description="Draw actions that a state has not tried. On for the mlp on Discrete.")
+    bool,
+    Field(
+        description="When exploring, prefer actions not yet tried in the current state. "
+        "On by default for the mlp network on Discrete observations."
+    ),
 ]
-HuberDelta = Annotated[Positive, Field(description="The loss is squared up to this |TD error|.")]
-LayerNorm = Annotated[bool, Field(description="Normalise the first hidden layer. On for the mlp.")]
+HuberDelta = Annotated[
+    Positive,
+    Field(description="The Huber loss is quadratic up to this absolute TD error, and then linear."),
+]
+LayerNorm = Annotated[
+    bool,
+    Field(
+        description="Apply layer normalisation to the first hidden layer. "
+        "On by default for the mlp network, except on images."
+    ),
+]
 Standardise = Annotated[
-    bool, Field(description="Scale inputs by their mean and spread. On for the mlp.")
+    bool,
+    Field(
+        description="Scale inputs by their running mean and standard deviation. "
+        "On by default for the mlp network, except on images."
+    ),
 ]
 NetworkName = Annotated[
     str,
     AfterValidator(checked_name),
-    Field(description="mlp, cnn (the default on images), recurrent, or your own 'module.Class'."),
+    Field(
+        description="The Q-network: mlp, cnn, recurrent, or your own 'module.Class'. "
+        "The default is cnn on images, and otherwise mlp."
+    ),
 ]
 NetworkKwargs = Annotated[
-    dict[str, Any] | None, Field(description="Further arguments for your own network.")
+    dict[str, Any] | None, Field(description="Keyword arguments for a network class of your own.")
 ]
 SequenceLength = Annotated[
-    int, Field(ge=1, le=4096, description="Observations that the recurrent network remembers.")
+    int,
+    Field(
+        ge=1,
+        le=4096,
+        description="The number of recent observations that the recurrent network sees.",
+    ),
 ]
-Device = Annotated[str, Field(description="Where the network runs: cpu, cuda or cuda:N.")]
+Device = Annotated[
+    str, Field(description="The device that the network runs on: cpu, cuda or cuda:N.")
+]
 
-# For the mlp on finite observations, where little tells it which states are alike, and rewards are
-# often rare. On CartPole and MountainCar, none of these helps.
+# Defaults for the mlp on finite observations, which say little about which states are alike, and
+# often come with rare rewards. None of these helps on CartPole or MountainCar.
 FINITE: dict[str, Any] = {"recut_returns": True, "bound_targets": True, "exploration_repeats": 4}
 HIGHEST_FINITE_RATE = 2e-3
-# Each replayed step costs a whole sequence, and a longer return blurs the small gaps between action
-# values that memory is there to tell apart. With the mlp's schedules, some seeds fail the corridor.
+# Defaults for the recurrent network. Batches are small, as each replayed step costs a sequence.
+# Returns are one-step, as longer returns blur the small differences between action values that
+# memory should reveal. With the mlp's schedules, some seeds fail on the aliased corridor.
 RECURRENT: dict[str, Any] = {
     "batch_size": 32,
     "n_steps": 1,
@@ -119,7 +188,7 @@ def fitted_defaults(task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
         if network == "recurrent":
             defaults |= RECURRENT
     if task.recorded:
-        # A longer return would follow the file's policy, however poor that is.
+        # A longer return would follow the policy that recorded the dataset, however poor it is.
         defaults |= {"buffer_size": task.recorded, "n_steps": 1}
     return defaults
 
@@ -153,11 +222,11 @@ def check(task: Task, params: Mapping[str, Any]) -> None:
 
 
 def step_bytes(task: Task) -> int:
-    """What replay takes for a step."""
+    """The bytes that one step takes in the replay buffer."""
     rest = 32 + task.masked * task.n_actions  # the action, reward, flags, priority and mask
     if not sees_images(task):
         return 2 * observation_bytes(task) + rest
     channels, height, width = task.observation_space.shape or ()
-    # Four or twelve channels are taken for the usual stack, which brings one new frame a step.
+    # Four or twelve channels are assumed to be a stack of 4 frames, of which one is new.
     new_channels = channels // 4 if channels in (4, 12) else channels
     return new_channels * height * width + rest

@@ -1,4 +1,4 @@
-"""The values that deep Q-learning regresses towards."""
+"""Computes the TD targets of deep Q-learning."""
 
 import math
 
@@ -14,12 +14,13 @@ from zoo.parts.replay.buffer import Batch
 
 @compiled
 class Targets:
-    """G + γⁿ Q⁻(s', a*), where a* is the best of the actions allowed in s'.
+    """Computes G + γⁿ Q⁻(s', a*), where a* is the best of the actions allowed in s'.
 
-    If `bounded`, Q⁻ is clipped to the returns that the rewards seen so far can add up to. A network
-    spreads a surprising reward over all states, and bootstrapping can then raise them without end.
+    If `bounded`, Q⁻ is clipped to the returns that the rewards seen so far can add up to. Without
+    that, a network can generalise a surprising reward to all states, and bootstrapping can then
+    raise their values without end.
 
-    It is a part of its own so that it is compiled beside a PyTorch network too.
+    This is a separate class so that it is compiled even when the network is in PyTorch.
     """
 
     def __init__(
@@ -39,8 +40,12 @@ class Targets:
         self.horizon = 1 / (1 - gamma) if gamma < 1 else math.inf
         self.lowest, self.highest = (0.0, 0.0) if bounded else (-math.inf, math.inf)
 
-    def admit(self, slot: int, reward: float, terminated: bool, next_mask: ActionMask) -> None:
-        # A return is a weighted mean of these: a last reward, and any other as if paid for ever.
+    def record_step(
+        self, slot: int, reward: float, terminated: bool, next_mask: ActionMask
+    ) -> None:
+        """Widen the bounds for a new step's reward, and store its next state's action mask."""
+        # A return is a weighted mean of a terminal reward and of other rewards times the horizon,
+        # so the extremes of those bound it.
         if reward != 0:
             extreme = reward if terminated else reward * self.horizon
             self.lowest, self.highest = min(self.lowest, extreme), max(self.highest, extreme)
@@ -48,17 +53,20 @@ class Targets:
             for action in range(self.n_actions):
                 self.next_allowed[slot, action] = next_mask.allowed[action]
 
-    def compute(self, batch: Batch, next_values: Floats, chooser: Floats) -> None:
-        """Set `values`, from Q⁻(s', ·) and from the action values that pick a*."""
+    def compute(self, batch: Batch, next_values: Floats, selection_values: Floats) -> None:
+        """Set `values` to the targets. `next_values` is Q⁻(s', ·); `selection_values` picks a*."""
         for row in range(batch.size):
-            best = greedy(self.allowed_after(batch.last_slots[row], chooser, row), self.rng)
+            best = greedy(
+                self.allowed_after(batch.last_slots[row], selection_values, row), self.rng
+            )
             value = min(max(np.float64(next_values[row, best]), self.lowest), self.highest)
             self.values[row] = batch.returns[row] + batch.discounts[row] * value
 
     def recut(self, batch: Batch, values: Floats, strayed: NDArray[np.bool_]) -> None:
-        """Mark the batch's steps whose actions are not greedy by `values`, and clear the others.
+        """Update `strayed`, for each step of the batch, to whether its action is now non-greedy.
 
-        An episode's first step is judged under the wrong mask, but no return reaches it.
+        An episode's first step is judged under the wrong mask, but no earlier step's return reaches
+        it.
         """
         for row in range(batch.size):
             slot = batch.slots[row]

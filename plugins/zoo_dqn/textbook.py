@@ -1,4 +1,4 @@
-"""The settings of `preset: textbook`. The paper's own suit 50 million steps of Atari."""
+"""The settings of `preset: textbook`. The paper's own settings suit 50 million Atari steps."""
 
 from dataclasses import replace
 from typing import Any
@@ -8,7 +8,7 @@ from zoo.parts.nn.dqn_defaults import BudgetSettings, for_task
 from zoo.parts.nn.image_inputs import sees_images
 from zoo.parts.nn.parameters import image_defaults
 
-# benchmarks/dqn_defaults.py chooses the first two.
+# benchmarks/dqn_defaults.py chooses FINITE and CONTINUOUS.
 FINITE = BudgetSettings(
     learning_rate=0.0005,
     gamma=0.95,
@@ -29,7 +29,7 @@ CONTINUOUS = BudgetSettings(
     exploration_fraction=0.15,
     exploration_final_eps=0.17,
 )
-# With those above, no seed learns MountainCar.
+# For long budgets. With CONTINUOUS, no seed learns MountainCar.
 LONG_CONTINUOUS = replace(
     CONTINUOUS, learning_rate=0.003, target_syncs=100, exploration_final_eps=0.035
 )

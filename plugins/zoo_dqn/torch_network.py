@@ -14,24 +14,29 @@ from zoo import compiled
 from zoo.parts.nn.matrices import Floats
 from zoo.parts.nn.q_network import Head, Network
 from zoo.parts.nn.target_cache import TargetCache
-from zoo_dqn.networks import Design
+from zoo_dqn.networks import NetworkConfig
 from zoo_dqn.torch_modules import Shape, make_module
 
 
-@compiled  # for its head; the rest stays in Python
+@compiled  # only its head is compiled; the rest stays in Python
 class TorchNetwork:
     """A `Network` whose gradients come from autograd, starting at the module's outputs."""
 
     def __init__(
-        self, shape: Shape, head: Head, kept: TargetCache, design: Design, rng: np.random.Generator
+        self,
+        shape: Shape,
+        head: Head,
+        target_cache: TargetCache,
+        config: NetworkConfig,
+        rng: np.random.Generator,
     ) -> None:
-        self.kept = kept
-        self.shape, self.size, self.head, self.design = shape, math.prod(shape), head, design
+        self.target_cache = target_cache
+        self.shape, self.size, self.head, self.config = shape, math.prod(shape), head, config
         self.dtype = np.uint8 if len(shape) == 3 else np.float32
-        self.device = torch.device(design.device)
+        self.device = torch.device(config.device)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(int(rng.integers(2**63)))
-            self.online = make_module(shape, head.n_outputs, design).to(self.device).eval()
+            self.online = make_module(shape, head.n_outputs, config).to(self.device).eval()
         self.target = copy.deepcopy(self.online).requires_grad_(False)
         self.parameters = [each for each in self.online.parameters() if each.requires_grad]
         self.optimiser = torch.optim.Adam(self.parameters, fused=True)
@@ -60,14 +65,14 @@ class TorchNetwork:
 
     def target_values(self, inputs: NDArray[Any], keys: NDArray[np.int64]) -> Floats:
         with torch.no_grad():
-            # A user's module may be random, and a sequence is more than its last observation.
-            if self.design.network not in ("mlp", "cnn"):
+            # No caching if a user's module may be random, or if the input is a whole sequence.
+            if self.config.network not in ("mlp", "cnn"):
                 return self.action_values(self.forward(self.target, inputs, len(keys)))
-            found = self.kept.values
-            if rows := self.kept.look_up(keys):
-                unknown = inputs[self.kept.missing[:rows]]
+            found = self.target_cache.values
+            if rows := self.target_cache.look_up(keys):
+                unknown = inputs[self.target_cache.missing[:rows]]
                 found = self.action_values(self.forward(self.target, unknown, rows))
-            return self.kept.complete(keys, found)
+            return self.target_cache.complete(keys, found)
 
     def training_values(self, inputs: NDArray[Any], rows: int) -> Floats:
         # Dropout and batch normalisation are in training mode for this pass alone.
@@ -84,7 +89,7 @@ class TorchNetwork:
 
     def step(self, learning_rate: float) -> None:
         self.optimiser.param_groups[0]["lr"] = learning_rate
-        nn.utils.clip_grad_norm_(self.parameters, self.design.max_grad_norm, foreach=True)
+        nn.utils.clip_grad_norm_(self.parameters, self.config.max_grad_norm, foreach=True)
         self.optimiser.step()
         self.optimiser.zero_grad()
 
@@ -94,7 +99,7 @@ class TorchNetwork:
                 old.lerp_(new, tau)
             for statistic, latest in zip(self.target.buffers(), self.online.buffers(), strict=True):
                 statistic.copy_(latest)
-        self.kept.forget()
+        self.target_cache.forget()
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {name: each.numpy(force=True) for name, each in self.online.state_dict().items()}
@@ -104,22 +109,26 @@ class TorchNetwork:
 
 
 class SequenceNetwork(TorchNetwork):
-    """Each of its inputs is a sequence, laid out as `zoo.parts.replay.sequences` says."""
+    """A network whose inputs are sequences, laid out as `zoo.parts.replay.sequences` says."""
 
     def input_rows(self, count: int) -> NDArray[Any]:
-        return np.zeros((count * self.design.sequence_length, self.size + 1), self.dtype)
+        return np.zeros((count * self.config.sequence_length, self.size + 1), self.dtype)
 
     def forward(self, module: nn.Module, inputs: NDArray[Any], rows: int) -> Tensor:
-        sequences = inputs.reshape(-1, self.design.sequence_length, self.size + 1)[:rows]
+        sequences = inputs.reshape(-1, self.config.sequence_length, self.size + 1)[:rows]
         in_use = sequences[:, :, -1] > 0
         observations = self.tensor(sequences[in_use, :-1])
-        in_use = in_use[:, in_use.any(axis=0)]  # no further than the longest
+        in_use = in_use[:, in_use.any(axis=0)]  # drop the padding beyond the longest sequence
         outputs: Tensor = module(observations, torch.from_numpy(in_use).to(self.device))
         return outputs
 
 
 def make_network(
-    shape: Shape, head: Head, kept: TargetCache, design: Design, rng: np.random.Generator
+    shape: Shape,
+    head: Head,
+    target_cache: TargetCache,
+    config: NetworkConfig,
+    rng: np.random.Generator,
 ) -> Network:
-    kind = SequenceNetwork if design.network == "recurrent" else TorchNetwork
-    return kind(shape, head, kept, design, rng)
+    kind = SequenceNetwork if config.network == "recurrent" else TorchNetwork
+    return kind(shape, head, target_cache, config, rng)

@@ -1,4 +1,4 @@
-"""Baselines: the real Stable-Baselines3 classes."""
+"""Agents that run the real Stable-Baselines3 (SB3) classes."""
 
 from zoo import Agent, hookimpl
 from zoo_sb3.a2c import SB3A2C

@@ -8,14 +8,16 @@ from zoo.parts import search_spaces
 from zoo.parts.nn import parameters as p
 from zoo.parts.parameters import Gamma, Positive
 from zoo_sb3 import parameters as s
-from zoo_sb3.fitted import FittedBaseline, sure_steps
+from zoo_sb3.fitted_agent import FittedSB3Agent, guaranteed_steps
 from zoo_sb3.keywords import Settings
 
-RmsPropEps = Annotated[Positive, Field(description="The constant in RMSprop's denominator.")]
-UseRmsProp = Annotated[bool, Field(description="Descend with RMSprop, or else with Adam.")]
+RmsPropEps = Annotated[
+    Positive, Field(description="The small constant added to RMSprop's denominator.")
+]
+UseRmsProp = Annotated[bool, Field(description="Use the RMSprop optimiser. If false, use Adam.")]
 
 
-class SB3A2C(FittedBaseline):
+class SB3A2C(FittedSB3Agent):
     """Stable-Baselines3's A2C.
 
     It updates every 5 steps, so its own defaults fit all but the very smallest budgets.
@@ -70,4 +72,4 @@ class SB3A2C(FittedBaseline):
 
     @classmethod
     def fitted(cls, task: Task, settings: Settings) -> dict[str, Any]:
-        return {"n_steps": max(min(settings["n_steps"], sure_steps(task, settings)), 1)}
+        return {"n_steps": max(min(settings["n_steps"], guaranteed_steps(task, settings)), 1)}

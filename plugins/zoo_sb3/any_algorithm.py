@@ -8,21 +8,22 @@ from pydantic import Field
 
 from zoo import Task, Unsuitable
 from zoo_sb3 import checks
-from zoo_sb3.baseline import Baseline
-from zoo_sb3.keywords import NOISE, Settings, require_known, typed
+from zoo_sb3.base_agent import SB3Agent
+from zoo_sb3.keywords import NOISE, Settings, coerced, require_known
 from zoo_sb3.lookup import find_algorithm, is_maskable, keywords_of
 from zoo_sb3.search_spaces import search_space_of
 
 Algorithm = Annotated[
-    str, Field(description="A name in SB3 or sb3-contrib, such as SAC, or any 'module.Class'.")
+    str, Field(description="An algorithm of SB3 or sb3-contrib, such as SAC, or a 'module.Class'.")
 ]
 
 
-class SB3(Baseline):
+class SB3(SB3Agent):
     """Any Stable-Baselines3 algorithm, by name, with its own defaults.
 
-    It takes a block of settings from RL Baselines3 Zoo. Every parameter that is not listed here
-    goes to the class's constructor, and one that ends in `_class` or `_fn` takes a dotted path.
+    It accepts a block of settings from RL Baselines3 Zoo. Every parameter that is not listed here
+    goes to the algorithm's constructor. A parameter whose name ends in `_class` or `_fn` takes a
+    dotted path.
     """
 
     algorithm = "PPO"
@@ -53,22 +54,22 @@ class SB3(Baseline):
 
     @classmethod
     def supports_actions(cls, space: Space[Any], given: Settings) -> bool:
-        from zoo_sb3.model import supports_actions
+        from zoo_sb3.training import supports_actions
 
         return supports_actions(cls.algorithm_class(given), space)
 
     @classmethod
     def honours_masks_with(cls, given: Settings) -> bool:
-        return is_maskable(cls.algorithm_class(cls.chosen(given)))
+        return is_maskable(cls.algorithm_class(cls.given_for_sb3(given)))
 
     @classmethod
     def search_space_for(cls, given: Settings) -> Mapping[str, Any]:
-        chosen = cls.chosen(given)
+        chosen = cls.given_for_sb3(given)
         return cls.search_space or search_space_of(cls.algorithm_class(chosen), chosen)
 
     @classmethod
     def configure(cls, task: Task, given: Settings) -> dict[str, Any]:
-        chosen = cls.chosen(given)
+        chosen = cls.given_for_sb3(given)
         algorithm = cls.algorithm_class(chosen)
         require_known(algorithm, chosen)
         if is_maskable(algorithm) and task.offers_masks and not task.masked:
@@ -84,7 +85,9 @@ class SB3(Baseline):
 
     @classmethod
     def check_parameters_for(cls, task: Task, params: Settings) -> None:
-        settings = super().defaults(params) | typed(cls.algorithm_class(params), cls.chosen(params))
+        settings = super().defaults(params) | coerced(
+            cls.algorithm_class(params), cls.given_for_sb3(params)
+        )
         checks.require_possible(task, cls.defaults(params) | settings)
         checks.require_buildable(task, settings)
         checks.require_updates(task, cls.defaults(params) | settings)

@@ -24,11 +24,11 @@ def require_possible(task: Task, settings: Settings) -> None:
     require_device(settings["device"])
     if uses_hindsight(settings):
         require_goals(task)
-    require_room(task, settings)
+    require_memory(task, settings)
 
 
 def require_one_discount(given: Settings) -> None:
-    """RL Baselines3 Zoo would ignore the one in `normalize`."""
+    """Refuse a different `gamma` inside `normalize`, which RL Baselines3 Zoo would ignore."""
     normalize = parsed(given).get("normalize")
     own = normalize.get("gamma") if isinstance(normalize, dict) else None
     if own is not None and own != given.get("gamma", own):
@@ -36,7 +36,7 @@ def require_one_discount(given: Settings) -> None:
 
 
 def require_device(device: str) -> None:
-    """SB3 would fall back to the CPU without a word."""
+    """Refuse a GPU that does not exist, since SB3 would silently fall back to the CPU."""
     if device in ("cpu", "auto"):
         return
     if not (gpu := re.fullmatch(r"cuda(?::(\d+))?", device)):
@@ -61,6 +61,7 @@ def require_goals(task: Task) -> None:
 
 
 def require_updates(task: Task, settings: Settings) -> None:
+    """Refuse settings with which the algorithm would never update within the budget."""
     for name in ("learning_rate", "gradient_steps", "n_epochs", "max_grad_norm", "batch_size"):
         if settings.get(name) == 0:
             raise Unsuitable(f"with '{name}: 0' it would never update. Raise it")
@@ -111,7 +112,8 @@ def first_replay_update(task: Task, settings: Settings) -> int:
     return max(starts + 1, int(count))
 
 
-def require_room(task: Task, settings: Settings) -> None:
+def require_memory(task: Task, settings: Settings) -> None:
+    """Refuse a buffer or a network that would not fit in memory."""
     n_envs = settings["n_envs"]
     observation = observation_bytes(task) * (settings["frame_stack"] or 1)
     rows, setting = settings.get("batch_size") or 1, "batch_size"
@@ -139,8 +141,8 @@ def require_room(task: Task, settings: Settings) -> None:
 
 
 def require_buildable(task: Task, settings: Settings) -> None:
-    """Only the algorithm knows which spaces and which keywords it can take, so build it once."""
-    from zoo_sb3.model import UNSUPPORTED_ACTIONS, build_model
+    """Build the algorithm once, since only it knows which spaces and keywords it can take."""
+    from zoo_sb3.training import UNSUPPORTED_ACTIONS, build_model
 
     try:
         build_model(task, {**settings, "device": "cpu"}, seed=None)

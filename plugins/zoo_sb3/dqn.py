@@ -12,13 +12,16 @@ from zoo.parts.parameters import Gamma, NSteps, without
 from zoo_sb3 import parameters as s
 from zoo_sb3.checks import uses_hindsight
 from zoo_sb3.dqn_defaults import fitted_defaults
-from zoo_sb3.fitted import FittedBaseline, sure_steps, uses_cnn
+from zoo_sb3.fitted_agent import FittedSB3Agent, guaranteed_steps, uses_cnn
 from zoo_sb3.keywords import Settings
 
-OptimizeMemoryUsage = Annotated[bool, Field(description="Store each observation only once.")]
+OptimizeMemoryUsage = Annotated[
+    bool,
+    Field(description="Save memory by storing each observation only once in the replay buffer."),
+]
 
 
-class SB3DQN(FittedBaseline):
+class SB3DQN(FittedSB3Agent):
     """Stable-Baselines3's DQN, with defaults that fit the budget.
 
     Its own defaults suit millions of steps; `preset: sb3` brings them back.
@@ -86,20 +89,19 @@ class SB3DQN(FittedBaseline):
 
     @classmethod
     def supports_actions(cls, space: Space[Any], given: Settings) -> bool:
-        return False  # only Discrete ones, into which the host joins any finite space
+        return False  # the host converts any finite action space to Discrete
 
     @classmethod
     def fitted(cls, task: Task, settings: Settings) -> dict[str, Any]:
         fitted = fitted_defaults(task, uses_cnn(task, settings))
         values, n_envs = cls.defaults(settings) | fitted, settings["n_envs"]
-        starts, sure = values["learning_starts"], sure_steps(task, settings)
-        if uses_hindsight(settings):  # which can only sample from finished episodes
+        starts, guaranteed = values["learning_starts"], guaranteed_steps(task, settings)
+        if uses_hindsight(settings):  # hindsight replay samples only finished episodes
             starts = max(starts, task.max_episode_steps * n_envs)
-        fitted["learning_starts"] = min(starts, sure * n_envs // 2)
-        fitted["train_freq"] = min(values["train_freq"], max(sure // 4, 1))
-        if (
-            values["gradient_steps"] > 0
-        ):  # SB3's `train_freq` counts steps of all environments at once
+        fitted["learning_starts"] = min(starts, guaranteed * n_envs // 2)
+        fitted["train_freq"] = min(values["train_freq"], max(guaranteed // 4, 1))
+        # SB3's `train_freq` counts a step of all the environments as one step.
+        if values["gradient_steps"] > 0:
             fitted["gradient_steps"] = values["gradient_steps"] * n_envs
         if isinstance(settings["learning_rate"], str):
             fitted["learning_rate_decay"] = 0.0
@@ -113,8 +115,8 @@ class SB3DQN(FittedBaseline):
 
     @classmethod
     def search_space_for(cls, given: Settings) -> Mapping[str, Any]:
-        """A preset's algorithm stays as it is."""
-        chosen = cls.chosen(given)
+        """The search space, without the parameters that a preset or a schedule has fixed."""
+        chosen = cls.given_for_sb3(given)
         space = search_spaces.keeping_preset(cls.search_space, {"preset": cls.preset_of(chosen)})
         has_schedule = isinstance(chosen.get("learning_rate"), str)
         return without(space, {"learning_rate_decay"}) if has_schedule else space

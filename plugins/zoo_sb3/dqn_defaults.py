@@ -33,7 +33,7 @@ CONTINUOUS = BudgetSettings(
     exploration_fraction=0.15,
     exploration_final_eps=0.17,
 )
-# With more exploring, no seed learns MountainCar.
+# For long budgets. With a higher final ε, no seed learns MountainCar.
 LONG_CONTINUOUS = replace(CONTINUOUS, target_syncs=450, exploration_final_eps=0.035)
 
 

@@ -11,15 +11,15 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from zoo import Task, Unsuitable
 from zoo_sb3.expressions import as_mapping
-from zoo_sb3.hints import hint_for
 from zoo_sb3.lookup import imported, keywords_of, map_paths
 from zoo_sb3.parameters import linear_start
+from zoo_sb3.unknown_keys import hint_for
 
 Settings = Mapping[str, Any]
 
 SET_BY_ZOO = ("env", "seed", "verbose", "tensorboard_log", "_init_setup_model")
 # Settings that this plugin reads, and that are not passed to the constructor as keywords.
-OWN = (
+READ_BY_PLUGIN = (
     *("algorithm", "preset", "policy", "deterministic", "device"),
     *("policy_kwargs", "net_arch"),
     *("n_envs", "normalize", "frame_stack"),
@@ -30,7 +30,7 @@ MAPPINGS = ("policy_kwargs", "replay_buffer_kwargs", "rollout_buffer_kwargs")
 
 
 def parsed(settings: Settings) -> dict[str, Any]:
-    """The settings, with each mapping that was written as text read."""
+    """The settings, with each mapping that was written as text parsed into a dict."""
     texts = (name for name in (*MAPPINGS, "normalize") if isinstance(settings.get(name), str))
     return {**settings, **{name: as_mapping(name, settings[name]) for name in texts}}
 
@@ -45,7 +45,9 @@ def policy_kwargs_of(settings: Settings) -> dict[str, Any]:
 
 def require_known(algorithm: type, names: Iterable[str]) -> None:
     declared = keywords_of(algorithm)
-    known = {*declared, *OWN, *(NOISE if "action_noise" in declared else ())} - {*SET_BY_ZOO}
+    known = {*declared, *READ_BY_PLUGIN, *(NOISE if "action_noise" in declared else ())} - {
+        *SET_BY_ZOO
+    }
     problems = []
     for name in (name for name in names if name not in known):
         close = difflib.get_close_matches(name, known, n=1)
@@ -57,11 +59,15 @@ def require_known(algorithm: type, names: Iterable[str]) -> None:
         raise Unsuitable(" ".join(problems).removesuffix("."))
 
 
-def typed(algorithm: type, settings: Settings) -> dict[str, Any]:
-    """The settings in the types that the constructor declares, such as 2048 for 2.048e3."""
+def coerced(algorithm: type, settings: Settings) -> dict[str, Any]:
+    """The settings, converted to the types that the constructor declares: 2.048e3 becomes 2048."""
     found = parsed(settings)
     for name, declared in keywords_of(algorithm).items():
-        if name in found and name not in OWN and not is_text_for_object(name, found[name]):
+        if (
+            name in found
+            and name not in READ_BY_PLUGIN
+            and not is_text_for_object(name, found[name])
+        ):
             found[name] = validated(declared, found[name])
     return found
 
@@ -93,7 +99,9 @@ def validated(declared: inspect.Parameter, value: Any) -> Any:
 def constructor_keywords(algorithm: type, task: Task, settings: Settings) -> dict[str, Any]:
     declared = keywords_of(algorithm)
     keywords = {
-        name: value for name, value in typed(algorithm, settings).items() if name not in OWN
+        name: value
+        for name, value in coerced(algorithm, settings).items()
+        if name not in READ_BY_PLUGIN
     }
     if policy_kwargs := policy_kwargs_of(settings):
         keywords["policy_kwargs"] = policy_kwargs
@@ -112,12 +120,15 @@ def constructor_keywords(algorithm: type, task: Task, settings: Settings) -> dic
 
 
 def buffer_size(task: Task, asked_for: int, n_envs: int) -> int:
-    """A buffer that never fills acts as any larger one."""
+    """The buffer size to allocate. A buffer that never fills behaves like any larger buffer."""
     return min(asked_for, task.steps + n_envs)
 
 
 def linear_schedule(start: float, decay: float = 1.0) -> Callable[[float], float]:
-    """A function of the share of the budget that remains. `decay` of `start` is gone by the end."""
+    """An SB3 schedule that falls linearly from `start` to `start * (1 - decay)`.
+
+    Its argument is the fraction of the budget that remains.
+    """
     return lambda remaining: start * (1 - decay + decay * remaining)
 
 
@@ -132,7 +143,7 @@ def action_noise(
     }
     if keywords.get("action_noise") is not None:
         if (noise_type, noise_std) != (None, None):
-            raise Unsuitable("'action_noise' says what 'noise_type' and 'noise_std' do. Remove it")
+            raise Unsuitable("'action_noise' repeats 'noise_type' and 'noise_std'. Remove it")
         noise_type, noise_std = "normal", keywords["action_noise"]
     if (noise_type, noise_std) == (None, None):
         return None

@@ -10,7 +10,7 @@ from zoo import Unsuitable
 from zoo_sb3.expressions import DottedPath
 
 LIBRARIES = ("stable_baselines3", "sb3_contrib")  # where an algorithm's bare name is looked for
-NAMING_CODE = ("_class", "_fn")  # the endings of keywords whose text is a dotted path
+PATH_SUFFIXES = ("_class", "_fn")  # the endings of keywords whose text is a dotted path
 # The short names in RL Baselines3 Zoo's files.
 ALGORITHM_ALIASES = {"ppo_lstm": "RecurrentPPO"}
 PATH_ALIASES = {
@@ -27,6 +27,7 @@ def is_path(name: str) -> bool:
 
 
 def imported(path: str) -> Any:
+    """Import the object at a dotted path, which may start with one of PATH_ALIASES."""
     head = path.partition(".")[0]
     is_alias = head in PATH_ALIASES and not importlib.util.find_spec(head)
     try:
@@ -69,7 +70,7 @@ def find_policy(algorithm: Any, name: str) -> Any:
 
 
 def keywords_of(algorithm: type) -> dict[str, inspect.Parameter]:
-    """The constructor's keywords. One with `**kwargs` also takes its parent's."""
+    """The constructor's keywords, including its parent's if it takes `**kwargs`."""
     found: dict[str, inspect.Parameter] = {}
     for constructor in filter(None, (vars(base).get("__init__") for base in algorithm.__mro__)):
         _, *declared = inspect.signature(constructor).parameters.values()
@@ -95,5 +96,5 @@ def map_paths(function: Callable[[str], Any], value: Any, key: str = "") -> Any:
         return {name: map_paths(function, item, str(name)) for name, item in value.items()}
     if type(value) in (list, tuple):
         return type(value)(map_paths(function, item) for item in value)
-    names_code = isinstance(value, str) and key.endswith(NAMING_CODE)
+    names_code = isinstance(value, str) and key.endswith(PATH_SUFFIXES)
     return function(value) if names_code or isinstance(value, DottedPath) else value

@@ -1,4 +1,4 @@
-"""A policy's MLP in NumPy. For one observation, PyTorch takes ten times as long to get going."""
+"""Runs a policy's MLP in NumPy, which is ten times as fast as PyTorch for one observation."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -18,7 +18,7 @@ Q_POLICIES = (dqn.DQNPolicy, dqn.MultiInputPolicy)
 
 
 class NumpyMlp:
-    """Linear, ReLU and Tanh modules, whose weights it reads in place as they are trained."""
+    """A sequence of Linear, ReLU and Tanh modules. It shares their weights, so stays current."""
 
     def __init__(self, modules: Iterable[nn.Module], space: Space[Any]) -> None:
         self.space, self.by_index = space, type(space) is spaces.Discrete
@@ -43,7 +43,7 @@ class NumpyMlp:
 
 
 def features(space: Space[Any], batch: Any) -> NDArray[np.float32]:
-    """What SB3's preprocessing and its flattening extractors make of a batch."""
+    """Flatten and one-hot encode a batch, as SB3's preprocessing and extractors do."""
     if isinstance(space, spaces.Box | spaces.MultiBinary):
         return np.asarray(batch, np.float32).reshape(len(batch), -1)
     if isinstance(space, spaces.Dict):
@@ -56,7 +56,10 @@ def features(space: Space[Any], batch: Any) -> NDArray[np.float32]:
 
 
 def numpy_mlp(policy: Any) -> NumpyMlp | None:
-    """None for any policy but SB3's own MLPs on the CPU: a subclass may compute anything."""
+    """The NumPy version of one of SB3's own MLP policies on the CPU, otherwise None.
+
+    A subclass gets None, because it may compute anything.
+    """
     if type(policy) in Q_POLICIES:
         modules = list(policy.q_net.q_net)
     elif type(policy) in ACTOR_CRITICS and not policy.use_sde:

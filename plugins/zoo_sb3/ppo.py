@@ -9,19 +9,33 @@ from zoo.parts import search_spaces
 from zoo.parts.nn import parameters as p
 from zoo.parts.parameters import Count, Gamma, Positive
 from zoo_sb3 import parameters as s
-from zoo_sb3.fitted import FittedBaseline, sure_steps, uses_cnn
+from zoo_sb3.fitted_agent import FittedSB3Agent, guaranteed_steps, uses_cnn
 from zoo_sb3.keywords import Settings
 
-Epochs = Annotated[Count, Field(description="Passes over each rollout.")]
-ClipRange = Annotated[s.Schedule, Field(description="How far a probability ratio counts from 1.")]
-ClipRangeVf = Annotated[s.Schedule | None, Field(description="The same for the critic's values.")]
-TargetKl = Annotated[Positive | None, Field(description="An update stops at 1.5 times this KL.")]
+Epochs = Annotated[Count, Field(description="The number of training passes over each rollout.")]
+ClipRange = Annotated[
+    s.Schedule,
+    Field(description="The ratio of new to old action probability is clipped to 1 ± this."),
+]
+ClipRangeVf = Annotated[
+    s.Schedule | None,
+    Field(
+        description="The change of a value estimate is clipped to ± this; null means no clipping."
+    ),
+]
+TargetKl = Annotated[
+    Positive | None,
+    Field(
+        description="An update stops early once the KL divergence exceeds 1.5 times this; "
+        "null means no limit."
+    ),
+]
 
 
-class SB3PPO(FittedBaseline):
+class SB3PPO(FittedSB3Agent):
     """Stable-Baselines3's PPO, with defaults that fit the budget.
 
-    Its own would make two updates in 5,000 steps; `preset: sb3` brings them back.
+    SB3's own defaults would make two updates in 5,000 steps; `preset: sb3` brings them back.
     """
 
     algorithm = "PPO"
@@ -79,11 +93,11 @@ class SB3PPO(FittedBaseline):
 
     @classmethod
     def fitted(cls, task: Task, settings: Settings) -> dict[str, Any]:
-        """About 40 rollouts, each of whole minibatches."""
+        """Choose `n_steps` for about 40 rollouts, each a whole number of minibatches."""
         steps, batch_size, n_envs = p.likely_steps(task), settings["batch_size"], settings["n_envs"]
         least = batch_size // math.gcd(batch_size, n_envs)  # steps that make whole minibatches
         n_steps = max(min(steps // 40, 2048) // n_envs // least, 1) * least
-        fitted: dict[str, Any] = {"n_steps": min(n_steps, max(sure_steps(task, settings), 2))}
+        fitted: dict[str, Any] = {"n_steps": min(n_steps, max(guaranteed_steps(task, settings), 2))}
         if steps <= 100_000 and not uses_cnn(task, settings):
             fitted["learning_rate"] = 1e-3
         return fitted

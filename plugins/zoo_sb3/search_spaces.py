@@ -53,7 +53,7 @@ BY_CLASS = {
 
 
 def search_space_of(algorithm: type, given: Mapping[str, Any]) -> Space:
-    """A subclass gets as much of its parent's space as its constructor takes."""
+    """An algorithm's search space. A subclass gets the part of its parent's that it takes."""
     inherited = next((BY_CLASS[name] for name in ancestors(algorithm) if name in BY_CLASS), {})
     declared = keywords_of(algorithm)
     space = {name: domain for name, domain in inherited.items() if name in declared}

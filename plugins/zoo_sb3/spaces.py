@@ -34,7 +34,7 @@ def parts_of(space: Space[Any]) -> list[Space[Any]]:
 
 
 def policy_kind(space: Space[Any]) -> str:
-    """How the alias of the policy for these observations begins."""
+    """The prefix of the policy name that suits these observations: Mlp, Cnn or MultiInput."""
     return "MultiInput" if isinstance(space, spaces.Dict) else "Cnn" if fits_cnn(space) else "Mlp"
 
 
@@ -52,10 +52,10 @@ def is_simple(space: Space[Any]) -> bool:
 
 
 def takes_observations(space: Space[Any], settings: Settings, aliases: Iterable[str]) -> bool:
-    """`aliases` are those of the algorithm's policies."""
+    """Whether SB3 can take these observations unconverted. `aliases` names its policies."""
     if isinstance(space, spaces.Dict):
         return takes_dict(space, settings, aliases)
-    if is_picture(space) and not is_image(space):
+    if looks_like_image(space) and not is_image(space):
         # SB3's CNN would refuse it. The host makes an image of it, unless no CNN is wanted.
         wants_cnn = (settings.get("policy") or "Cnn").startswith("Cnn")
         unscaled = policy_kwargs_of(settings).get("normalize_images") is False
@@ -63,8 +63,8 @@ def takes_observations(space: Space[Any], settings: Settings, aliases: Iterable[
     return is_simple(space)
 
 
-def is_picture(space: Space[Any]) -> TypeGuard[spaces.Box]:
-    """Bytes with two long sides, such as a grey frame or a stack of colour frames."""
+def looks_like_image(space: Space[Any]) -> TypeGuard[spaces.Box]:
+    """Whether a space is uint8 with two long sides, like a grey frame or a stack of frames."""
     is_bytes = isinstance(space, spaces.Box) and space.dtype == np.uint8
     return is_bytes and sum(side >= MIN_SIDE for side in space.shape or ()) >= 2
 
@@ -83,7 +83,7 @@ def takes_dict(space: spaces.Dict, settings: Settings, aliases: Iterable[str]) -
 
 
 def can_name_modules(keys: Iterable[Any]) -> bool:
-    """SB3 names a module after each key, and PyTorch reserves some names, such as 'type'."""
+    """Whether SB3 can name a module after each key. PyTorch reserves names such as 'type'."""
     from torch import nn
 
     try:
@@ -106,7 +106,7 @@ def model_action_space(space: Space[Any]) -> Space[Any]:
 
 
 def env_action(space: Space[Any], action: Any) -> Any:
-    """One of SB3's actions, in the type that the environment's space declares."""
+    """Convert one of SB3's actions to the type that the environment's space declares."""
     if isinstance(space, spaces.Discrete):
         return int(action)
     is_continuous = space.dtype is not None and space.dtype.kind == "f"

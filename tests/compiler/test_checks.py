@@ -218,7 +218,7 @@ class Caller(Undecorated):
 
 
 @pytest.mark.parametrize("which", range(6))
-def test_an_error_names_the_innermost_line_of_the_users(which):
+def test_an_error_names_the_users_innermost_line(which):
     with open(__file__, encoding="utf-8") as file:  # noqa: PTH123
         marks = [i for i, text in enumerate(file, 1) if text.endswith("# raises\n")]
     with pytest.raises((IndexError, ZeroDivisionError, ValueError, NameError)) as expected:
@@ -283,7 +283,7 @@ def test_no_operator_differs_silently_at_the_edges_of_its_types(left, right):
     assert answered > len(symbols) * len(NUMBERS[left]) * len(NUMBERS[right]) / 3
 
 
-def test_python_cannot_give_an_attribute_what_it_would_not_hold(programs):
+def test_python_cannot_assign_a_value_that_an_attributes_type_does_not_hold(programs):
     compiled = programs(SAME)[1]
     compiled.real = np.nan
     with pytest.raises(ValueError, match="'t' starts as int64"):

@@ -152,7 +152,7 @@ def statuses(cls, **params):
         (TD, {}, []),
     ],
 )
-def test_a_sound_agent_raises_no_alarm(cls, params, skipped):
+def test_a_correct_agent_fails_no_check(cls, params, skipped):
     found = statuses(cls, **params).values()
     assert [str(each) for each in found if each.status == "failed"] == []
     assert [each.check for each in found if each.status == "skipped"] == [*skipped, "compiled"]

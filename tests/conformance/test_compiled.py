@@ -43,10 +43,10 @@ def finding(subject, **params):
 def test_an_agent_that_learns_the_same_passes():
     same = "compiled passed: Compiled and as plain Python, it learns the same in 300 steps"
     assert finding(Averager) == f"{same}."
-    assert finding(Averager, noise=1e-9) == f"{same}, but for rounding."
+    assert finding(Averager, noise=1e-9) == f"{same}, apart from rounding."
 
 
-def test_one_that_learns_otherwise_fails_with_what_differs():
+def test_an_agent_that_learns_differently_fails_with_the_difference():
     found = finding(Averager, noise=1.0)
     assert found.startswith("compiled failed: With finite observations")
     assert "'mean' has" in found
@@ -59,5 +59,5 @@ def test_an_error_of_compiled_code_comes_with_its_line():
     assert expected in finding(Averager, slot=1)
 
 
-def test_one_that_stays_in_python_is_skipped_with_the_reason():
+def test_an_agent_that_stays_in_python_is_skipped_with_the_reason():
     assert finding(HoldsAList).startswith("compiled skipped: It stays in Python")

@@ -61,7 +61,7 @@ def test_every_listed_environment_passes(name):
     assert_conforms(name)
 
 
-def test_a_sound_environment_passes_every_check(write):
+def test_a_correct_environment_passes_every_check(write):
     found = check("Walk-v0", plugins=[write(WALK, "walk.py")])
     assert [each.status for each in found] == ["passed"] * 4
 

@@ -76,7 +76,7 @@ def modelled(prize):
 
 @pytest.mark.parametrize("stand_in", [MODEL, TWIN], ids=["model", "twin"])
 @pytest.mark.parametrize("prize", [100.0, 1.0, -1.0])
-def test_a_wrong_prize_far_away_sets_a_stand_in_aside(train, stand_in, prize):
+def test_a_wrong_distant_reward_sets_a_stand_in_aside(train, stand_in, prize):
     (result,) = train("onward", "Chain-v0", plugin=modelled(prize) + stand_in, steps=40)
     assert (result.final, result.online) == (100, 100)
     assert result.exact == (stand_in is MODEL and prize == 100)
@@ -84,7 +84,7 @@ def test_a_wrong_prize_far_away_sets_a_stand_in_aside(train, stand_in, prize):
 
 
 @pytest.mark.parametrize("prize", [1.0, -1.0])  # one that a good policy seeks, and one it shuns
-def test_zoo_check_goes_there_too(write, prize):
+def test_zoo_check_also_finds_a_wrong_distant_reward(write, prize):
     findings = check("Chain-v0", plugins=[write(modelled(prize) + MODEL, "chain.py")])
     (failed,) = [each for each in findings if each.status == "failed"]
     assert "Its model rules out what happened at 18" in failed.detail

@@ -150,12 +150,12 @@ def test_runs_that_share_a_simulator_take_turns(file, write, zoo, exported):
     assert [(run["online"], run["final"]) for run in exported()] == [(20, 20)] * 6
 
 
-def test_an_instance_of_its_own_is_scored_on_that_instance(train):
+def test_an_environment_whose_instances_differ_is_scored_on_the_training_instance(train):
     results = train("finder", "Doors-v0", 3, plugin=PLUGIN, steps=100, evaluations=2)
     assert [result.auc for result in results] == [1, 1, 1]
 
 
-def test_what_cannot_have_a_second_instance_cannot_hold_one_out(file, problems):
+def test_held_out_options_are_refused_if_there_can_be_no_second_instance(file, problems):
     envs = ("Robot-v0", "Doors-v0", "Tuned-v0")
     matchups = {env: {"env": env, "eval_env_kwargs": {"pay": 2}} for env in envs}
     found = problems(file(PLUGIN.replace("permutation(50) == 0", "random(50)"), **matchups))

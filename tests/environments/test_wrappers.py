@@ -180,7 +180,7 @@ def run(train):
     return run_one
 
 
-def test_a_wrapper_that_sets_the_environment_sets_the_one_that_scores(run):
+def test_a_wrapper_that_changes_the_environment_also_changes_the_scoring_one(run):
     result = run(wrappers=[{"plugin.Set": {"name": "pay", "value": 5}}])
     assert (result.online, result.final) == (50, 50)
 

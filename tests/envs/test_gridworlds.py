@@ -114,7 +114,7 @@ texts = st.text(".#SGPsx \t\r\n", max_size=20) | st.text(max_size=5)
 
 
 @given(texts | st.lists(texts | st.none() | st.integers(), max_size=4) | st.integers())
-def test_any_map_is_refused_or_makes_a_world_that_keeps_to_it(drawn):
+def test_any_map_is_refused_or_gives_an_environment_that_follows_it(drawn):
     try:
         cells = maps.parse(drawn)
     except ValueError as refusal:

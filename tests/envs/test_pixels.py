@@ -46,7 +46,7 @@ def test_the_picture_shows_the_gridworlds_map_and_agent(rng, layout):
         assert (image == drawing.COLOURS[drawing.AGENT]).all(axis=2).sum() >= 9
 
 
-def test_its_model_passes_the_audit(stand_in_cache):
+def test_its_model_agrees_with_the_environment(stand_in_cache):
     assert stand_in_cache.of(EnvSpec(PIXELS, {}, 100)).optimum == pytest.approx(1 - 4 * 0.01)
 
 

@@ -35,7 +35,7 @@ def test_gymnasiums_checker_passes(env_id, kwargs):
 @pytest.mark.parametrize(
     ("env_id", "kwargs"), [*VARIANTS, ("zoo/GridWorld-v0", {"slip": 0.2}), ("Taxi-v4", {})]
 )
-def test_a_model_tells_every_step_with_its_mask(rng, env_id, kwargs):
+def test_a_model_predicts_every_step_and_its_mask(rng, env_id, kwargs):
     env = gymnasium.make(env_id, **kwargs).unwrapped
     model = plugin.zoo_model(env) or zoo_twins.zoo_model(env)
     twin = TableTwin(model, np.arange(model.n_states))

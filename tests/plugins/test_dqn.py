@@ -281,7 +281,7 @@ def test_the_units_of_an_observation_change_nothing_and_the_scale_is_stored(task
     assert np.array_equal(restored.batch_probabilities(seen * units), expected)
 
 
-def test_switches_are_not_scaled_and_a_steady_input_cannot_blow_up(task, rng):
+def test_binary_inputs_are_not_scaled_and_a_constant_input_cannot_blow_up(task, rng):
     space = spaces.Box(np.float32([0, -9, -9]), np.float32([1, 9, 9]))
     agent = lower(DQN(task(space), rng, standardise=True))
     for tremor in (0, 1e-6):

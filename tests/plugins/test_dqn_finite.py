@@ -22,7 +22,7 @@ REWARDS = st.sampled_from([-100.0, -1.0, 0.0, 0.25, 20.0])
 
 
 @pytest.mark.parametrize("longest", [1, 4])
-def test_a_random_action_lasts_k_steps_or_more_with_chance_one_in_k(task, rng, longest):
+def test_a_random_action_lasts_k_steps_or_more_with_probability_one_in_k(task, rng, longest):
     explorer, mask, lasted = Explorer(task(), longest, False, rng), ActionMask(5), Counter()
     for _ in range(4000):
         first, steps = explorer.next_action(0, mask, epsilon=1), 1
@@ -57,7 +57,7 @@ def test_a_repeat_ends_with_its_episode(task, rng, ending):
     assert (went_on == 0) == any(ending)
 
 
-def test_random_actions_go_through_what_a_state_allows_before_any_comes_twice(task, rng):
+def test_random_actions_try_every_legal_action_before_repeating_any(task, rng):
     settings = {"learning_starts": 0, "train_freq": 1000, "untried_first": True}
     agent, taken = DQN(task(20, 5), rng, **settings), [[] for _ in range(20)]
     agent.allow(np.arange(5) != 2)
@@ -78,7 +78,7 @@ def bounds(problem, gamma, steps, bounded=True):
     """The targets for next values far below and far above any return."""
     targets = Targets(problem, len(steps), 2, gamma, bounded, np.random.default_rng(0))
     for slot, (reward, terminated) in enumerate(steps):
-        targets.admit(slot, reward, terminated, ActionMask(2))
+        targets.record_step(slot, reward, terminated, ActionMask(2))
     batch = Batch(2, np.zeros)
     batch.discounts[:] = 1
     next_values = np.float32([[-1e6, -1e6], [1e6, 1e6]])
@@ -146,7 +146,7 @@ def test_a_replayed_step_is_judged_again_by_the_present_values(task, rng, masked
     assert lengths() == expected != before
 
 
-def test_they_are_on_by_default_only_for_the_mlp_on_finite_observations(task):
+def test_the_finite_additions_are_on_by_default_only_for_the_mlp_on_finite_observations(task):
     def chosen(problem, **given):
         params = resolve(DQN, problem, given)
         return tuple(params[name] for name in ADDITIONS)

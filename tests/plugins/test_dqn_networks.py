@@ -148,7 +148,7 @@ def test_the_cnn_that_a_gpu_would_run_learns_as_the_compiled_one_does(task, monk
 
 
 @pytest.mark.parametrize("network", ["cnn", "mlp", "recurrent"])
-def test_each_network_tells_images_apart_and_can_be_put_back(task, rng, network):
+def test_each_network_tells_images_apart_and_can_be_restored(task, rng, network):
     """The reward is for naming the channel that is lit."""
     problem, images = task(IMAGES, 3, steps=150), np.zeros((3, *IMAGES.shape), np.uint8)
     images[range(3), range(3)] = 255
@@ -178,7 +178,7 @@ def test_a_sequences_values_are_the_lstms_over_its_latest_observations(task, rng
     np.testing.assert_allclose(agent.network.values(agent.batch.inputs, 5), expected, atol=1e-6)
 
 
-def test_with_memory_it_passes_the_best_policy_without(train):
+def test_a_recurrent_network_beats_the_best_memoryless_policy(train):
     agent = {"dqn": {"network": "recurrent"}}
     (result,) = train(agent, CORRIDOR, steps=3000, evaluations=1, final_episodes=300)
     assert result.final > 0.975

@@ -53,7 +53,7 @@ def test_the_list_of_agents_says_what_the_default_adds(task, capsys):
 
 
 @pytest.mark.parametrize("file", ["zoo.yaml", "zoo/cli/starter.yaml"])
-def test_a_shipped_textbook_dqn_is_one(file):
+def test_a_shipped_textbook_dqn_has_no_additions(file):
     rows = [row for matchup in load_plan(ROOT / file).matchups for row in matchup.entries]
     assert {row.note for row in rows if row.label == "textbook-dqn"} == {None}
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from zoo import Form, Transition
 from zoo.environments.spaces import adapt_observations
-from zoo.environments.true_values import find_truth
+from zoo.environments.true_values import find_true_values
 from zoo.parts.linear.feature_settings import Features
 from zoo.planning.plan import load_plan
 from zoo.records.spec import EnvSpec, Prediction
@@ -22,7 +22,7 @@ def truth(stand_in_cache):
     def find(env, **settings):
         found = stand_in_cache.of(EnvSpec(env, {}, 100))
         index = adapt_observations(found.env.observation_space, [Form.INDEX])
-        return find_truth(Prediction(**settings), found.model, index)
+        return find_true_values(Prediction(**settings), found.model, index)
 
     return find
 

@@ -10,8 +10,8 @@ from gymnasium import spaces
 from stable_baselines3.common.logger import Logger
 
 from zoo import Unsuitable
-from zoo.conformance.probe_runs import Bench
-from zoo.conformance.probes import Setting, ring
+from zoo.conformance.probe_runs import ProbeRunner
+from zoo.conformance.probes import ProbeSpaces, ring
 from zoo.interface.agent import honours_masks
 from zoo.interface.gauges import collecting
 from zoo.planning.plan import load_plan
@@ -330,5 +330,5 @@ def test_on_a_gpu_scoring_leaves_training_alone(train):
 
 
 def test_zoo_check_lengthens_a_run_that_is_too_short_for_an_update():
-    spec = Bench(SB3PPO, {"n_steps": 128}).spec(ring(), Setting("finite", "finite"), 40)
+    spec = ProbeRunner(SB3PPO, {"n_steps": 128}).spec(ring(), ProbeSpaces("finite", "finite"), 40)
     assert spec.budget.amount == 160

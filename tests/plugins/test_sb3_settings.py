@@ -17,8 +17,8 @@ from zoo.interface.parameters import parameters_of
 from zoo.registry.defaults import resolve
 from zoo_sb3 import SB3, SB3A2C, SB3DQN, SB3PPO
 from zoo_sb3.expressions import DottedPath, parse
-from zoo_sb3.hints import hint_for
 from zoo_sb3.lookup import find_algorithm, keywords_of
+from zoo_sb3.unknown_keys import hint_for
 
 BOX = spaces.Box(-1, 1, (2,))
 NAMED = [SB3DQN, SB3PPO, SB3A2C]
@@ -147,7 +147,7 @@ def test_rewards_are_normalised_with_the_algorithms_discount(task, rng, given, d
 
 
 @pytest.mark.parametrize("use", ["sb3", "sb3-ppo"])
-def test_a_key_that_belongs_elsewhere_is_pointed_there(problems, use):
+def test_a_misplaced_key_gets_advice_on_where_it_belongs(problems, use):
     block = {"n_timesteps": 1e5, "env_wrapper": ["a.B"], "env_kwargs": {}, "learning_starts": 9}
     block |= {"log_std_init": -2, "normalise": True}
     matchup = {"env": "CartPole-v1", "steps": 5000, "agents": [{use: block}]}

@@ -1,4 +1,4 @@
-"""Checks that an agent or an environment keeps the promises that fair scores rest on."""
+"""Checks that an agent or an environment follows the rules that fair scores depend on."""
 
 from zoo.conformance.findings import Finding
 from zoo.conformance.suite import assert_conforms, check

@@ -6,35 +6,37 @@ from typing import Any
 import numpy as np
 
 from zoo.compiler import plain_agents
-from zoo.conformance.findings import Fault, blaming
-from zoo.conformance.probe_runs import Bench, Trained
-from zoo.conformance.probes import Setting, ring
+from zoo.conformance.findings import CheckFailed, errors_as_failures
+from zoo.conformance.probe_runs import ProbeRunner, TrainedAgent
+from zoo.conformance.probes import ProbeSpaces, ring
 
-ROUNDING = 1e-4  # of the largest number compared: room for float32's errors to add up
+ROUNDING = 1e-4  # relative to the largest number compared, so that float32's errors can add up
 FIX = (
     "Look for a global that changes, which compiled code reads only once; for `random` or "
-    "`np.random`, whose compiled draws are others (use `rng`); and for float32 arithmetic, whose "
+    "`np.random`, whose draws differ if compiled (use `rng`); and for float32 arithmetic, whose "
     "last digits differ and can break a tie. `@zoo.interpreted` keeps a method in Python."
 )
 
 
-def compare_with_plain(bench: Bench, setting: Setting, steps: int) -> bool:
-    """Raises a Fault if the two differ by more than rounding. Returns whether they are equal."""
-    compiled = dict(observed(bench.train(ring(), setting, steps)))
-    fix = "Correct that error, which compiled code passes over."
-    with plain_agents(), blaming(f"With {setting}, it fails as plain Python", fix):
-        plain = dict(observed(bench.train(ring(), setting, steps)))
+def compare_with_plain(runner: ProbeRunner, probe_spaces: ProbeSpaces, steps: int) -> bool:
+    """Return whether the two runs are equal. Raise CheckFailed if more than rounding differs."""
+    compiled = dict(comparable_results(runner.train(ring(), probe_spaces, steps)))
+    fix = "Correct that error, which compiled code does not detect."
+    with plain_agents(), errors_as_failures(f"With {probe_spaces}, it fails as plain Python", fix):
+        plain = dict(comparable_results(runner.train(ring(), probe_spaces, steps)))
     for name in {**compiled, **plain}:
         if difference := describe_difference(compiled.get(name), plain.get(name)):
-            raise Fault(f"With {setting}, after {steps:,} steps, {name} {difference}.", FIX)
+            raise CheckFailed(
+                f"With {probe_spaces}, after {steps:,} steps, {name} {difference}.", FIX
+            )
     return all(np.array_equal(compiled[name], plain[name], equal_nan=True) for name in compiled)
 
 
-def observed(trained: Trained) -> Iterator[tuple[str, Any]]:
+def comparable_results(trained: TrainedAgent) -> Iterator[tuple[str, Any]]:
     for name, array in trained.arrays.items():
         yield f"'{name}'", array
     yield "its score while training", trained.result.online or 0.0
-    yield "its deployed policy", trained.answers()
+    yield "its deployed policy", trained.outputs()
 
 
 def describe_difference(compiled: Any, plain: Any) -> str | None:

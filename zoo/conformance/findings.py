@@ -1,4 +1,4 @@
-"""What a check comes back with."""
+"""The result of a check, and how an exception in a check becomes a result."""
 
 import contextlib
 import sys
@@ -19,6 +19,8 @@ HOST = str(Path(zoo.__file__).parent)
 
 @dataclass(frozen=True)
 class Finding:
+    """The result of one check."""
+
     check: str
     status: Literal["passed", "failed", "skipped"]
     detail: str  # what was seen
@@ -28,46 +30,50 @@ class Finding:
         return f"{self.check} {self.status}: {self.detail}" + (self.fix and f"\n  Fix: {self.fix}")
 
 
-class Fault(Exception):
-    """Fails a check."""
+class CheckFailed(Exception):
+    """Raised to fail a check, with what was seen and how to fix it."""
 
     def __init__(self, detail: str, fix: str) -> None:
         super().__init__(detail)
         self.fix = fix
 
 
-class Inapplicable(Exception):
-    """Skips a check, with the reason."""
+class CheckSkipped(Exception):
+    """Raised to skip a check, with the reason."""
 
 
-def attempt(name: str, check: Callable[[], str]) -> Finding:
+def run_check(name: str, check: Callable[[], str]) -> Finding:
     """Run a check, which returns what it saw if it passes."""
     try:
-        with own_globals(0), contextlib.redirect_stdout(sys.stderr), blaming("It fails"):
+        with own_globals(0), contextlib.redirect_stdout(sys.stderr), errors_as_failures("It fails"):
             return Finding(name, "passed", check())
-    except Inapplicable as reason:
+    except CheckSkipped as reason:
         return Finding(name, "skipped", str(reason))
-    except Fault as fault:
+    except CheckFailed as fault:
         return Finding(name, "failed", str(fault), fault.fix)
 
 
-class blaming(contextlib.AbstractContextManager[None]):
-    """Turns whatever a plugin raises into a fault, with the line that raised it."""
+class errors_as_failures(contextlib.AbstractContextManager[None]):
+    """Turns any exception of a plugin into CheckFailed, with the line that raised it."""
 
-    def __init__(self, circumstance: str, fix: str = "Correct that error.") -> None:
-        self.circumstance, self.fix = circumstance, fix
+    def __init__(self, context: str, fix: str = "Correct that error.") -> None:
+        self.context, self.fix = context, fix
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        if not isinstance(error, Exception | SystemExit) or isinstance(error, Fault | Inapplicable):
+        if not isinstance(error, Exception | SystemExit) or isinstance(
+            error, CheckFailed | CheckSkipped
+        ):
             return
         if cause := explain_failure(error):
             fix = "Keep compiled code, and what it is given, to what Numba supports."
-            raise Fault(f"{self.circumstance}: {cause}", fix) from error
-        raise Fault(f"{self.circumstance}: {summarise(error)}{place(error)}", self.fix) from error
+            raise CheckFailed(f"{self.context}: {cause}", fix) from error
+        raise CheckFailed(
+            f"{self.context}: {summarise(error)}{error_location(error)}", self.fix
+        ) from error
 
 
-def place(error: BaseException) -> str:
-    """The innermost line outside the host, and if possible outside any library."""
+def error_location(error: BaseException) -> str:
+    """The innermost line of a traceback outside zoo and, if possible, outside any library."""
     frames = traceback.extract_tb(error.__traceback__)
     outside = [frame for frame in frames if not frame.filename.startswith((f"{HOST}/", "<"))]
     libraries = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))

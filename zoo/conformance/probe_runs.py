@@ -1,4 +1,4 @@
-"""Trains the agent under check on probes, in the real engine, and asks what it has learned."""
+"""Trains the agent under check on a probe, in the real engine, and reads what it has learned."""
 
 import contextlib
 from collections.abc import Iterator, Mapping
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zoo.compiler import lower
-from zoo.conformance.probes import LOOKS, Probe, Process, Setting
+from zoo.conformance.probes import N_OBSERVATIONS, Probe, ProbeSpaces, TinyMDP
 from zoo.engine.run import run
 from zoo.engine.stand_ins.selection import StandInCache
 from zoo.environments.spaces import Adapter
@@ -28,83 +28,90 @@ from zoo.seeding.streams import own_globals
 
 PROBE, CANDIDATE = "zoo-check/Probe-v0", "zoo-check-candidate"
 DISCOUNT = 0.9  # of a predictor's values
-DRAWS = 150  # from a policy that does not state its probabilities
-LONGEST_WARM_UP = 20_000  # steps to which a run is stretched, for an agent that is slow to start
+DRAWS = 150  # actions sampled from a policy that does not state its probabilities
+LONGEST_WARM_UP = 20_000  # a budget is doubled up to this, for an agent that is slow to start
 
 
 @dataclass(frozen=True)
-class Pupil:
-    """An agent, and the probe that it was made for."""
+class ProbedAgent:
+    """An agent together with the probe that it was made for."""
 
     agent: Agent
     task: Task
-    process: Process
-    setting: Setting
-    sight: Adapter
+    mdp: TinyMDP
+    probe_spaces: ProbeSpaces
+    adapter: Adapter
 
-    def chances(self, look: int) -> NDArray[np.float64]:
+    def action_probabilities(self, observation: int) -> NDArray[np.float64]:
         """Each action's probability in the deployed policy."""
         if isinstance(self.agent, Planner):
-            plan = np.zeros((self.process.limit, LOOKS), np.int32)
-            self.agent.plan(lower(self.process.model(self.setting)), plan)
-            return np.eye(1, self.process.n_actions, plan[0, look]).ravel()
+            plan = np.zeros((self.mdp.limit, N_OBSERVATIONS), np.int32)
+            self.agent.plan(lower(self.mdp.model(self.probe_spaces)), plan)
+            return np.eye(1, self.mdp.n_actions, plan[0, observation]).ravel()
         if self.states_probabilities:
-            return np.array(self.agent.probabilities(self.see(look)), np.float64)
-        return self.frequencies(look)
+            return np.array(self.agent.probabilities(self.converted(observation)), np.float64)
+        return self.frequencies(observation)
 
     @property
     def states_probabilities(self) -> bool:
-        return self.setting.actions == "finite" and states_probabilities(type(self.agent))
+        return self.probe_spaces.actions == "finite" and states_probabilities(type(self.agent))
 
-    def frequencies(self, look: int) -> NDArray[np.float64]:
-        n = self.process.n_actions
-        taken = [self.setting.meaning(action, n) for action in self.draws(look, DRAWS)]
+    def frequencies(self, observation: int) -> NDArray[np.float64]:
+        n = self.mdp.n_actions
+        taken = [
+            self.probe_spaces.action_index(action, n) for action in self.draws(observation, DRAWS)
+        ]
         return np.bincount(taken, minlength=n) / DRAWS
 
-    def draws(self, look: int, count: int) -> list[Any]:
-        rng, drawn = np.random.default_rng(look), []
-        with own_globals(look):
+    def draws(self, observation: int, count: int) -> list[Any]:
+        rng, drawn = np.random.default_rng(observation), []
+        with own_globals(observation):
             for _ in range(count):
                 self.agent.reset_memory()
-                action = self.agent.decide(self.see(look), rng)
-                drawn.append(action if self.setting.actions == "finite" else np.ravel(action) + 0)
+                action = self.agent.decide(self.converted(observation), rng)
+                drawn.append(
+                    action if self.probe_spaces.actions == "finite" else np.ravel(action) + 0
+                )
         return drawn
 
-    def leaning(self, look: int) -> float:
-        """The chance of the watched action or, from a predictor, the value of taking it."""
+    def preference(self, observation: int) -> float:
+        """The probability of the measured action or, from a predictor, the value of taking it."""
         if isinstance(self.agent, Predictor):
-            return float(self.agent.value(self.see(look)))
-        return float(self.chances(look)[self.process.watched])
+            return float(self.agent.value(self.converted(observation)))
+        return float(self.action_probabilities(observation)[self.mdp.measured_action])
 
-    def answers(self) -> list[Any]:
-        """All that the agent has to say about each look."""
+    def outputs(self) -> list[Any]:
+        """The agent's values, probabilities or sampled actions, for each observation."""
         if isinstance(self.agent, Predictor):
-            return [self.leaning(look) for look in range(LOOKS)]
+            return [self.preference(observation) for observation in range(N_OBSERVATIONS)]
         if isinstance(self.agent, Planner) or self.states_probabilities:
-            return [self.chances(look) for look in range(LOOKS)]
-        return [self.draws(look, 8) for look in range(LOOKS)]
+            return [self.action_probabilities(observation) for observation in range(N_OBSERVATIONS)]
+        return [self.draws(observation, 8) for observation in range(N_OBSERVATIONS)]
 
-    def see(self, look: int) -> Any:
-        return self.sight.convert(self.setting.show(look))
+    def converted(self, observation: int) -> Any:
+        return self.adapter.convert(self.probe_spaces.encode(observation))
 
 
 @dataclass(frozen=True)
-class Trained(Pupil):
+class TrainedAgent(ProbedAgent):
     result: Result
     arrays: Mapping[str, NDArray[Any]]  # copied before anything was asked of the agent
 
-    def is_like(self, other: "Trained") -> bool:
-        """Whether both took the same steps and learned the same, as far as can be seen."""
+    def matches(self, other: "TrainedAgent") -> bool:
+        """Whether two runs took the same steps and learned the same, as far as can be seen."""
         return (
             self.result.online == other.result.online
             and self.arrays.keys() == other.arrays.keys()
             and all(np.array_equal(self.arrays[name], other.arrays[name]) for name in self.arrays)
-            and np.array_equal(self.answers(), other.answers())
+            and np.array_equal(self.outputs(), other.outputs())
         )
 
 
-class Bench:
-    """It is also the plugin that gives the engine the agent and the probes' models."""
+class ProbeRunner:
+    """Trains one agent class on probes.
+
+    It is also the plugin that gives the engine this agent and the probes' models.
+    """
 
     def __init__(self, cls: type[Agent], given: Mapping[str, Any]) -> None:
         self.cls, self.given = cls, given
@@ -118,21 +125,26 @@ class Bench:
             self.made = self.cls(task, rng, **params), task
             return self.made[0]
 
-        # The engine does not hand back its agent, so it gets a stand-in that makes and keeps one.
+        # The engine does not return its agent, so it gets a subclass whose `__new__` keeps it here.
         return {CANDIDATE: type(self.cls.__name__, (self.cls,), {"__new__": construct})}
 
     @hookimpl
     def zoo_model(self, env: gymnasium.Env[Any, Any]) -> Model | None:
-        if isinstance(env, Probe) and env.modelled and env.setting.actions == "finite":
-            return env.process.model(env.setting)
+        if isinstance(env, Probe) and env.modelled and env.probe_spaces.actions == "finite":
+            return env.mdp.model(env.probe_spaces)
         return None
 
     def spec(
-        self, process: Process, setting: Setting, steps: int, points: int = 1, modelled: bool = True
+        self,
+        mdp: TinyMDP,
+        probe_spaces: ProbeSpaces,
+        steps: int,
+        evaluations: int = 1,
+        modelled: bool = True,
     ) -> RunSpec:
-        options = {"process": process, "setting": setting, "modelled": modelled}
-        env = EnvSpec(PROBE, options, process.limit)
-        predicted = Prediction(policy=[process.watched] * LOOKS, gamma=DISCOUNT)
+        options = {"mdp": mdp, "probe_spaces": probe_spaces, "modelled": modelled}
+        env = EnvSpec(PROBE, options, mdp.limit)
+        predicted = Prediction(policy=[mdp.measured_action] * N_OBSERVATIONS, gamma=DISCOUNT)
         spec = RunSpec(
             CANDIDATE,
             self.given,
@@ -140,24 +152,24 @@ class Bench:
             env,
             Budget(steps),
             prediction=predicted if issubclass(self.cls, Predictor) else None,
-            evaluations=points,
+            evaluations=evaluations,
             eval_episodes=2,
             final_episodes=2,
         )
         return self.long_enough(spec)
 
     def long_enough(self, spec: RunSpec) -> RunSpec:
-        """The run, with a larger budget if the agent would refuse it for that alone."""
+        """Return the spec, with a larger budget if the agent refuses its budget as too small."""
         try:
-            self.meet(spec)
+            self.adapters_for(spec)
         except BudgetTooSmall:
             if spec.budget.amount < LONGEST_WARM_UP:
                 return self.long_enough(replace(spec, budget=Budget(2 * spec.budget.amount)))
             raise
         return spec
 
-    def meet(self, spec: RunSpec) -> tuple[Adapter, Adapter]:
-        """The adapters of observations and actions. Raises Unsuitable if the agent refuses."""
+    def adapters_for(self, spec: RunSpec) -> tuple[Adapter, Adapter]:
+        """Return the adapters of observations and actions, or raise the agent's Unsuitable."""
         probe = Probe(**spec.env.kwargs)
         model = self.zoo_model(probe)
         if issubclass(self.cls, Planner | Predictor) and model is None:
@@ -169,19 +181,26 @@ class Bench:
         return observations, actions
 
     def train(
-        self, process: Process, setting: Setting, steps: int, points: int = 1, modelled: bool = True
-    ) -> Trained:
-        spec = self.spec(process, setting, steps, points, modelled)
+        self,
+        mdp: TinyMDP,
+        probe_spaces: ProbeSpaces,
+        steps: int,
+        evaluations: int = 1,
+        modelled: bool = True,
+    ) -> TrainedAgent:
+        spec = self.spec(mdp, probe_spaces, steps, evaluations, modelled)
         with registered(), contextlib.closing(StandInCache(self.registry)) as stand_in_cache:
             result, arrays = run(stand_in_cache, spec, 0, "python")
         copies = {name: np.array(array) for name, array in arrays.items()}
-        return Trained(*self.made, process, setting, self.meet(spec)[0], result, copies)
+        return TrainedAgent(
+            *self.made, mdp, probe_spaces, self.adapters_for(spec)[0], result, copies
+        )
 
-    def untrained(self, like: Pupil) -> Pupil:
-        """Another agent for the same task, with another seed."""
+    def untrained(self, like: ProbedAgent) -> ProbedAgent:
+        """Make a new agent for the same task, with another seed."""
         params = resolve(self.cls, like.task, self.given)
         agent = lower(self.cls(like.task, np.random.default_rng(1), **params))
-        return Pupil(agent, like.task, like.process, like.setting, like.sight)
+        return ProbedAgent(agent, like.task, like.mdp, like.probe_spaces, like.adapter)
 
 
 @contextlib.contextmanager

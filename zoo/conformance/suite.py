@@ -1,4 +1,4 @@
-"""Runs the checks of whatever a name stands for."""
+"""Runs all the checks of an agent or of an environment."""
 
 import inspect
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -10,8 +10,8 @@ from pydantic import ValidationError
 from zoo.api.lookup import loaded, look_up
 from zoo.conformance.agents import AgentChecks
 from zoo.conformance.environments import EnvironmentChecks
-from zoo.conformance.findings import Finding, attempt
-from zoo.conformance.probe_runs import Bench
+from zoo.conformance.findings import Finding, run_check
+from zoo.conformance.probe_runs import ProbeRunner
 from zoo.environments.registrations import creator_of
 from zoo.interface.agent import Agent
 from zoo.interface.errors import BadInput, suggest
@@ -20,8 +20,8 @@ from zoo.records.spec import EnvSpec
 from zoo.registry.agent_validation import check_agent
 from zoo.registry.plugins import RegisteredAgent, Registry
 
-MOST_STEPS = 30_000
-LIMIT = 200  # of an episode, for an environment that has none
+MAX_STEPS = 30_000
+LIMIT = 200  # steps of an episode, for an environment without a time limit
 
 
 def check(
@@ -30,7 +30,7 @@ def check(
     plugins: Iterable[str | Path] = (),
     params: Mapping[str, Any] | None = None,
     skip: Collection[str] = (),
-    steps: int = MOST_STEPS,
+    steps: int = MAX_STEPS,
 ) -> Iterator[Finding]:
     """Check an agent, by name or by class, or an environment, by id. Yields as each check ends.
 
@@ -41,15 +41,15 @@ def check(
         checks = checks_of(registry, subject, params or {}, steps)
         for name in set(skip) - set(checks.names):
             raise BadInput(f"there is no check '{name}'. {suggest(name, checks.names)}")
-        runs = True
+        can_run = True
         for name in checks.names:
             if name in skip:
                 yield Finding(name, "skipped", "As asked.")
-            elif not runs:
+            elif not can_run:
                 yield Finding(name, "skipped", "`spaces` must pass first.")
             else:
-                yield (finding := attempt(name, getattr(checks, name)))
-                runs = (name, finding.status) != ("spaces", "failed")
+                yield (finding := run_check(name, getattr(checks, name)))
+                can_run = (name, finding.status) != ("spaces", "failed")
 
 
 def assert_conforms(subject: str | type[Agent], **options: Any) -> None:
@@ -74,7 +74,7 @@ def checks_of(
         name, cls = getattr(subject, "__name__", repr(subject)), subject
         check_agent(name, cls)
     check_parameters(name, cls, params)
-    return AgentChecks(Bench(cls, params), steps)
+    return AgentChecks(ProbeRunner(cls, params), steps)
 
 
 def check_options(env_id: str, registration: Any, options: Mapping[str, Any]) -> None:

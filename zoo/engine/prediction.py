@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.environments.true_values import Truth
+from zoo.environments.true_values import TrueValues
 from zoo.interface.agent import Agent, Predictor, Transition, sample
 from zoo.interface.decorators import compiled
 
@@ -16,7 +16,7 @@ class PolicyFollower(Agent):
     """Acts by the behaviour policy. It sees indices; the predictor gets `observations[index]`."""
 
     def __init__(
-        self, predictor: Predictor, truth: Truth, observations: Any, rng: np.random.Generator
+        self, predictor: Predictor, truth: TrueValues, observations: Any, rng: np.random.Generator
     ) -> None:
         self.predictor, self.observations, self.rng = predictor, observations, rng
         self.policy, self.behaviour = truth.policy, truth.behaviour

@@ -195,7 +195,7 @@ class RunEnvs(contextlib.ExitStack):
         assert self.spec.prediction is not None
         own, stand_ins = self.observations, self.require_stand_ins()
         index = adapt_observations(self.interface.observation_space, [Form.INDEX])
-        self.observations, truth = index, stand_ins.truth(self.spec.prediction, index)
+        self.observations, truth = index, stand_ins.true_values(self.spec.prediction, index)
         shown: Any = np.arange(len(truth.policy))
         if own.form is not Form.INDEX:
             raw = stand_ins.require_model().observations

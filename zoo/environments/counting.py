@@ -1,4 +1,4 @@
-"""Counting steps and episodes, and adding up scores, beneath the user's wrappers."""
+"""Counts steps and episodes, and adds up scores, underneath the user's wrappers."""
 
 import copy
 from collections.abc import Callable
@@ -25,14 +25,18 @@ REDUCTIONS: dict[str, Callable[[list[float]], float]] = {
 
 
 class BudgetSpent(BaseException):
-    """Raised by the first step past the budget. An agent's `except Exception` lets it through."""
+    """Raised by the first step past the budget.
+
+    It is a BaseException so that an agent's `except Exception` cannot swallow it.
+    """
 
 
 class ResetRefused(BaseException):
-    """A reset would have ended an episode that is being scored."""
+    """Raised by a reset that would cut short an episode that is being scored."""
 
 
 def finite(reward: Any) -> float:
+    """A reward as a float. Raises ValueError if it is NaN or infinite."""
     if not isfinite(number := float(reward.item() if hasattr(reward, "item") else reward)):
         raise ValueError(BAD_REWARD)
     return number
@@ -47,6 +51,7 @@ class EpisodeCounter:
         self.open(budget.amount)
 
     def open(self, budget: int) -> None:
+        """Start counting from zero, against a new budget."""
         self.budget = budget
         self.steps = self.episodes = 0
         self.spent = 0  # steps or episodes, whichever the budget counts
@@ -56,7 +61,7 @@ class EpisodeCounter:
         self.length, self.score = 0, 0.0  # of the episode under way, for `record`
 
     def record(self, reward: float, terminated: bool, truncated: bool) -> None:
-        """A step of an environment that has this counter to itself."""
+        """Count a step and its reward, for an environment that does not share this counter."""
         if not isfinite(reward):
             raise ValueError(BAD_REWARD)
         self.steps += 1
@@ -82,7 +87,7 @@ class EpisodeCounter:
 
 
 class HostWrapper(Wrapper):
-    """One of zoo's own, which has nothing to learn. The wrapper above sees through it."""
+    """A wrapper of zoo's own. It learns nothing, and forwards attributes to the env beneath."""
 
     def __getattr__(self, name: str) -> Any:
         if name == "env" or name.startswith("__"):
@@ -94,7 +99,7 @@ class HostWrapper(Wrapper):
 
 
 class RewardTap(HostWrapper):
-    """Adds up the rewards that pass it."""
+    """Adds up the rewards that pass through it, until `take` collects the sum."""
 
     total = 0.0
 
@@ -109,26 +114,27 @@ class RewardTap(HostWrapper):
 
 
 class CountSteps(HostWrapper):
-    """Lies on the environment as it is registered. Several can share one counter.
+    """Counts the steps of the registered environment, beneath the matchup's wrappers.
 
-    Steps between an episode's end and the next reset, which a wrapper that hides the end brings
-    about, count for the budget and for no episode.
+    Several instances can share one counter. A wrapper may hide the end of an episode and keep
+    stepping: those steps count towards the budget, but belong to no episode.
     """
 
     def __init__(self, env: Env, counter: EpisodeCounter, adds_rewards: bool) -> None:
         super().__init__(env)
         if isinstance(env.observation_space, gymnasium.spaces.Dict):
-            # Some wrappers edit it in place, and a class's instances may share it.
+            # Some wrappers edit the space in place, and instances of a class may share it.
             self.observation_space = copy.deepcopy(env.observation_space)
         self.adds_rewards, self.refuses_reset = adds_rewards, False
-        # Normalised rewards have a scale of each run's own, so they are never a score.
+        # The scale of normalised rewards differs between runs, so the score is read beneath them.
         self.tap: RewardTap | None = None
         if normalisers := [each for each in layers(env) if isinstance(each, NormalizeReward)]:
             self.tap = normalisers[-1].env = RewardTap(normalisers[-1].env)
-        self.after_episode: Callable[[], None] = lambda: None  # called as the next one is reset
+        self.after_episode: Callable[[], None] = lambda: None  # called at the following reset
         self.count_with(counter)
 
     def count_with(self, counter: EpisodeCounter) -> None:
+        """Count with this counter from now on, and forget the episode under way."""
         self.counter = counter
         self.length, self.score = 0, 0.0  # of the episode under way
         self.over, self.steps_past_end = False, 0
@@ -166,7 +172,7 @@ class CountSteps(HostWrapper):
 
 
 class ReadScore(HostWrapper):
-    """Gives the counter scores that come from `info`, or from a wrapper's reward."""
+    """Gives the counter a score that comes from `info`, or from a wrapper's reward."""
 
     def __init__(self, env: Env, counted: CountSteps, score: Score | None) -> None:
         super().__init__(env)

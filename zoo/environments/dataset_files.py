@@ -1,6 +1,7 @@
-"""Files of recorded steps, as NumPy's .npz or as CSV.
+"""Reads and writes datasets of recorded steps, as NumPy's .npz or as CSV.
 
-A value of any space is written as the row of its numbers, a Tuple's or Dict's parts in order.
+An observation or an action is written as a flat row of numbers. The parts of a Tuple or a Dict
+follow each other in order.
 """
 
 import csv
@@ -24,7 +25,7 @@ Columns = dict[str, NDArray[Any]]  # each with a row for each step
 
 NAMES = ("observation", "action", "reward", "next_observation", "terminated", "truncated")
 SUFFIXES = (".npz", ".csv")
-SWITCHES = {"true": 1.0, "false": 0.0}
+BOOLEANS = {"true": 1.0, "false": 0.0}
 
 
 def width(space: spaces.Space[Any]) -> int:
@@ -59,7 +60,7 @@ def write(path: Path, columns: Mapping[str, NDArray[Any]]) -> None:
 
 
 def read(path: Path) -> tuple[Columns, str]:
-    """A file's columns, each with at least two axes,, and the digest of its content."""
+    """Return a file's columns, each with at least two axes, and the digest of its content."""
     check_suffix(path)
     try:
         content = path.read_bytes()
@@ -89,6 +90,7 @@ def read(path: Path) -> tuple[Columns, str]:
 
 
 def require(valid: NDArray[Any], name: str, column: NDArray[Any], wanted: str) -> None:
+    """Raise BadInput for the first step of a column that is not `valid`."""
     if not valid.all():
         row = int(np.nonzero(~valid)[0][0])
         shown = column[row].ravel()[:8].tolist()
@@ -98,7 +100,7 @@ def require(valid: NDArray[Any], name: str, column: NDArray[Any], wanted: str) -
 
 def from_npz(content: bytes) -> Columns:
     with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as archive:
-        unread = np.zeros(0)  # another column may hold anything
+        unread = np.zeros(0)  # other columns are not loaded, as they may hold anything
         return {n.lower(): archive[n] if n.lower() in NAMES else unread for n in archive}
 
 
@@ -108,31 +110,34 @@ def from_csv(content: bytes) -> Columns:
     header = [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in next(rows, [])]
     if len(header) == 1 and re.search("[;_|]action[;_|]", header[0]):
         raise ValueError("its columns are not separated by commas. Save it as comma-separated CSV")
-    places: dict[str, dict[int, int]] = {}
-    for place, heading in enumerate(header):
+    # A column may span several headings: `action_1` is at positions["action"][1].
+    positions: dict[str, dict[int, int]] = {}
+    for position, heading in enumerate(header):
         name, number = re.fullmatch(r"(.*?)(?:_(\d+))?", heading, re.DOTALL).groups("0")  # type: ignore[union-attr]
-        if name in NAMES and int(number) in places.get(name, {}):
+        if name in NAMES and int(number) in positions.get(name, {}):
             raise ValueError(f"it has the column '{heading}' twice")
-        places.setdefault(name, {})[int(number)] = place
-    wanted = [places[name][j] for name in NAMES if name in places for j in sorted(places[name])]
+        positions.setdefault(name, {})[int(number)] = position
+    wanted = [
+        positions[name][j] for name in NAMES if name in positions for j in sorted(positions[name])
+    ]
 
     def numbers(row: list[str]) -> list[float]:
         if len(row) < len(header) or any(row[len(header) :]):
             problem = f"has {len(row)} cells for {len(header)} columns. Write decimals as 0.5"
             raise ValueError(f"line {reader.line_num} {problem}")
         found = []
-        for place in wanted:
+        for position in wanted:
             try:
-                found.append(float(SWITCHES.get(row[place].strip().lower(), row[place])))
+                found.append(float(BOOLEANS.get(row[position].strip().lower(), row[position])))
             except ValueError:
-                problem = f"has {row[place]!r} for '{header[place]}', which is not a number"
+                problem = f"has {row[position]!r} for '{header[position]}', which is not a number"
                 raise ValueError(f"line {reader.line_num} {problem}") from None
         return found
 
-    if not all(name in places for name in NAMES[:-1]):
-        return {name: np.zeros(0) for name in places}
+    if not all(name in positions for name in NAMES[:-1]):
+        return {name: np.zeros(0) for name in positions}
     table = np.fromiter(map(numbers, rows), (np.float64, (len(wanted),)))
-    sizes = {name: len(places[name]) for name in NAMES if name in places}
+    sizes = {name: len(positions[name]) for name in NAMES if name in positions}
     return dict(
         zip(sizes, np.split(table, np.cumsum(list(sizes.values()))[:-1], axis=1), strict=True)
     )

@@ -1,4 +1,4 @@
-"""What an environment itself keeps from one episode to the next, such as a curriculum's level."""
+"""Copies what an environment keeps between episodes, such as a curriculum's level, for scoring."""
 
 import contextlib
 import copy
@@ -13,54 +13,63 @@ from zoo.importing.installed import in_site_packages, own_packages
 from zoo.seeding.streams import own_globals
 
 NUMBERS = (int, float, np.number, np.bool_)
-GYMNASIUMS = ("_np_random_seed", "spec", "render_mode")
+GYMNASIUM_ATTRIBUTES = ("_np_random_seed", "spec", "render_mode")
 
 
-def is_users(layer: Env) -> bool:
+def is_user_code(layer: Env) -> bool:
     module = type(layer).__module__
     file = getattr(sys.modules.get(module), "__file__", None) or ""
     return module.partition(".")[0] not in own_packages() and not in_site_packages(file)
 
 
 class EnvState:
-    """Its numbers as an episode began, and any data that a reset made where there was none.
+    """Tracks an environment's attributes as they were at the start of its latest episode.
 
-    Only where the user wrote the environment or a wrapper: a library's numbers may be handles.
+    It tracks numbers, and data that a reset put in an attribute that was None. It does so only if
+    the user wrote the environment or a wrapper, because a library's numbers may be handles to
+    resources.
     """
 
     def __init__(self, env: Env) -> None:
         self.env = env.unwrapped
-        self.is_kept = any(map(is_users, filter(can_learn, layers(env))))
+        self.is_tracked = any(map(is_user_code, filter(can_learn, layers(env))))
         built = vars(self.env).items()
         self.initial = {name: value for name, value in built if isinstance(value, NUMBERS)}
-        self.unset = {name for name, value in built if value is None and is_users(self.env)}
+        self.unset = {name for name, value in built if value is None and is_user_code(self.env)}
         self.latest: dict[str, Any] = {}
-        self.own: set[str] | None = None  # what its own first reset has set
+        self.set_by_first_reset: set[str] | None = None
 
     def note_start(self) -> None:
-        if self.is_kept:
+        """Record the attributes. Call this after each reset in training."""
+        if self.is_tracked:
             self.latest = vars(self.env).copy()
 
     def changes(self) -> dict[str, Any]:
+        """The tracked attributes that have changed since the environment was built."""
+
         def has_changed(name: str, value: Any) -> bool:
             if isinstance(value, NUMBERS):
                 return bool(self.initial.get(name) != value)
             return name in self.unset and value is not None and isinstance(value, DATA)
 
-        kept = (item for item in self.latest.items() if item[0] not in GYMNASIUMS)
+        kept = (item for item in self.latest.items() if item[0] not in GYMNASIUM_ATTRIBUTES)
         return {name: value for name, value in kept if has_changed(name, value)}
 
     def take_from(self, trained: "EnvState", held_out: bool) -> None:
-        """Call it before a reset, which then replaces whatever belongs to one episode."""
+        """Copy the changes of the training environment into this one.
+
+        Call this before a reset, which then replaces whatever belongs to a single episode.
+        """
         if not (changes := trained.changes()):
             return
-        if self.own is None:  # a first reset may set things up, and a held-out one in its own way
+        # A first reset may set the environment up. A held-out environment keeps its own setup.
+        if self.set_by_first_reset is None:
             with own_globals(0):
                 self.env.reset(seed=0)
             self.note_start()
-            self.own = set(self.changes()) if held_out else set()
+            self.set_by_first_reset = set(self.changes()) if held_out else set()
             self.initial = {k: v for k, v in self.latest.items() if isinstance(v, NUMBERS)}
         for name, value in (self.initial | changes).items():
-            if name not in self.own and name not in GYMNASIUMS:
-                with contextlib.suppress(TypeError):  # it holds a resource
+            if name not in self.set_by_first_reset and name not in GYMNASIUM_ATTRIBUTES:
+                with contextlib.suppress(TypeError):  # a resource cannot be copied
                     vars(self.env)[name] = copy.deepcopy(value)

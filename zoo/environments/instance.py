@@ -1,4 +1,4 @@
-"""The one way in which every instance of a run's environment is made, to train or to score."""
+"""Makes each instance of a run's environment, for training or for scoring, in the same way."""
 
 import contextlib
 import sys
@@ -22,15 +22,16 @@ from zoo.seeding.streams import Stream, derive
 
 
 def uncounted() -> EpisodeCounter:
-    """For steps that are part of no budget and no score."""
+    """A counter for steps that belong to no budget and no score."""
     return EpisodeCounter(Budget(sys.maxsize))
 
 
 class Instance:
-    """The registered environment, a counter of its steps, and the run's wrappers: `env`.
+    """One instance of a run's environment.
 
-    All instances of one seed get the same draws as they are made, so that an environment which
-    lays itself out at random is the same in training and in scoring.
+    `counted` is the registered environment under a step counter, and `env` adds the run's wrappers.
+    All instances of one seed get the same random numbers while they are constructed, so an
+    environment with a random layout has the same layout in training and in scoring.
     """
 
     def __init__(
@@ -48,7 +49,7 @@ class Instance:
                     wrapped = ReadScore(wrapped, self.counted, spec.score)
                 self.env = wrap(wrapped, spec.wrappers[depth:])
             on_failure.pop_all()
-        self.counted.count_with(counter)  # a constructor's steps are no episode
+        self.counted.count_with(counter)  # forget any steps that a wrapper's constructor took
         self.state, self.env_state = WrapperState(self.env), EnvState(self.env)
         if self.state.numbers:
             self.counted.after_episode = self.state.note_episode_end
@@ -57,8 +58,8 @@ class Instance:
         self.env.close()
 
     @contextlib.contextmanager
-    def lent(self) -> Iterator[None]:
-        """Between two episodes of training. Afterwards it goes on as if it had not been used."""
+    def borrowed(self) -> Iterator[None]:
+        """Let scoring use this instance between two training episodes, and then restore it."""
         counter, saved = self.counted.counter, self.state.save()
         rng, per_episode = self.env.unwrapped.np_random, self.state.per_episode
         try:
@@ -71,9 +72,10 @@ class Instance:
 
 
 class WholeEpisodes(HostWrapper):
-    """An instance as it scores: an episode is over when the environment beneath says so.
+    """Wraps an instance for scoring, so that only the registered environment ends an episode.
 
-    Its first reset gives the wrappers what those of the `trained` instance have learned.
+    A wrapper may report an earlier end, such as a lost life. The first reset copies what the
+    wrappers of the `trained` instance have learned.
     """
 
     def __init__(
@@ -81,20 +83,27 @@ class WholeEpisodes(HostWrapper):
     ) -> None:
         super().__init__(instance.env)
         self.counted, self.state, self.counter = instance.counted, instance.state, counter
-        self.trained, self.resumes = trained, True
+        self.trained, self.can_resume = trained, True
         self.counted.count_with(counter)
 
     def reset(self, **arguments: Any) -> tuple[Any, dict[str, Any]]:
-        trained, self.trained, self.resumes = self.trained, None, True
-        start = self.begin(trained.state, arguments) if trained else self.env.reset(**arguments)
+        trained, self.trained, self.can_resume = self.trained, None, True
+        if trained:
+            start = self.reset_with_learned_state(trained.state, arguments)
+        else:
+            start = self.env.reset(**arguments)
         if self.counted.over:
             raise ValueError("a wrapper's reset did not start a new episode")
         return start
 
-    def begin(self, trained: WrapperState, arguments: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-        """An episode's state is left out, such as keeps a wrapper from passing the reset on.
+    def reset_with_learned_state(
+        self, trained: WrapperState, arguments: dict[str, Any]
+    ) -> tuple[Any, dict[str, Any]]:
+        """Load the trained wrappers' state, except what belongs to one episode, and reset.
 
-        Atari's `EpisodicLifeEnv` has such state: while it has a life left, its reset takes a step.
+        State of one episode can stop a wrapper from passing the reset on. For example, while
+        Atari's `EpisodicLifeEnv` has a life left, its reset only takes a step. So attributes are
+        left out until the reset reaches the environment.
         """
         learned, left_out = trained.save(), set(trained.per_episode or ())
         while True:
@@ -103,18 +112,20 @@ class WholeEpisodes(HostWrapper):
             self.counted.count_with(self.counter)
             if not taken:
                 return self.env.reset(**arguments)
-            if start := true_reset(self.env, arguments):
+            if start := reset_reaching_env(self.env, arguments):
                 return start
             self.counted.count_with(uncounted())
+            # Find the innermost wrapper that blocks the reset, and leave out its flags first.
             stack = list(enumerate(self.state.layers[:-1]))
-            depth = next((i for i, layer in reversed(stack) if not true_reset(layer, {})), None)
+            blocking = (i for i, layer in reversed(stack) if not reset_reaching_env(layer, {}))
+            depth = next(blocking, None)
             own = [key for key in taken if key[0] == depth] or list(taken)
             left_out.update([key for key in own if isinstance(taken[key], bool | np.bool_)] or own)
 
     def step(self, action: Any) -> Step:
         before = self.counter.episodes
         observation, reward, terminated, truncated, info = self.env.step(action)
-        if (terminated or truncated) and self.resumes and self.counter.episodes == before:
+        if (terminated or truncated) and self.can_resume and self.counter.episodes == before:
             observation, info = self.resume() or (observation, info)
         return observation, reward, self.counter.episodes > before, False, info
 
@@ -125,7 +136,7 @@ class WholeEpisodes(HostWrapper):
             return self.env.reset()
         except ResetRefused:
             self.state.load(saved)
-            self.resumes = False
+            self.can_resume = False
             return None
         finally:
             self.counted.refuses_reset = False
@@ -135,29 +146,31 @@ class NotReset(BaseException):
     """The environment was stepped before it had been reset."""
 
 
-def true_reset(wrapped: Env, arguments: dict[str, Any]) -> tuple[Any, dict[str, Any]] | None:
-    """Reset some wrappers. None if they did not begin by resetting the environment itself."""
-    bare: Any = wrapped.unwrapped
-    own = {name: vars(bare)[name] for name in ("reset", "step") if name in vars(bare)}
+def reset_reaching_env(
+    wrapped: Env, arguments: dict[str, Any]
+) -> tuple[Any, dict[str, Any]] | None:
+    """Reset wrappers, and return None unless they reset the environment before any step."""
+    unwrapped: Any = wrapped.unwrapped
+    own = {name: vars(unwrapped)[name] for name in ("reset", "step") if name in vars(unwrapped)}
 
     def restore() -> None:
-        del bare.reset, bare.step
-        vars(bare).update(own)
+        del unwrapped.reset, unwrapped.step
+        vars(unwrapped).update(own)
 
     def reset(*args: Any, **kwargs: Any) -> Any:
         restore()
-        return bare.reset(*args, **kwargs)
+        return unwrapped.reset(*args, **kwargs)
 
     def step(action: Any) -> Step:
         raise NotReset
 
-    bare.reset, bare.step = reset, step
+    unwrapped.reset, unwrapped.step = reset, step
     try:
         start = wrapped.reset(**arguments)
     except (Exception, NotReset):
-        if vars(bare).get("step") is not step:
+        if vars(unwrapped).get("step") is not step:
             raise
-    if vars(bare).get("step") is step:
+    if vars(unwrapped).get("step") is step:
         restore()
         return None
     return start

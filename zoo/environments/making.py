@@ -1,4 +1,4 @@
-"""Building Gymnasium environments from their descriptions."""
+"""Makes Gymnasium environments and wrappers from their specs, and looks through the wrappers."""
 
 import contextlib
 import copy
@@ -19,20 +19,21 @@ Env = gymnasium.Env[Any, Any]
 Wrapper = gymnasium.Wrapper[Any, Any, Any, Any]
 Step = tuple[Any, Any, bool, bool, dict[str, Any]]
 
-NO_LIMIT = -1  # to gymnasium.make
+NO_LIMIT = -1  # the `max_episode_steps` with which gymnasium.make adds no time limit
+# Wrappers that gymnasium.make adds, and that do not change any episode.
 HARMLESS = (OrderEnforcing, PassiveEnvChecker, RenderCollection)
 
 
 def make(spec: EnvSpec) -> Env:
     if spec.id not in gymnasium.registry:
-        find_env(spec.id)  # which imports what registers it
+        find_env(spec.id)  # imports the code that registers it
     kwargs = copy.deepcopy(dict(spec.kwargs))
     return gymnasium.make(spec.id, spec.max_episode_steps, disable_env_checker=True, **kwargs)
 
 
 @contextlib.contextmanager
 def constructing(seed: int) -> Iterator[None]:
-    """Seeds all that a constructor may draw from: the global generators, and `np_random`."""
+    """Seed all that a constructor may draw from: the global generators and `np_random`."""
     gymnasium.Env._np_random = np.random.default_rng(seed)
     try:
         with own_globals(seed):
@@ -48,7 +49,7 @@ def wrap(env: Env, wrappers: Iterable[WrapperSpec]) -> Env:
 
 
 def layers(env: Env) -> Iterator[Env]:
-    """An environment's wrappers from the outside in, and then the environment itself."""
+    """Yield an environment's wrappers from the outside in, and then the environment itself."""
     yield env
     while isinstance(env, gymnasium.Wrapper):
         env = env.env
@@ -56,13 +57,16 @@ def layers(env: Env) -> Iterator[Env]:
 
 
 def beneath_limit(env: Env) -> Env | None:
-    """The environment itself, or None if more than a time limit lies over it."""
+    """The unwrapped environment if a time limit is its only real wrapper, otherwise None."""
     *wrappers, bare = (layer for layer in layers(env) if type(layer) not in HARMLESS)
     return bare if [type(each) for each in wrappers] == [TimeLimit] else None
 
 
 def ask_about(registry: Registry, hook: str, env: Env) -> tuple[Any, Plugin | None]:
-    """A plugin's model or twin of `env`, unless something lies between it and the class's code."""
+    """Ask the plugins for a model or a twin of `env`. Return it and the plugin that gave it.
+
+    Both are None if a wrapper other than the host's time limit may change the episodes.
+    """
     outermost, *inner = (layer for layer in layers(env) if type(layer) not in HARMLESS)
     # A time limit further in is the environment's own, which the host cannot see.
     limited = len(inner) == 1 and type(env) in (TimeLimit, RenderCollection)

@@ -1,7 +1,7 @@
-"""Action masks: which actions an environment allows at present.
+"""Reads an environment's action mask, which says which actions are legal at present.
 
-A mask has an entry for each value of each part of an action, one part after another, as
-sb3-contrib expects it. A Discrete space has one part.
+A Discrete action has one part, and a MultiDiscrete or MultiBinary action has several. A mask has
+one flag for each value of each part, part after part, as sb3-contrib expects.
 """
 
 import functools
@@ -27,7 +27,7 @@ def has_mask(env: Env, info: Mapping[str, Any]) -> bool:
 
 
 def mask_of(env: Env, info: Mapping[str, Any]) -> Mask:
-    """The legal actions now. Where there is none, as at some episodes' ends, all are."""
+    """The current mask. If it allows no action, as at some episodes' ends, all are allowed."""
     space, fix = env.action_space, "Remove 'action_masks'"
     if not isinstance(space, MASKABLE):
         raise BadInput(f"masks need Discrete, MultiDiscrete or MultiBinary actions. {fix}")
@@ -46,7 +46,7 @@ def mask_of(env: Env, info: Mapping[str, Any]) -> Mask:
 
 
 def by_index(space: Space, mask: Mask) -> Mask:
-    """The mask of the index form, in which each combination of the parts is one action."""
+    """Convert a mask to the index form, in which each combination of the parts is one action."""
     if isinstance(space, spaces.Discrete):
         return mask
     return np.ravel(functools.reduce(np.logical_and.outer, split_mask(space, mask)))
@@ -60,9 +60,12 @@ def allows(space: Space, mask: Mask, action: Any) -> bool:
 
 
 def legal_sample(env: Env, space: Space, info: Mapping[str, Any]) -> Any:
-    """A random action from a copy of `env`'s space. Some environments raise on a forbidden one."""
+    """Draw a random legal action, since some environments raise on an illegal action.
+
+    `space` is a copy of the environment's action space, whose generator is used.
+    """
     try:
         mask = mask_of(env, info)
-    except (BadInput, TypeError, ValueError):  # it has no mask, or none that zoo can read
+    except (BadInput, TypeError, ValueError):  # there is no mask that zoo can read
         return space.sample()
     return draw_allowed(space, mask, space.np_random)

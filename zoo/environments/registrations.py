@@ -1,4 +1,4 @@
-"""Finding an environment in Gymnasium's registry."""
+"""Finds an environment in Gymnasium's registry."""
 
 import importlib
 import re
@@ -12,9 +12,10 @@ from zoo.interface.errors import BadInput, suggest, summarise
 
 
 def pending_registrars(name: str) -> list[EntryPoint]:
-    """Some packages, such as MinAtar, register only through an entry point named as the namespace.
+    """The entry points that would register the namespace of this id, if it is still empty.
 
-    Gymnasium no longer loads those.
+    Some packages, such as MinAtar, register their environments only through an entry point, and
+    Gymnasium no longer loads entry points.
     """
     namespace, slash, _ = name.rpartition(":")[2].partition("/")
     if not slash or any(spec.namespace == namespace for spec in gymnasium.registry.values()):
@@ -22,21 +23,17 @@ def pending_registrars(name: str) -> list[EntryPoint]:
     return list(entry_points(group="gymnasium.envs", name=namespace))
 
 
-def register_namespace(name: str) -> None:
-    for each in pending_registrars(name):
-        if callable(register := each.load()):
-            register()
-
-
 def find_env(name: str) -> tuple[str, Any]:
-    """An id in the spelling that Gymnasium knows, and its registration."""
+    """Return an id as Gymnasium spells it, and its registration. Letter case is ignored."""
     module, colon, wanted = name.rpartition(":")
     if module:
         try:
             importlib.import_module(module)
         except (Exception, SystemExit) as error:
             raise BadInput(f"cannot import '{module}': {summarise(error)}") from error
-    register_namespace(name)
+    for each in pending_registrars(name):
+        if callable(register := each.load()):
+            register()
     known = gymnasium.registry
     ids = {env_id.casefold(): env_id for env_id in known}
     if (found := wanted if wanted in known else ids.get(wanted.casefold())) is not None:
@@ -53,5 +50,6 @@ def find_env(name: str) -> tuple[str, Any]:
 
 
 def creator_of(registration: Any) -> Any:
+    """The class or function that makes a registered environment."""
     entry_point = registration.entry_point
     return entry_point if callable(entry_point) else load_env_creator(entry_point)

@@ -1,4 +1,4 @@
-"""An environment as the task that one agent sees."""
+"""Describes an environment to one agent as a `Task`, with spaces in forms that the agent takes."""
 
 from typing import NamedTuple, Self
 
@@ -12,7 +12,7 @@ from zoo.registry.defaults import fixed
 
 
 class EnvSpaces(NamedTuple):
-    """All that an agent has to fit."""
+    """An environment's spaces, and whether it has an `action_masks` method."""
 
     observation_space: Space
     action_space: Space
@@ -26,18 +26,24 @@ class EnvSpaces(NamedTuple):
 def task_for(
     cls: type[Agent], env: EnvSpaces, spec: RunSpec, n_states: int | None
 ) -> tuple[Task, Adapter, Adapter]:
-    """The task, and the adapters of its observations and actions. `n_states` is the model's."""
-    seen, taken, given = env.observation_space, env.action_space, fixed(cls, spec.given)
+    """Return the agent's task, and the adapters of its observations and of its actions.
+
+    `n_states` is the number of states of the environment's model, if it has a model.
+    """
+    observation_space, action_space = env.observation_space, env.action_space
+    given = fixed(cls, spec.given)
     if n_states and issubclass(cls, Planner):
-        seen = gymnasium.spaces.Discrete(n_states)
+        observation_space = gymnasium.spaces.Discrete(n_states)
     observation_forms, action_forms = cls.observation_forms_for(given), cls.action_forms
     if not spec.always_converts:
-        if native_form(seen) is Form.RAW and cls.accepts_observations(seen, given):
+        is_raw = native_form(observation_space) is Form.RAW
+        if is_raw and cls.accepts_observations(observation_space, given):
             observation_forms = (Form.RAW,)
-        if native_form(taken) is Form.RAW and cls.accepts_actions(taken, given):
+        is_raw = native_form(action_space) is Form.RAW
+        if is_raw and cls.accepts_actions(action_space, given):
             action_forms = (Form.RAW,)
-    observations = adapt_observations(seen, observation_forms)
-    actions = adapt_actions(taken, action_forms)
+    observations = adapt_observations(observation_space, observation_forms)
+    actions = adapt_actions(action_space, action_forms)
     limit, budget = spec.env.max_episode_steps, spec.budget
     episodes = budget.amount if budget.unit == "episodes" else None
     task = Task(

@@ -1,4 +1,4 @@
-"""What wrappers have learned, such as a running mean, which a policy depends on."""
+"""Copies and stores what wrappers have learned, such as a running mean that a policy needs."""
 
 import io
 import pickle
@@ -17,40 +17,40 @@ from zoo.environments.counting import HostWrapper, ReadScore
 from zoo.environments.making import HARMLESS, Env, layers
 
 Key = tuple[int, str]  # a layer's depth from the outside, and one of its attributes
-Saved = tuple[
-    bytes, dict[int, Any]
-]  # a pickle, and by their ids the objects that it only refers to
+# A pickle, and the objects that it refers to but does not copy, by id.
+Saved = tuple[bytes, dict[int, Any]]
 
-PREFIX = "wrappers/"  # of their arrays' names, among the agent's own
-GYMNASIUMS = {"env", "_action_space", "_observation_space", "_metadata", "_cached_spec"}
-DEPTH = 4  # of nested objects that are changed in place
+PREFIX = "wrappers/"  # marks the wrappers' arrays among those of a stored policy
+GYMNASIUM_ATTRIBUTES = {"env", "_action_space", "_observation_space", "_metadata", "_cached_spec"}
+MAX_DEPTH = 4  # of nested objects that are changed in place
 DATA = (int, float, str, bytes, list, tuple, dict, set, np.ndarray, np.generic, type(None))
 
 
 def can_learn(layer: Env) -> bool:
+    """Whether a layer might keep learned state. zoo's and gymnasium.make's wrappers keep none."""
     return not (isinstance(layer, HostWrapper) or type(layer) in (*HARMLESS, TimeLimit))
 
 
 def freeze(env: Env) -> None:
-    """Turn off Gymnasium's switch for a wrapper that learns."""
+    """Stop Gymnasium's normalising wrappers from updating their statistics."""
     for layer in layers(env):
         if hasattr(layer, "update_running_mean"):
             layer.update_running_mean = False
 
 
 class WrapperState:
-    """Carries what has changed in a stack of wrappers, since it was built, to a stack like it.
+    """Copies what has changed in a stack of wrappers, since it was built, to a similar stack.
 
-    What a constructor has set stays with its own stack, as it may come from that environment.
-    Pickles, unlike deep copies, also carry the state that a wrapper holds in a closure.
+    A value that a constructor set is not copied, as it may be specific to that environment. The
+    copy is made by pickling which, unlike a deep copy, also copies state held in a closure.
     """
 
     def __init__(self, env: Env) -> None:
         self.layers = list(layers(env))
         self.built = self.attributes()
-        self.initial = {key: self.dump(value) for key, value in self.built.items()}
+        self.initial = {key: self.pickled(value) for key, value in self.built.items()}
         self.numbers = {k: v for k, v in self.built.items() if isinstance(v, int | float)}
-        #: The numbers that have been back at their first values whenever an episode was over.
+        #: The numbers that were back at their initial values at the end of every episode so far.
         self.per_episode: set[Key] | None = None
 
     def note_episode_end(self) -> None:
@@ -67,46 +67,47 @@ class WrapperState:
             for depth, layer in enumerate(self.layers[:-1])
             if can_learn(layer)
             for name, value in vars(layer).items()
-            if name not in GYMNASIUMS
+            if name not in GYMNASIUM_ATTRIBUTES
         }
 
     def changes(self) -> dict[Key, Any]:
         return {
             key: value
             for key, value in self.attributes().items()
-            if key not in self.initial or self.dump(value)[0] != self.initial[key][0]
+            if key not in self.initial or self.pickled(value)[0] != self.initial[key][0]
         }
 
     def save(self) -> Saved:
-        changes, kinds = self.changes(), [type(layer).__name__ for layer in self.layers]
+        changes, class_names = self.changes(), [type(layer).__name__ for layer in self.layers]
         replaced = {key for key, value in changes.items() if value is not self.built.get(key)}
-        return self.dump((kinds, changes, replaced))
+        return self.pickled((class_names, changes, replaced))
 
     def load(self, saved: Saved, without: Collection[Key] = ()) -> dict[Key, Any]:
-        """Go back to the state as built, and then take over a saved one. Returns what it took."""
-        kinds, changes, replaced = self.undump(saved)
-        if changes and kinds != [type(layer).__name__ for layer in self.layers]:
-            raise ValueError(
-                "the environment that scores has other wrappers than that which trains"
-            )
+        """Go back to the state as built, then apply a saved state. Return the values applied."""
+        class_names, changes, replaced = self.unpickle(saved)
+        if changes and class_names != [type(layer).__name__ for layer in self.layers]:
+            raise ValueError("the scoring environment has different wrappers from the training one")
         for depth, name in self.changes():
             del vars(self.layers[depth])[name]
         missing = self.initial.keys() - self.attributes().keys()
         taken = {key: value for key, value in changes.items() if key not in without}
-        values = {key: self.undump(self.initial[key]) for key in missing - taken.keys()} | taken
+        values = {key: self.unpickle(self.initial[key]) for key in missing - taken.keys()} | taken
         for key, value in values.items():
             own = None if key in replaced and key in taken else self.built.get(key)
-            vars(self.layers[key[0]])[key[1]] = overwritten(own, value, DEPTH)
+            vars(self.layers[key[0]])[key[1]] = overwritten(own, value, MAX_DEPTH)
         return taken
 
-    def dump(self, value: Any) -> Saved:
-        """A layer, or an object of the environment's, is saved as its place in the stack."""
+    def pickled(self, value: Any) -> Saved:
+        """Pickle a value. A layer, or an object that the environment holds, becomes a reference.
+
+        `unpickle` resolves such a reference to the object in the same place of its own stack.
+        """
         parts = vars(self.layers[-1]).items()
         places: dict[int, Any] = {id(v): name for name, v in parts if not isinstance(v, DATA)}
         places |= {id(layer): (depth,) for depth, layer in enumerate(self.layers)}
-        kept: dict[int, Any] = {}
+        referenced: dict[int, Any] = {}
 
-        class Writer(cloudpickle.Pickler):  # type: ignore[misc]
+        class LayerPickler(cloudpickle.Pickler):  # type: ignore[misc]
             def persistent_id(self, value: object) -> Any:
                 if type(value) in DATA:
                     return None
@@ -114,27 +115,30 @@ class WrapperState:
                     return places[id(value)]
                 if can_be_copied(value, self.dispatch_table):
                     return None
-                kept[id(value)] = value
+                referenced[id(value)] = value
                 return id(value)
 
         written = io.BytesIO()
-        Writer(written).dump(value)
-        return written.getvalue(), kept
+        LayerPickler(written).dump(value)
+        return written.getvalue(), referenced
 
-    def undump(self, saved: Saved) -> Any:
-        stack, (content, kept) = self.layers, saved
+    def unpickle(self, saved: Saved) -> Any:
+        stack, (content, referenced) = self.layers, saved
 
-        class Reader(pickle.Unpickler):
+        class LayerUnpickler(pickle.Unpickler):
             def persistent_load(self, place: Any) -> Any:
                 if isinstance(place, str):
                     return getattr(stack[-1], place, None)
-                return stack[place[0]] if isinstance(place, tuple) else kept[place]
+                return stack[place[0]] if isinstance(place, tuple) else referenced[place]
 
-        return Reader(io.BytesIO(content)).load()
+        return LayerUnpickler(io.BytesIO(content)).load()
 
 
 def overwritten(own: Any, value: Any, depth: int) -> Any:
-    """`own` with the content of `value` if that can be, since the environment may share it."""
+    """Copy `value` into `own` in place and return `own`, or return `value` if that is impossible.
+
+    Changing it in place matters because the environment may hold the same object.
+    """
     if own is value or type(own) is not type(value) or not depth:
         return value
     if isinstance(own, np.ndarray):
@@ -161,7 +165,7 @@ def overwritten(own: Any, value: Any, depth: int) -> Any:
 
 
 def is_python_object(value: Any) -> bool:
-    """Whether its `__dict__` is all of its state."""
+    """Whether an object's `__dict__` is all of its state."""
     methods = ("__reduce__", "__reduce_ex__", "__getstate__")
     plain = all(getattr(type(value), name) is getattr(object, name) for name in methods)
     return (
@@ -172,7 +176,7 @@ def is_python_object(value: Any) -> bool:
 
 
 def can_be_copied(value: object, reducers: Collection[type]) -> bool:
-    """Not code, and no resource such as a lock or an open file."""
+    """Whether pickling can copy a value. Code, and resources such as locks and files, cannot be."""
     if isinstance(value, FunctionType):
         return "<locals>" in value.__qualname__  # it may have a closure
     if isinstance(value, type | ModuleType | io.IOBase):
@@ -190,7 +194,10 @@ def can_be_copied(value: object, reducers: Collection[type]) -> bool:
 
 
 def numbers_in(env: Env, base: Env) -> Iterator[tuple[str, Any, str]]:
-    """Each one's name, its holder and its attribute. The listed wrappers lie on `base`."""
+    """Yield the stored name, the holder and the attribute of each number or array in wrappers.
+
+    The matchup's wrappers lie above `base`, and the registration's own wrappers lie beneath it.
+    """
     stack = [layer for layer in layers(env) if not isinstance(layer, ReadScore)]
     listed = next((depth for depth, layer in enumerate(stack) if layer is base), len(stack))
     named = {f"{depth}": layer for depth, layer in enumerate(stack[:listed])}
@@ -209,11 +216,12 @@ def numbers_in(env: Env, base: Env) -> Iterator[tuple[str, Any, str]]:
 
 
 def arrays_of(env: Env, base: Env) -> dict[str, NDArray[Any]]:
+    """The wrappers' numbers and arrays, to be stored with a policy."""
     return {key: np.array(getattr(holder, name)) for key, holder, name in numbers_in(env, base)}
 
 
 def restore_arrays(env: Env, base: Env, arrays: Mapping[str, NDArray[Any]]) -> None:
-    """And stop the wrappers from learning any more, as scoring does."""
+    """Put stored numbers back into the wrappers, and freeze the wrappers as scoring does."""
     for key, holder, name in numbers_in(env, base):
         if key in arrays:
             is_array = arrays[key].ndim or isinstance(getattr(holder, name), np.ndarray)

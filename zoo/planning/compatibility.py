@@ -1,7 +1,7 @@
 """Whether a kind of agent, such as a planner or a predictor, can play a kind of matchup."""
 
 from zoo.environments.bounds.datasets import check_columns
-from zoo.environments.checks.trials import Stack
+from zoo.environments.checks.dry_runs import WrappedEnvInfo
 from zoo.interface.agent import Agent, Planner, Predictor
 from zoo.interface.errors import Unsuitable
 from zoo.planning.env_check import CheckedEnv
@@ -11,7 +11,7 @@ MAX_PLAN = 500_000_000  # a planner's actions: the episode limit times the state
 
 
 def require_compatible(
-    cls: type[Agent], checked: CheckedEnv, stack: Stack, spec: RunSpec, shared: RunSpec
+    cls: type[Agent], checked: CheckedEnv, stack: WrappedEnvInfo, spec: RunSpec, shared: RunSpec
 ) -> None:
     """`shared` is what the matchup sets for all of its entries."""
     if issubclass(cls, Predictor) and not spec.prediction:

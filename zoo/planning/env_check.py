@@ -10,7 +10,7 @@ from zoo.config.document import KeyPath
 from zoo.config.plugin_files import PluginFiles
 from zoo.config.wrappers import Placed
 from zoo.environments.checks.digests import Digests, differing
-from zoo.environments.checks.trials import MORE_SECONDS, Faulty, Stack
+from zoo.environments.checks.dry_runs import MORE_SECONDS, EnvProblem, WrappedEnvInfo
 from zoo.environments.dataset_files import Columns
 from zoo.environments.making import NO_LIMIT
 from zoo.environments.registrations import find_env, pending_registrars
@@ -163,7 +163,7 @@ class EnvChecker:
 
     def wrapped(
         self, checked: CheckedEnv, wrappers: Sequence[Placed], score: Score | None
-    ) -> tuple[Stack, Handling] | None:
+    ) -> tuple[WrappedEnvInfo, Handling] | None:
         """The environment in these wrappers, and how runs must handle that."""
         specs = tuple(wrapper for wrapper, _ in wrappers)
         envs = checked.spec, checked.eval_spec
@@ -180,7 +180,7 @@ class EnvChecker:
             handling = replace(checked.handling, score_depth=stack.score_depth)
             if not context.is_ours:
                 handling = self.handling(checked, context, replace(spec, handling=handling))
-        except Faulty as fault:
+        except EnvProblem as fault:
             key = fault.culprit
             at = wrappers[key][1] if isinstance(key, int) else (*checked.place, key)
             self.document.report(at, fault.message)
@@ -198,23 +198,25 @@ class EnvChecker:
         except Crashed:
             pair = None
         alike = pair is not None and pair.first == pair.second
-        if pair is None or (alike and pair.first == alone.first and pair.disturbed != alone.again):
+        if pair is None or (
+            alike and pair.first == alone.first and pair.interleaved != alone.again
+        ):
             if checked.held_out:
                 problem = f"instances of {name} share a simulator, so there can be no second one"
-                raise Faulty("eval_env_kwargs", f"{problem} with other options. Remove these.")
+                raise EnvProblem("eval_env_kwargs", f"{problem} with other options. Remove these.")
             reason = "its model or twin was set aside, as its instances share a simulator"
             handling = handling.without_stand_ins(reason)
             return replace(handling, one_instance=True, shares_simulator=True)
         if alike and pair.first != alone.first:
-            raise Faulty(
-                "env", differs_between_imports(name, alone.first.layout_unlike(pair.first))
+            raise EnvProblem(
+                "env", differs_between_imports(name, alone.first.layout_differences(pair.first))
             )
 
-        layout = pair.first.layout_unlike(pair.second)
+        layout = pair.first.layout_differences(pair.second)
         if checked.held_out and layout and pair.first.events != pair.second.events:
             problem = f"{layout[0]} differs between instances of {name}, so these options would"
             fix = "Draw it from self.np_random, or give it a seed."
-            raise Faulty("eval_env_kwargs", f"{problem} not be all that differs. {fix}")
+            raise EnvProblem("eval_env_kwargs", f"{problem} not be all that differs. {fix}")
         stands_in = handling.has_stand_ins and not (spec.wrappers or spec.score)
         if (
             len({each.events for each in (alone.first, pair.first, pair.second)}) > 1

@@ -18,12 +18,17 @@ from zoo.environments.checks.digests import (
     local_modules,
     module_data,
 )
-from zoo.environments.checks.trials import Alone, Stack, Together, Trials
+from zoo.environments.checks.dry_runs import (
+    DryRuns,
+    InstancePairReport,
+    SingleInstanceReport,
+    WrappedEnvInfo,
+)
 from zoo.environments.making import ask_about, constructing, layers, make
 from zoo.environments.registrations import creator_of, find_env
 from zoo.environments.spaces import adapt_observations
 from zoo.environments.task import EnvSpaces
-from zoo.environments.true_values import find_truth
+from zoo.environments.true_values import find_true_values
 from zoo.importing.process_state import makers_of
 from zoo.interface.agent import Form
 from zoo.interface.errors import BadInput, summarise
@@ -137,25 +142,25 @@ def prediction_problem(
     try:
         with constructing(0), make(spec) as env:
             index = adapt_observations(env.observation_space, [Form.INDEX])
-            find_truth(prediction, ask_about(registry, "zoo_model", env)[0], index)
+            find_true_values(prediction, ask_about(registry, "zoo_model", env)[0], index)
     except Exception as error:
         return summarise(error)
     return None
 
 
-def stack(registry: Registry, pulse: Heartbeat, spec: RunSpec) -> Stack:
-    return Trials(spec, pulse).stack()
+def stack(registry: Registry, pulse: Heartbeat, spec: RunSpec) -> WrappedEnvInfo:
+    return DryRuns(spec, pulse).stack()
 
 
-def alone(registry: Registry, pulse: Heartbeat, spec: RunSpec) -> Alone | None:
+def alone(registry: Registry, pulse: Heartbeat, spec: RunSpec) -> SingleInstanceReport | None:
     """None if the environment cannot be made again. That is left to fail its runs."""
     with contextlib.suppress(Exception, SystemExit):
-        return Trials(spec, pulse).alone()
+        return DryRuns(spec, pulse).alone()
     return None
 
 
-def together(registry: Registry, pulse: Heartbeat, spec: RunSpec) -> Together | None:
+def together(registry: Registry, pulse: Heartbeat, spec: RunSpec) -> InstancePairReport | None:
     """None if two instances cannot live side by side."""
     with contextlib.suppress(Exception, SystemExit):
-        return Trials(spec, pulse).together()
+        return DryRuns(spec, pulse).together()
     return None

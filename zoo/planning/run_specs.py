@@ -10,7 +10,7 @@ from zoo.config.agents import EntryConfig
 from zoo.config.plugin_files import PluginFiles
 from zoo.config.python_objects import Objects
 from zoo.environments import true_values
-from zoo.environments.checks.trials import Stack
+from zoo.environments.checks.dry_runs import WrappedEnvInfo
 from zoo.environments.task import task_for
 from zoo.importing.process_state import modules_in
 from zoo.interface.agent import Planner, SelfTrainingAgent, honours_masks
@@ -36,7 +36,7 @@ class RunSpecs:
         ] = {}  # a file can describe one run in several ways
 
     def add_entry(
-        self, entry: EntryConfig, checked: CheckedEnv, stack: Stack, template: RunSpec
+        self, entry: EntryConfig, checked: CheckedEnv, stack: WrappedEnvInfo, template: RunSpec
     ) -> Entry:
         """`stack` is the environment in the entry's wrappers. Raises if the pair cannot work."""
         assert entry.agent is not None
@@ -75,7 +75,7 @@ class RunSpecs:
             note=cls.note(params),
         )
 
-    def add_survey(self, checked: CheckedEnv, stack: Stack, template: RunSpec) -> str:
+    def add_survey(self, checked: CheckedEnv, stack: WrappedEnvInfo, template: RunSpec) -> str:
         """The key of the run that measures the environment, whatever the budget."""
         spec = RunSpec("", {}, template.env, template.eval_env, Budget(1), survey=True)
         kept = ["score", "prediction", "final_episodes", "timeout", "patience", "files"]

@@ -97,8 +97,8 @@ class Worker:
                 agents = with_plugins(agents, self.local, spec, job.seed)
                 self.is_patched = bool(patches.found())
             if spec.env_modules or self.is_patched:
-                verdicts = cache.verdicts if not self.is_patched else None
-                cache = stack.enter_context(contextlib.closing(StandInCache(agents, verdicts)))
+                known_faults = cache.known_faults if not self.is_patched else None
+                cache = stack.enter_context(contextlib.closing(StandInCache(agents, known_faults)))
             engine, report = self.setup.engine, watchdog.report
             result, arrays = run(cache, spec, job.seed, engine, agents=agents, report=report)
             inputs = self.reads.inputs(spec)

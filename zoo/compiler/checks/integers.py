@@ -1,7 +1,8 @@
 """Integer arithmetic that gives plain Python's result, or raises.
 
 Python's integers never overflow, and NumPy's wrap around at their own width. Each operation is
-made exactly, in 128 bits, and then wrapped if it is sure to be NumPy's. Otherwise it must fit.
+computed exactly, in 128 bits. The result is wrapped if it is certain to be a NumPy integer, and
+otherwise it must fit in its type.
 """
 
 import operator
@@ -13,8 +14,8 @@ from llvmlite import ir
 from numba.core import ir as numba_ir
 from numba.core import types
 
-from zoo.compiler.checks.numbers import DOUBLE, TOO_LARGE, WIDE, Emitter, Number, limits
-from zoo.compiler.checks.operations import Program
+from zoo.compiler.checks.emitter import DOUBLE, TOO_LARGE, WIDE, Emitter, Operand, limits
+from zoo.compiler.checks.numba_ir import TypedFunction
 from zoo.compiler.checks.python_types import Types, is_numpy
 
 INSTRUCTIONS = {
@@ -30,31 +31,31 @@ INSTRUCTIONS = {
 NEGATIVE_POWER = "an integer is raised to a negative power. Make the base a float"
 
 
-class Integers(Emitter):
+class IntegerChecks(Emitter):
     def integer_operation(
-        self, function: Any, operands: list[Number], results: Types, kind: Any, masked: bool
+        self, function: Any, operands: list[Operand], results: Types, numba_type: Any, masked: bool
     ) -> Any:
-        """The result as `kind`. If it is `masked`, only its lowest bits will be used."""
+        """Return the checked result. If it is `masked`, only its lowest bits will be used."""
         self.require_operands(operands, results)
-        exact = self.exact(function, operands, results, kind)
+        exact = self.exact(function, operands, results, numba_type)
         if len(results) == 1 and is_numpy(results):
             exact = self.wrap(exact, *results)
         for cls in sorted(results - {int, bool}, key=str):
             if not (cls is np.int64 or (masked and cls is np.uint64)):
-                self.require_range(exact, *limits(cls), ambiguity(cls))
+                self.require_range(exact, *limits(cls), overflow_message(cls))
         if not masked:
-            self.require_range(exact, kind.minval, kind.maxval, TOO_LARGE)
-        return self.builder.trunc(exact, ir.IntType(kind.bitwidth))
+            self.require_range(exact, numba_type.minval, numba_type.maxval, TOO_LARGE)
+        return self.builder.trunc(exact, ir.IntType(numba_type.bitwidth))
 
-    def require_operands(self, operands: list[Number], results: Types) -> None:
-        """NumPy refuses a Python integer that the other operand's type cannot hold."""
+    def require_operands(self, operands: list[Operand], results: Types) -> None:
+        """Check that a Python integer fits in the other operand's type, as NumPy does."""
         for cls in sorted(results, key=str):
             for each in operands:
-                if int in each.possible and issubclass(cls, np.integer):
+                if int in each.python_types and issubclass(cls, np.integer):
                     message = f"a Python integer is out of bounds for {cls.__name__}"
                     self.require_range(self.wide(each), *limits(cls), message)
 
-    def exact(self, function: Any, operands: list[Number], results: Types, kind: Any) -> Any:
+    def exact(self, function: Any, operands: list[Operand], results: Types, numba_type: Any) -> Any:
         builder, values = self.builder, [self.wide(each) for each in operands]
         if function in INSTRUCTIONS:
             return getattr(builder, INSTRUCTIONS[function])(*values)
@@ -64,8 +65,12 @@ class Integers(Emitter):
             count = builder.select(builder.icmp_signed(">", count, WIDE(64)), WIDE(64), count)
             return (builder.shl if function is operator.lshift else builder.ashr)(value, count)
         if function in (operator.floordiv, operator.mod):
-            self.require_divisible(operands, results, kind)
-            return self.wide(Number(self.apply(function, kind, kind, *operands), kind, results))
+            self.require_divisible(operands, results, numba_type)
+            return self.wide(
+                Operand(
+                    self.apply(function, numba_type, numba_type, *operands), numba_type, results
+                )
+            )
         if function is abs:
             return builder.select(self.is_negative(values[0]), builder.neg(values[0]), values[0])
         return values[0]  # unary plus
@@ -73,10 +78,10 @@ class Integers(Emitter):
     def is_negative(self, wide: Any) -> Any:
         return self.builder.icmp_signed("<", wide, WIDE(0))
 
-    def require_divisible(self, operands: list[Number], results: Types, kind: Any) -> None:
+    def require_divisible(self, operands: list[Operand], results: Types, numba_type: Any) -> None:
         self.require_divisor(operands[1], results)
         for each in operands:
-            self.require_convertible(each, kind)
+            self.require_convertible(each, numba_type)
         dividend, divisor = map(self.wide, operands)
         is_lowest = self.builder.icmp_signed("==", dividend, WIDE(-(2**63)))
         negates = self.builder.icmp_signed("==", divisor, WIDE(-1))
@@ -91,26 +96,26 @@ class Integers(Emitter):
         return extend(self.builder.trunc(exact, ir.IntType(np.iinfo(cls).bits)), WIDE)
 
     def integer_power(
-        self, operands: list[Number], results: Types, kind: Any, unchecked: Callable[[], Any]
+        self, operands: list[Operand], results: Types, numba_type: Any, unchecked: Callable[[], Any]
     ) -> Any:
         self.require_operands(operands, results)
         self.raise_if(self.is_negative(self.wide(operands[1])), ValueError, NEGATIVE_POWER)
         self.require_range(self.wide(operands[1]), 0, 2**53, TOO_LARGE)
         estimate = self.intrinsic("llvm.pow", *(self.cast(e, types.float64) for e in operands))
         size = self.intrinsic("llvm.fabs", estimate)
-        too_large = self.builder.fcmp_ordered(">=", size, DOUBLE(float(kind.maxval + 1)))
+        too_large = self.builder.fcmp_ordered(">=", size, DOUBLE(float(numba_type.maxval + 1)))
         self.raise_if(too_large, OverflowError, TOO_LARGE)
-        result = Number(unchecked(), kind, results)
+        result = Operand(unchecked(), numba_type, results)
         for cls in sorted(results - {int, np.int64}, key=str):
-            self.require_range(self.wide(result), *limits(cls), ambiguity(cls))
+            self.require_range(self.wide(result), *limits(cls), overflow_message(cls))
         return result.value
 
 
-def ambiguity(cls: type) -> str:
+def overflow_message(cls: type) -> str:
     return f"the result does not fit in NumPy's {cls.__name__}. Convert the operands with int()"
 
 
-def is_masked(program: Program, variable: Any, visited: frozenset[str] = frozenset()) -> bool:
+def is_masked(program: TypedFunction, variable: Any, visited: frozenset[str] = frozenset()) -> bool:
     """Whether only an integer's lowest bits matter, as in a hash's `(a * b + c) & 0xFFFFFFFF`."""
     if variable.name in visited:
         return True

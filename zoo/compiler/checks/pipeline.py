@@ -1,4 +1,4 @@
-"""Numba's compiler, with the checks put in."""
+"""Numba's compiler pipeline, with three of its passes replaced by versions that add the checks."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ from numba.core.typed_passes import (
 )
 
 from zoo.compiler.checks.arrays import is_array_of
-from zoo.compiler.checks.operations import assignments, is_expression
+from zoo.compiler.checks.numba_ir import assignments, is_expression
 from zoo.compiler.checks.statements import CheckedLower
 from zoo.compiler.checks.widening import value_of, widen
 from zoo.compiler.extensions import jitable_options
@@ -35,16 +35,20 @@ class CheckedTypeInference(NopythonTypeInference):  # type: ignore[misc]
 
 
 def is_inner_function(value: Any, outer: Any) -> bool:
-    """Numba compiles a `lambda` that is handed on, as to `sorted`, as if it were a global."""
+    """Whether a value is a function defined inside `outer`.
+
+    Numba compiles a `lambda` that is passed on, for example to `sorted`, as if it were a global.
+    """
     is_jitted = isinstance(value, ir.Global) and isinstance(value.value, Dispatcher)
     return is_jitted and outer.__globals__.get(value.name) is not value.value
 
 
 def prepare_callee(callee: Any) -> None:
-    """Have a function that the user gave to Numba itself behave as it does from plain Python.
+    """Make a function that the user compiled with Numba behave as when Python calls it.
 
-    One with `@register_jitable` is Python there, so it gets the checks. One with `@njit`, or a
-    jitclass, is machine code there too, but here would take on its caller's division by zero.
+    A `@register_jitable` function runs as Python when Python calls it, so it gets the checks. An
+    `@njit` function or a jitclass is machine code either way, but must not inherit its caller's
+    handling of division by zero.
     """
     for options in jitable_options(callee):
         options.setdefault("pipeline_class", CheckedCompiler)
@@ -56,7 +60,7 @@ def prepare_callee(callee: Any) -> None:
 
 @register_pass(mutates_CFG=True, analysis_only=False)
 class CheckedRewrites(NopythonRewrites):  # type: ignore[misc]
-    """Numba fuses operations on arrays into one loop. Those on integers stay apart, for checks."""
+    """Stops Numba from fusing operations on integer arrays, so that each can be checked."""
 
     _name = "zoo_checked_rewrites"
 

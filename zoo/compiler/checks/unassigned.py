@@ -4,8 +4,8 @@ from typing import Any
 
 from numba.core import cgutils, ir
 
-from zoo.compiler.checks.numbers import Emitter
-from zoo.compiler.checks.operations import Program, is_expression, read_by
+from zoo.compiler.checks.emitter import Emitter
+from zoo.compiler.checks.numba_ir import TypedFunction, is_expression, read_by
 
 
 class UnassignedVariables:
@@ -14,7 +14,7 @@ class UnassignedVariables:
     Numba assigns such a variable a placeholder, and copies it from one version to the next.
     """
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: TypedFunction) -> None:
         self.flags: dict[str, Any] = {}
         pending = [each.target for each in program.assignments if is_placeholder(each.value)]
         while pending:
@@ -28,6 +28,7 @@ class UnassignedVariables:
         return self.flags[name]
 
     def follow(self, statement: Any, emitter: Emitter) -> None:
+        """Emit the checks of the variables that a statement reads, and update its target's flag."""
         builder, is_unassigned = emitter.builder, cgutils.false_bit
         for variable in read_by(statement):
             if variable.name in self.flags:

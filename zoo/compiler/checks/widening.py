@@ -1,7 +1,7 @@
-"""Conversions that Python makes and Numba does not, put in before types are inferred.
+"""Inserts the conversions that Python makes and Numba does not, before types are inferred.
 
-`2 ** -1` is a float. `float`, `int`, `item` and the functions of `math` work in 64 bits, whatever
-they are given.
+In Python, `2 ** -1` is a float, and `float`, `int`, `item` and the functions of `math` work in 64
+bits whatever they are given.
 """
 
 import math
@@ -12,7 +12,7 @@ from numba.core import ir, types
 from numba.core.ir_utils import build_definitions, get_definition, guard
 from numba.extending import intrinsic
 
-from zoo.compiler.checks.operations import is_expression
+from zoo.compiler.checks.numba_ir import is_expression
 
 
 def conversion(given: Any, wanted: Any, *others: Any) -> Any:
@@ -39,7 +39,7 @@ def to_float(_: Any, value: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def as_exponent_of(_: Any, value: Any, base: Any) -> Any:
-    """A float, unless the base is an array of integers, which has no negative powers."""
+    """Make an exponent a float, unless the base is an integer array, which NumPy would refuse."""
     takes_float = isinstance(base, types.Integer) or isinstance(
         getattr(base, "dtype", None), types.Float
     )
@@ -85,7 +85,7 @@ def widen_expression(function_ir: Any, block: Any, statement: Any) -> None:
             expression.args = [arguments[0], assign(call(as_exponent_of, *arguments[::-1]))]
         elif callee in (int, float) or is_from_math(callee):
             expression.args = [assign(call(to_64_bits, each)) for each in arguments]
-            if callee is math.pow:  # which Numba would work out by multiplying
+            if callee is math.pow:  # on integers, Numba would multiply repeatedly
                 expression.args = [assign(call(to_float, each)) for each in expression.args]
         elif getattr(guard(get_definition, function_ir, expression.func), "attr", "") == "item":
             statement.value = call(to_64_bits, assign(expression))
@@ -96,7 +96,7 @@ def is_from_math(function: Any) -> bool:
 
 
 def is_negated(function_ir: Any, variable: Any) -> bool:
-    """Whether it is a negative integer constant, or is written with a minus sign."""
+    """Whether a variable is a negative integer constant, or is written with a minus sign."""
     definition = guard(get_definition, function_ir, variable)
     if is_expression(definition, "unary"):
         return definition.fn is operator.neg
@@ -105,7 +105,7 @@ def is_negated(function_ir: Any, variable: Any) -> bool:
 
 
 def value_of(function_ir: Any, variable: Any) -> Any:
-    """The integer, function or class that a variable is sure to hold, or else None."""
+    """The integer, function or class that a variable is certain to hold, otherwise None."""
     value = constant_of(function_ir, variable)
     return value if isinstance(value, int) or callable(value) else None
 

@@ -43,7 +43,7 @@ class ScoringEnvs:
             return
         if self.run.instances and not self.shares_training_env:
             self.instance.env_state.take_from(self.run.instances[0].env_state, self.held_out)
-        with self.instance.lent() if self.shares_training_env else contextlib.nullcontext():
+        with self.instance.borrowed() if self.shares_training_env else contextlib.nullcontext():
             yield self.real_env(self.instance, counter, seed)
 
     def real_env(self, instance: Instance, counter: EpisodeCounter, seed: int) -> AgentEnv:

@@ -1,1 +1,1 @@
-"""Whether a model or a compiled twin may stand in for the real environment."""
+"""Decides whether a model or a compiled twin may stand in for the real environment."""

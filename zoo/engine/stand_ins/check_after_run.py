@@ -1,4 +1,4 @@
-"""After a run: checks a plugin's model or twin where the learned policy goes."""
+"""After a run, checks a plugin's model or twin in the states that the learned policy visits."""
 
 from typing import Any
 
@@ -14,24 +14,26 @@ from zoo.seeding.streams import Stream, derive, own_globals
 
 
 class Disagreement(Exception):
-    """What stood in for the environment is wrong about it, so the run must be made again."""
+    """A stand-in differs from the real environment, so the run must be repeated without it."""
 
 
 def verify_stand_ins(envs: RunEnvs, agent: Agent, mode: bool) -> None:
-    """Raises Disagreement."""
+    """Raise Disagreement if an untrusted stand-in that the run used is wrong about its policy."""
     seed = derive(envs.seed, Stream.AUDIT)
     for stand_ins in dict.fromkeys([envs.stand_ins, envs.eval_stand_ins]):
         used_twin = any(each is stand_ins for each, _ in envs.twins)
         if stand_ins and not stand_ins.trusted and (stand_ins.model or used_twin):
             with own_globals(seed), using_mode(agent, mode):
-                fault = stand_ins.fault_along(chooser(envs, agent, seed), seed, used_twin)
+                fault = stand_ins.fault_along(deployed_policy(envs, agent, seed), seed, used_twin)
             if fault:
                 raise Disagreement(fault)
 
 
-def chooser(envs: RunEnvs, agent: Agent, seed: int) -> Chooser:
-    seen, taken, _ = envs.interface
-    to_agent, to_env = Observer(seen, envs.observations).to_agent, actor(taken, envs.actions)
+def deployed_policy(envs: RunEnvs, agent: Agent, seed: int) -> Chooser:
+    """The agent's deployed policy, as a function that chooses the actions of a rollout."""
+    observation_space, action_space, _ = envs.interface
+    to_agent = Observer(observation_space, envs.observations).to_agent
+    to_env = actor(action_space, envs.actions)
     rng = np.random.default_rng(seed + 1)
 
     def choose(event: Event) -> Any:
@@ -41,7 +43,7 @@ def chooser(envs: RunEnvs, agent: Agent, seed: int) -> Chooser:
             agent.reset_memory()
         if event.mask is not None:
             indexed = envs.actions.form is Form.INDEX
-            agent.allow(by_index(taken, event.mask) if indexed else event.mask)
+            agent.allow(by_index(action_space, event.mask) if indexed else event.mask)
         observation = to_agent(event.observation)
         is_given = isinstance(
             agent, PolicyFollower

@@ -1,4 +1,4 @@
-"""Policies, found on a model, that lead a check of that model to where errors would matter."""
+"""Policies that are planned on a model, and lead its check to the states where errors matter."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,21 +10,21 @@ from zoo.interface.model import Model
 
 Guide = Callable[[int], int]  # from a state to an action
 
-WORK = 200_000_000  # outcomes that planning may look at, in all
-DEVIATION = 0.02  # the share of a near-optimal policy's actions that are random
+MAX_WORK = 200_000_000  # outcomes that planning may look at, in all
+EPSILON = 0.02  # the share of a near-optimal policy's actions that are random
 
 
 def expected_next(model: Model, values: NDArray[np.float64], at_end: float) -> NDArray[Any]:
-    """By state and action: the mean of `values` in the next state."""
+    """The expectation of `values` in the next state, by state and action."""
     following = np.where(model.terminated, at_end, values[model.next_state])
     return np.asarray((model.probability * following).sum(axis=2))
 
 
 def near_optimal(model: Model, horizon: int) -> Guide:
-    """By value iteration. A slight discount keeps it from putting off a reward for ever."""
+    """A policy from value iteration. A slight discount stops it from delaying a reward for ever."""
     rewards = np.where(model.allowed, (model.probability * model.reward).sum(axis=2), -np.inf)
     values, gamma = np.zeros(model.n_states), 1 - 0.1 / horizon
-    for _ in range(min(horizon, WORK // model.probability.size + 1)):
+    for _ in range(min(horizon, MAX_WORK // model.probability.size + 1)):
         action_values = rewards + gamma * expected_next(model, values, 0.0)
         values, before = action_values.max(axis=1), values
         if np.allclose(values, before, rtol=1e-9, atol=0):
@@ -35,21 +35,21 @@ def near_optimal(model: Model, horizon: int) -> Guide:
     def choose(state: int) -> int:
         nonlocal steps
         steps += 1
-        strays = steps > horizon and rng.random() < DEVIATION  # but not in its first episode
-        return int(rng.choice(np.flatnonzero(model.allowed[state])) if strays else best[state])
+        explores = steps > horizon and rng.random() < EPSILON  # but not in its first episode
+        return int(rng.choice(np.flatnonzero(model.allowed[state])) if explores else best[state])
 
     return choose
 
 
-def curious(model: Model) -> Guide:
-    """Heads for the nearest action that it has not tried: a model may lack a prize altogether."""
+def exploring(model: Model) -> Guide:
+    """A policy that heads for the nearest untried action, to find rewards that the model lacks."""
     from scipy import sparse  # slow to import
 
     untried, rng = model.allowed.copy(), np.random.default_rng(0)
     moves = (model.probability > 0) & ~model.terminated & model.allowed[:, :, None]
     edges = (model.next_state[moves], np.nonzero(moves)[0])
     backwards = sparse.csr_array((np.ones(len(edges[0])), edges), (model.n_states,) * 2)
-    plans_left = WORK // (100 * model.probability.size) + 1
+    plans_left = MAX_WORK // (100 * model.probability.size) + 1
     distance, costs = np.zeros(model.n_states), np.zeros(untried.shape)
 
     def choose(state: int) -> int:

@@ -1,9 +1,10 @@
-"""Follows an environment's episodes through its model, whose states may be hidden."""
+"""Tests whether a model explains an environment's episodes, even if its states are hidden."""
 
 import functools
 import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,51 +14,62 @@ from zoo.environments.checks.rollouts import Event, brief
 from zoo.interface.model import Model
 
 Belief = tuple[tuple[int, float], ...]  # states and their probabilities
-FALSE_ALARM = 1e-6  # the most that the chance of rejecting a true model can be
+FALSE_ALARM = 1e-6  # an upper bound on the probability of rejecting a correct model
 
 
-class Seen(NamedTuple):
-    """What can be seen of an outcome. A model may merge its terminal states, so not those."""
+class VisibleOutcome(NamedTuple):
+    """The part of a step's outcome that can be observed.
 
-    look: Hashable
+    A terminal observation is left out, because a model may merge its terminal states.
+    """
+
+    observation_key: Hashable
     reward: float
     terminated: bool
 
 
+@dataclass
 class Tally:
-    """How often something happened, against how often the model expected it."""
+    """How often an outcome happened, and how often the model expected it."""
 
-    def __init__(self, example: str) -> None:
-        self.example, self.seen, self.expected, self.variance, self.trials = example, 0, 0.0, 0.0, 0
+    example: str
+    observed: int = 0
+    expected: float = 0.0
+    variance: float = 0.0
+    trials: int = 0
 
-    def add(self, probability: float, seen: int, trials: int) -> None:
-        self.seen += seen
+    def add(self, probability: float, observed: int, trials: int) -> None:
+        self.observed += observed
         self.trials += trials
         self.expected += trials * probability
         self.variance += trials * probability * (1 - probability)
 
-    def is_off(self, tests: int) -> bool:
-        """By Bernstein's inequality, which also holds for rare outcomes."""
+    def is_implausible(self, tests: int) -> bool:
+        """Test the count with Bernstein's inequality, which also holds for rare outcomes."""
         log = math.log(2 * tests / FALSE_ALARM)
         bound = math.sqrt(2 * max(self.variance, 0) * log) + 2 * log / 3
-        return abs(self.seen - self.expected) > bound
+        return abs(self.observed - self.expected) > bound
 
 
-class Follower:
+class BeliefTracker:
+    """Tracks which of the model's states the environment may be in, and counts the outcomes."""
+
     def __init__(self, model: Model, space: spaces.Space[Any]) -> None:
         self.model, self.space = model, space
         self.belief: Belief = ()
-        self.counts: defaultdict[tuple[Belief, int | None], Counter[Seen]] = defaultdict(Counter)
+        self.counts: dict[tuple[Belief, int | None], Counter[VisibleOutcome]] = defaultdict(Counter)
         self.forecast = functools.cache(self._forecast)
-        self.look_of = functools.cache(lambda state: self.look(model.observations[state]))
+        self.key_of_state = functools.cache(lambda state: self.key_of(model.observations[state]))
 
-    def look(self, observation: Any) -> Hashable:
+    def key_of(self, observation: Any) -> Hashable:
         if isinstance(self.space, spaces.Discrete):
             return int(observation)
         return np.asarray(spaces.flatten(self.space, observation)).tobytes()
 
-    def _forecast(self, belief: Belief, action: int | None) -> dict[Seen, dict[int, float]]:
-        """What may be seen next, and the probability of each state together with that."""
+    def _forecast(
+        self, belief: Belief, action: int | None
+    ) -> dict[VisibleOutcome, dict[int, float]]:
+        """For each outcome that may be observed next, its joint probability with each state."""
         model = self.model
         if action is None:
             outcomes = [(model.start[s], s, 0.0, False) for s in model.start.nonzero()[0].tolist()]
@@ -69,44 +81,48 @@ class Follower:
                     *(table[state, action].tolist() for table in model.tables()[:4]), strict=True
                 )
             ]
-        found: dict[Seen, dict[int, float]] = {}
+        found: dict[VisibleOutcome, dict[int, float]] = {}
         for probability, state, reward, terminated in outcomes:
             if probability > 0:
-                seen = Seen(None if terminated else self.look_of(state), reward, terminated)
-                states = found.setdefault(seen, {})
+                key = None if terminated else self.key_of_state(state)
+                states = found.setdefault(VisibleOutcome(key, reward, terminated), {})
                 states[state] = states.get(state, 0.0) + probability
         return found
 
-    def follow(self, event: Event, action: int | None) -> bool:
-        """Whether the model allows this event. `action` is its action's index."""
+    def update(self, event: Event, action: int | None) -> bool:
+        """Update the belief with an event, and return False if the model rules the event out.
+
+        `action` is the index of the event's action.
+        """
         at = ((), None) if action is None else (self.belief, action)
-        look = None if event.terminated else self.look(event.observation)
-        for seen, states in self.forecast(*at).items():
-            alike = (seen.look, seen.terminated) == (look, bool(event.terminated))
-            if alike and math.isclose(seen.reward, event.reward, rel_tol=1e-5, abs_tol=1e-8):
-                self.counts[at][seen] += 1
+        key = None if event.terminated else self.key_of(event.observation)
+        for outcome, states in self.forecast(*at).items():
+            alike = (outcome.observation_key, outcome.terminated) == (key, bool(event.terminated))
+            if alike and math.isclose(outcome.reward, event.reward, rel_tol=1e-5, abs_tol=1e-8):
+                self.counts[at][outcome] += 1
                 total = sum(states.values())
                 self.belief = tuple((s, round(p / total, 12) or p) for s, p in states.items())
                 return True
         return False
 
-    def where(self, belief: Belief) -> str:
+    def describe(self, belief: Belief) -> str:
         return f"at {brief(self.model.observations[belief[0][0]])}"
 
-    def misjudged(self) -> Tally | None:
-        """An outcome whose frequency the model's probability cannot explain.
+    def implausible_outcome(self) -> Tally | None:
+        """Find an outcome whose frequency the model's probability cannot explain.
 
-        Outcomes are tested alone, and also pooled with others of the same rank and probability,
-        since a rule such as a chance of slipping is the same in states that are each seldom seen.
+        Each outcome is tested alone, and also pooled with others of the same rank and probability.
+        Pooling finds a wrong rule, such as the probability of slipping, that applies in many states
+        of which each is seldom visited.
         """
         tallies: dict[Hashable, Tally] = {}
         for (belief, action), counts in self.counts.items():
-            occasion = "a reset" if action is None else f"action {action} {self.where(belief)}"
-            for rank, (seen, states) in enumerate(self.forecast(belief, action).items()):
+            occasion = "a reset" if action is None else f"action {action} {self.describe(belief)}"
+            for rank, (outcome, states) in enumerate(self.forecast(belief, action).items()):
                 probability = sum(states.values())
                 shown = brief(self.model.observations[next(iter(states))])
-                example = f"{occasion} giving {shown} and the reward {seen.reward:g}"
-                for key in ((belief, action, seen), (rank, round(probability, 6))):
+                example = f"{occasion} giving {shown} and the reward {outcome.reward:g}"
+                for key in ((belief, action, outcome), (rank, round(probability, 6))):
                     tally = tallies.setdefault(key, Tally(example))
-                    tally.add(probability, counts[seen], counts.total())
-        return next((each for each in tallies.values() if each.is_off(len(tallies))), None)
+                    tally.add(probability, counts[outcome], counts.total())
+        return next((each for each in tallies.values() if each.is_implausible(len(tallies))), None)

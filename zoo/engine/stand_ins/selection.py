@@ -1,7 +1,8 @@
-"""The model and the twin that may stand in for an environment. Runs in one process share them.
+"""Finds, checks and caches the model and the twin that may stand in for an environment.
 
-zoo's own are trusted for a library's class as it was written. Any other is checked where good
-policies go, and again on the policy that each run ends with.
+Every stand-in is compared with the environment on random steps. zoo's own stand-ins for an
+unmodified class are then trusted. Any other is also compared along good policies, and again along
+the policy that each run ends with.
 """
 
 import contextlib
@@ -27,7 +28,7 @@ from zoo.engine.checks import (
     observation_check,
 )
 from zoo.engine.evaluation import exact
-from zoo.engine.stand_ins.comparison import TWIN_FORMS, Audit, Play
+from zoo.engine.stand_ins.comparison import TWIN_FORMS, Comparison, Play
 from zoo.engine.twins import TableTwin
 from zoo.environments.bounds.real_envs import Observer
 from zoo.environments.checks.rollouts import Chooser
@@ -42,7 +43,7 @@ from zoo.environments.spaces import (
     size,
     unindexer,
 )
-from zoo.environments.true_values import Truth, find_truth
+from zoo.environments.true_values import TrueValues, find_true_values
 from zoo.importing import patches
 from zoo.interface.agent import Form
 from zoo.interface.errors import Unsuitable
@@ -51,47 +52,48 @@ from zoo.records.spec import EnvSpec, Prediction
 from zoo.registry.plugins import Registry
 from zoo.seeding.streams import own_globals
 
-MOST_VECTORS = 2**16  # for a twin that shows indices: each is converted in Python, once
-KEPT = 4  # environments; runs come matchup by matchup
+MAX_VECTORS = 2**16  # observations of a twin that are converted from indices, once, in Python
+CACHE_SIZE = 4  # environments. Few are needed, since runs come matchup by matchup.
 RANDOM_STEPS, POLICY_STEPS = 300, 1000
 
 CheckedTwin = tuple[Twin, ActionCheck, ObservationCheck]
 
 
 class StandIns:
-    """`set_aside` says why one that a plugin offers is not used.
+    """The model and the twin of one environment, which the runs in a process share.
 
-    `verdicts` remembers what the checks of this environment have found in this process.
+    `set_aside` says why a stand-in that a plugin offers is not used. `known_faults` holds the
+    result of comparing the "model" and the "twin": a fault, or None if the comparison passed.
     """
 
     def __init__(
-        self, registry: Registry, spec: EnvSpec, verdicts: dict[str, str | None] | None = None
+        self, registry: Registry, spec: EnvSpec, known_faults: dict[str, str | None] | None = None
     ) -> None:
         self.registry, self.spec = registry, spec
-        self.verdicts = {} if verdicts is None else verdicts
+        self.known_faults = {} if known_faults is None else known_faults
         self.tables: dict[Form, NDArray[Any] | None] = {}
-        # A table's twin keeps nothing from one seeded reset to the next, so runs can pass it on.
+        # A TableTwin keeps nothing across a seeded reset, so later runs can reuse it.
         self.idle_twins: dict[tuple[Form, Form], CheckedTwin] = {}
-        self.truths: dict[bytes, Truth] = {}
+        self.solved_predictions: dict[bytes, TrueValues] = {}
         self.shows_window = spec.kwargs.get("render_mode") == "human"
-        quiet = {
+        kwargs = {
             k: v for k, v in spec.kwargs.items() if k != "render_mode" or not self.shows_window
         }
 
         patched = patches.found()
         with constructing(0):
-            self.env = make(replace(spec, kwargs=quiet))
-        self.audit = Audit(self.env, spec.max_episode_steps, spec.masked)
-        model, modeller = ask_about(registry, "zoo_model", self.env)
-        twin, twin_maker = ask_about(registry, "zoo_twin", self.env)
-        own = all(each.is_built_in for each in (modeller, twin_maker) if each)
-        self.trusted = own and creator_of(find_env(spec.id)[1]) is type(self.env.unwrapped)
+            self.env = make(replace(spec, kwargs=kwargs))
+        self.comparison = Comparison(self.env, spec.max_episode_steps, spec.masked)
+        model, model_plugin = ask_about(registry, "zoo_model", self.env)
+        twin, twin_plugin = ask_about(registry, "zoo_twin", self.env)
+        is_built_in = all(each.is_built_in for each in (model_plugin, twin_plugin) if each)
+        self.trusted = is_built_in and creator_of(find_env(spec.id)[1]) is type(self.env.unwrapped)
         self.set_aside: str | None = None
         self.has_twin, self.model = twin is not None, None
 
         modules = patches.modules_of(map(type, layers(self.env)))
         patched = [name for name in patched if name.startswith(tuple(f"{m}." for m in modules))]
-        patched += patches.found(modules & patches.constant)  # by a factory, just now
+        patched += patches.found(modules & patches.constant)  # `make` itself may have patched
         patched += patches.on_instance(self.env.unwrapped)
         if (model or twin) and patched:
             kind = "model" if model else "twin"
@@ -103,30 +105,32 @@ class StandIns:
             self.env.close()  # a run's own instance may need its simulator
 
     def checked(self, model: Model) -> Model | None:
-        if "model" not in self.verdicts:
+        """Return the compiled model, or None if it disagrees with the environment."""
+        if "model" not in self.known_faults:
             with own_globals(0):
-                guided = () if self.trusted else self.audit.guided_plays(model)
-                plays = [self.audit.play(1, RANDOM_STEPS), *guided]
-            self.verdicts["model"] = self.model_fault(model, plays)
-        self.set_aside = self.verdicts["model"]
+                guided = () if self.trusted else self.comparison.guided_plays(model)
+                plays = [self.comparison.play(1, RANDOM_STEPS), *guided]
+            self.known_faults["model"] = self.model_fault(model, plays)
+        self.set_aside = self.known_faults["model"]
         return None if self.set_aside else lower(model)
 
     def model_fault(self, model: Model, plays: list[Play]) -> str | None:
-        audit = self.audit
+        comparison = self.comparison
         if not model.steps_alike:
-            fault = audit.model_fault(model, plays)
-        elif fault := audit.draws_fault(model, plays):
-            fault = audit.model_fault(model, plays) or fault  # which says more
+            fault = comparison.model_fault(model, plays)
+        elif fault := comparison.draws_fault(model, plays):
+            fault = comparison.model_fault(model, plays) or fault  # its message is more specific
         return fault and f"its model was set aside, as it {fault}"
 
     def twin_fault(self, plays: list[Play]) -> str | None:
         twin = self.new_twin()
-        fault = twin and self.audit.twin_fault(twin, plays)
+        fault = twin and self.comparison.twin_fault(twin, plays)
         return f"its twin was set aside, as it {fault}" if fault else None
 
     def fault_along(self, policy: Chooser, seed: int, used_twin: bool) -> str | None:
-        """Whether what stood in for the environment differs from it where a policy goes."""
-        plays = [self.audit.play(seed, max(POLICY_STEPS, self.spec.max_episode_steps + 1), policy)]
+        """Compare the stand-ins with the environment along a policy, and describe any fault."""
+        length = max(POLICY_STEPS, self.spec.max_episode_steps + 1)
+        plays = [self.comparison.play(seed, length, policy)]
         fault = self.model and self.model_fault(self.model, plays)
         own_twin = used_twin and not (self.model and self.model.steps_alike)
         return fault or (self.twin_fault(plays) if own_twin else None)
@@ -134,7 +138,7 @@ class StandIns:
     def require_model(self) -> Model:
         if self.model is None:
             raise Unsuitable(
-                f"it needs the environment's model, but {self.set_aside or 'has none'}"
+                f"it needs the environment's model, but {self.set_aside or 'there is none'}"
             )
         return self.model
 
@@ -150,13 +154,13 @@ class StandIns:
     def live_states(self) -> NDArray[np.int64]:
         return self.require_model().live_states()
 
-    def truth(self, prediction: Prediction, index: Adapter) -> Truth:
-        if (key := pickle.dumps(dict(prediction))) not in self.truths:
-            self.truths[key] = find_truth(prediction, self.require_model(), index)
-        return self.truths[key]
+    def true_values(self, prediction: Prediction, index: Adapter) -> TrueValues:
+        if (key := pickle.dumps(dict(prediction))) not in self.solved_predictions:
+            self.solved_predictions[key] = find_true_values(prediction, self.require_model(), index)
+        return self.solved_predictions[key]
 
     def observation_table(self, adapter: Adapter) -> NDArray[Any] | None:
-        """Each state's observation in an agent's form, if they are sound and not too many."""
+        """Each state's observation in an agent's form, or None if any is invalid or too many."""
         if adapter.form not in self.tables:
             model = self.require_model()
             entries = model.n_states * math.prod(adapter.space.shape or ())
@@ -173,58 +177,64 @@ class StandIns:
 
     @functools.cached_property
     def twin_forms(self) -> tuple[Form, Form] | None:
-        """The forms of the observations and actions of a plugin's twin, if there is a sound one."""
+        """The forms of the twin's observations and actions, or None if there is no correct twin."""
         if self.new_twin() is None:
             return None
-        if "twin" not in self.verdicts:
+        if "twin" not in self.known_faults:
             with own_globals(0):  # only a process's first run gets here
-                guided = self.audit.guided_plays(self.model) if self.model else ()
-                plays = [self.audit.play(1, RANDOM_STEPS), *(() if self.trusted else guided)]
-                self.verdicts["twin"] = self.twin_fault(plays)
-        if self.verdicts["twin"]:
-            self.set_aside = self.set_aside or self.verdicts["twin"]
+                guided = self.comparison.guided_plays(self.model) if self.model else ()
+                plays = [self.comparison.play(1, RANDOM_STEPS), *(() if self.trusted else guided)]
+                self.known_faults["twin"] = self.twin_fault(plays)
+        if self.known_faults["twin"]:
+            self.set_aside = self.set_aside or self.known_faults["twin"]
             return None
-        seen = adapt_observations(self.env.observation_space, TWIN_FORMS)
-        return seen.form, adapt_actions(self.env.action_space, TWIN_FORMS).form
+        observations = adapt_observations(self.env.observation_space, TWIN_FORMS)
+        return observations.form, adapt_actions(self.env.action_space, TWIN_FORMS).form
 
     @functools.cached_property
     def vectors(self) -> NDArray[np.float32] | None:
-        """Each index's observation as a vector, if they are not too many."""
+        """Each observation index as a vector, or None if there are too many."""
         space = self.env.observation_space
-        if not 0 < size(space) <= min(MOST_VECTORS, MAX_SIZE // flatdim(space)):
+        if not 0 < size(space) <= min(MAX_VECTORS, MAX_SIZE // flatdim(space)):
             return None
         observations = map(unindexer(space, size(space)), range(size(space)))
         return np.array(list(map(adapt_observations(space, [Form.VECTOR]).convert, observations)))
 
     def twin(self, observations: Adapter, actions: Adapter) -> CheckedTwin | None:
-        """A new twin, if there is one, with what gives it an agent's forms and checks them."""
+        """Make a twin for an agent's forms, with the checks of its actions and observations.
+
+        Return None if no twin can serve these forms.
+        """
         space: Any = actions.space
-        seen, taken = (
+        observation_form, action_form = (
             native_form(each.space) if each.form is Form.RAW else each.form
             for each in (observations, actions)
         )
         if self.shows_window:
             return None
         if self.model is not None and self.model.steps_alike:
-            if taken is not Form.INDEX or (table := self.observation_table(observations)) is None:
+            table = self.observation_table(observations) if action_form is Form.INDEX else None
+            if table is None:
                 return None
-            tabled = lower(TableTwin(self.model, table))
-            legal = MaskActions(tabled) if self.spec.masked else IndexActions(int(space.n))
-            return tabled, legal, TableObservations()
-        if self.spec.masked or self.twin_forms is None or self.twin_forms[1] is not taken:
+            table_twin = lower(TableTwin(self.model, table))
+            legal = MaskActions(table_twin) if self.spec.masked else IndexActions(int(space.n))
+            return table_twin, legal, TableObservations()
+        if self.spec.masked or self.twin_forms is None or self.twin_forms[1] is not action_form:
             return None
-        shown: ObservationCheck
-        if self.twin_forms[0] is seen:
-            shown = observation_check(observations.space)
-        elif (self.twin_forms[0], seen) == (Form.INDEX, Form.VECTOR) and self.vectors is not None:
-            shown = RowObservations(self.vectors)
+        check: ObservationCheck
+        if self.twin_forms[0] is observation_form:
+            check = observation_check(observations.space)
+        elif (self.twin_forms[0], observation_form) == (Form.INDEX, Form.VECTOR):
+            if self.vectors is None:
+                return None
+            check = RowObservations(self.vectors)
         else:
             return None
         if not (twin := self.new_twin()):
             return None
-        if taken is Form.INDEX:
-            return twin, IndexActions(int(space.n)), shown
-        return twin, VectorActions(space.low, space.high), shown
+        if action_form is Form.INDEX:
+            return twin, IndexActions(int(space.n)), check
+        return twin, VectorActions(space.low, space.high), check
 
     def close(self) -> None:
         if self.model or self.has_twin:
@@ -234,21 +244,23 @@ class StandIns:
 class StandInCache:
     """Keeps the stand-ins of the last few environments.
 
-    Where local code is imported anew for each run, only their `verdicts` can outlive the run.
+    If local code is imported anew for each run, only `known_faults` can be passed on to the next.
     """
 
-    def __init__(self, registry: Registry, verdicts: dict[bytes, Any] | None = None) -> None:
-        self.registry, self.verdicts = registry, {} if verdicts is None else verdicts
-        self.kept: dict[bytes, StandIns] = {}
+    def __init__(self, registry: Registry, known_faults: dict[bytes, Any] | None = None) -> None:
+        self.registry, self.known_faults = registry, {} if known_faults is None else known_faults
+        self.recent: dict[bytes, StandIns] = {}
 
     def of(self, spec: EnvSpec) -> StandIns:
         key = spec.digest()
-        found = self.kept.pop(key, None)
-        self.kept[key] = found or StandIns(self.registry, spec, self.verdicts.setdefault(key, {}))
-        if len(self.kept) > KEPT:
-            self.kept.pop(next(iter(self.kept))).close()
-        return self.kept[key]
+        found = self.recent.pop(key, None)
+        self.recent[key] = found or StandIns(
+            self.registry, spec, self.known_faults.setdefault(key, {})
+        )
+        if len(self.recent) > CACHE_SIZE:
+            self.recent.pop(next(iter(self.recent))).close()
+        return self.recent[key]
 
     def close(self) -> None:
-        while self.kept:
-            self.kept.popitem()[1].close()
+        while self.recent:
+            self.recent.popitem()[1].close()

@@ -1,1 +1,1 @@
-"""Short plays of an environment, which find faults before any training."""
+"""Checks that step an environment briefly, to find its faults before any training."""

@@ -1,4 +1,4 @@
-"""Whether an environment and its wrappers have Gymnasium's signatures, or the old gym's."""
+"""Detects an environment or a wrapper that follows the old gym API, and not Gymnasium's."""
 
 import copy
 import inspect
@@ -13,7 +13,10 @@ STEP = "`step` to return (observation, reward, terminated, truncated, info)"
 
 
 def signature_problem(env: Env) -> str | None:
-    """Of the innermost layer that has one. Raises whatever else the environment raises."""
+    """Describe what is wrong with `reset` or `step` in the innermost faulty layer, if any.
+
+    This calls both methods, so any other error of the environment is raised.
+    """
     stack = [layer for layer in layers(env) if not is_ours_or_gymnasiums(layer)]
     for layer in reversed(stack):
         if problem := layer_problem(layer):
@@ -32,7 +35,7 @@ def layer_problem(layer: Env) -> str | None:
     except TypeError:
         return f"has a `reset` without `seed`, {old} {RESET}"
     start: Any = layer.reset(seed=0)
-    if not fits(start, 2):
+    if not ends_with_info(start, 2):
         return f"returns {brief(start)} from `reset` with no info, {old} {RESET}"
     space = copy.deepcopy(layer.action_space)
     space.seed(0)
@@ -42,11 +45,14 @@ def layer_problem(layer: Env) -> str | None:
         if "too many values to unpack (expected 4" not in str(error):
             raise
         return f"expects (observation, reward, done, info) from `step`, {old} {STEP}"
-    if fits(step, 4):
+    if ends_with_info(step, 4):
         return f"returns (observation, reward, done, info) from `step`, {old} {STEP}"
-    return None if fits(step, 5) else f"returns {brief(step)} from `step`. Gymnasium needs {STEP}"
+    if not ends_with_info(step, 5):
+        return f"returns {brief(step)} from `step`. Gymnasium needs {STEP}"
+    return None
 
 
-def fits(returned: Any, length: int) -> bool:
+def ends_with_info(returned: Any, length: int) -> bool:
+    """Whether `reset` or `step` returned `length` values, of which the last is a dict."""
     is_sequence = isinstance(returned, tuple | list) and len(returned) == length
     return is_sequence and isinstance(returned[-1], dict)

@@ -1,4 +1,4 @@
-"""Short plays of an environment, for checking it."""
+"""Steps an environment for a short while, and reports each reset and step to a check."""
 
 import copy
 from collections.abc import Callable, Iterator
@@ -11,14 +11,14 @@ from zoo.environments.masks import legal_sample, mask_of
 
 
 class Event(NamedTuple):
-    """A step or, with no action, a reset."""
+    """The result of one step, or of a reset if `action` is None."""
 
     action: Any
     observation: Any
     reward: Any = 0.0
     terminated: Any = False
     truncated: Any = False
-    mask: Any = None  # where masks are asked for, and an action follows
+    mask: Any = None  # the legal next actions, if masks were asked for and the episode goes on
 
     def __str__(self) -> str:
         if self.action is None:
@@ -29,11 +29,12 @@ class Event(NamedTuple):
         )
 
 
-#: Hears each event, and gives the next action. None stands for a random one.
+#: Is called with each event, and returns the next action, or None for a random action.
 Chooser = Callable[[Event], Any]
 
 
 def brief(value: object) -> str:
+    """A value as one short line of text, for a message."""
     text = " ".join(str(value).split())
     return text if len(text) <= 120 else f"{text[:117]}..."
 
@@ -41,7 +42,7 @@ def brief(value: object) -> str:
 def rollout(
     env: Env, seed: int, length: int, choose: Chooser = lambda event: None, masked: bool = False
 ) -> Iterator[Event]:
-    """`length` events, over as many episodes as that takes. Only the first reset is seeded."""
+    """Yield `length` events, over as many episodes as needed. Only the first reset is seeded."""
     space = copy.deepcopy(env.action_space)  # some environments replace theirs at each reset
     space.seed(seed + 2**31)  # not the stream that the environment draws from
     over, action = True, None

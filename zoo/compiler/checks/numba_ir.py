@@ -22,12 +22,12 @@ def assignments(function_ir: Any) -> Iterator[Any]:
         yield from block.find_insts(ir.Assign)
 
 
-def is_expression(value: Any, *kinds: str) -> bool:
-    return isinstance(value, ir.Expr) and value.op in kinds
+def is_expression(value: Any, *ops: str) -> bool:
+    return isinstance(value, ir.Expr) and value.op in ops
 
 
-class Program:
-    """One function, after Numba has inferred its types."""
+class TypedFunction:
+    """One function's statements, after Numba has inferred its types."""
 
     def __init__(self, function_ir: Any, typemap: Any) -> None:
         self.typemap = typemap
@@ -42,12 +42,12 @@ class Program:
                 self.uses[variable.name].append(statement)
 
     def type_of(self, variable: Any) -> Any:
-        """Numba's type. Using a value that may be None raises if it is."""
-        kind = types.unliteral(self.typemap[variable.name])
-        return kind.type if isinstance(kind, types.Optional) else kind
+        """A variable's Numba type. An optional type counts as its content, since None raises."""
+        numba_type = types.unliteral(self.typemap[variable.name])
+        return numba_type.type if isinstance(numba_type, types.Optional) else numba_type
 
     def origin(self, variable: Any) -> Any:
-        """The one expression that a variable is, or is a copy of, or else None."""
+        """The expression that defines a variable, through any copies. None if there are several."""
         match self.definitions[variable.name]:
             case [ir.Var() as other]:
                 return self.origin(other)
@@ -56,7 +56,7 @@ class Program:
         return None
 
     def constant(self, variable: Any) -> Any:
-        """The value of a literal, a global or a module's attribute, or else None."""
+        """A variable's value if it is a literal, a global or a module's attribute, else None."""
         match self.origin(variable):
             case ir.Const() | ir.Global() | ir.FreeVar() as definition:
                 return definition.value
@@ -66,12 +66,12 @@ class Program:
         return None
 
     def is_new_array(self, variable: Any) -> bool:
-        """Whether it is the result of arithmetic, and so no view of another array."""
+        """Whether an array is the result of arithmetic, and so not a view of another array."""
         made = self.definitions[variable.name]
         return all(is_expression(each, "arrayexpr", "binop", "unary") for each in made)
 
     def operation(self, value: Any) -> tuple[Any, list[Any]]:
-        """The function and its operands, alike for `a ** b`, `a **= b` and `pow(a, b)`."""
+        """An expression's function and operands, the same for `a ** b`, `a **= b`, `pow(a, b)`."""
         if is_expression(value, "binop"):
             return value.fn, [value.lhs, value.rhs]
         if is_expression(value, "inplace_binop"):
@@ -89,6 +89,7 @@ class Program:
 
 
 def read_by(statement: Any) -> list[Any]:
+    """The variables that a statement reads."""
     if not isinstance(statement, ir.Assign):
         return list(statement.list_vars())
     if isinstance(statement.value, ir.Var):

@@ -1,4 +1,4 @@
-"""What `sb3-dqn`, `sb3-ppo` and `sb3-a2c` share: defaults that fit the task and the budget."""
+"""The base class of `sb3-dqn`, `sb3-ppo` and `sb3-a2c`, whose defaults fit the task and budget."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from zoo import Task
 from zoo.parts.parameters import without
 from zoo_sb3 import checks
-from zoo_sb3.baseline import Baseline
+from zoo_sb3.base_agent import SB3Agent
 from zoo_sb3.keywords import Settings, policy_kwargs_of
 from zoo_sb3.spaces import fits_cnn, has_own_extractor, parts_of
 
@@ -18,26 +18,29 @@ CHECKED_BY_SB3 = (
 )
 
 
-class FittedBaseline(Baseline):
-    """A baseline that declares its algorithm's parameters."""
+class FittedSB3Agent(SB3Agent):
+    """An SB3 agent that declares its algorithm's parameters, and fits their defaults."""
 
     #: SB3's own defaults, where the constructor declares others.
     sb3_defaults: ClassVar[Mapping[str, Any]] = {}
 
     @classmethod
     def fitted(cls, task: Task, settings: Settings) -> dict[str, Any]:
-        """The defaults that suit the task, with which the algorithm is sure to update."""
+        """The defaults for this task, chosen so that the algorithm updates within the budget."""
         raise NotImplementedError
 
     @classmethod
     def preset_of(cls, given: Settings) -> str | None:
-        """Every block of RL Baselines3 Zoo has a `policy`, and was tuned over SB3's defaults."""
+        """The preset in effect. Giving a `policy` implies 'sb3'.
+
+        Every block of RL Baselines3 Zoo has a `policy`, and was tuned on top of SB3's defaults.
+        """
         preset: str | None = given.get("preset", "sb3" if given.get("policy") else None)
         return preset
 
     @classmethod
     def configure(cls, task: Task, given: Settings) -> dict[str, Any]:
-        chosen = cls.chosen(given)
+        chosen = cls.given_for_sb3(given)
         settings, preset = cls.defaults(chosen) | chosen, cls.preset_of(chosen)
         settings["policy"] = policy = settings["policy"] or cls.default_policy(task, settings)
         fitted = dict(cls.sb3_defaults) if preset else cls.fitted(task, settings)
@@ -52,7 +55,7 @@ class FittedBaseline(Baseline):
 
     @classmethod
     def check_parameters_for(cls, task: Task, params: Settings) -> None:
-        settings = cls.defaults(params) | cls.chosen(params)
+        settings = cls.defaults(params) | cls.given_for_sb3(params)
         checks.require_possible(task, settings)
         has_own_policy = settings["policy"] != cls.default_policy(task, settings)
         if has_own_policy or any(map(settings.get, CHECKED_BY_SB3)):
@@ -60,8 +63,8 @@ class FittedBaseline(Baseline):
         checks.require_updates(task, settings)
 
 
-def sure_steps(task: Task, settings: Settings) -> int:
-    """The steps that each environment is sure to take: an episode may end at its first."""
+def guaranteed_steps(task: Task, settings: Settings) -> int:
+    """The fewest steps that each environment can take, as an episode may last only one step."""
     return int((task.episodes or task.steps) // settings["n_envs"])
 
 

@@ -1,7 +1,7 @@
-"""Adds the user's file and line to the message of an error that leaves their compiled code.
+"""Adds the user's file and line to the message of an error raised in their compiled code.
 
 Machine code has no traceback. It returns a status, and a pointer to a pickle of the exception's
-class and arguments. On the way out of a user's function, that pickle is swapped for another.
+class and arguments. As a user's function returns, that pickle is swapped for one with the location.
 """
 
 import ctypes
@@ -47,7 +47,7 @@ class LocatedPickle:
 
 
 def with_location(original: bytes, location: str) -> tuple[Any, ...]:
-    """The exception's class becomes a subclass of the same name, whose message says where."""
+    """Unpickle an exception as a subclass of the same name, whose message has the location."""
     cls, arguments, _ = pickle.loads(original)
     if cls is None:  # a bare `raise`
         return cls, arguments, None
@@ -61,11 +61,11 @@ def with_location(original: bytes, location: str) -> tuple[Any, ...]:
 
 
 located_pickle = functools.cache(LocatedPickle)
-located: set[int] = set()  # the addresses of their contents
+located: set[int] = set()  # the addresses of the pickles that already have a location
 
 
 def locate(status: int, address: int, location: bytes) -> int:
-    """Called by machine code. The innermost of the user's lines is the one that stays."""
+    """Add a location to an exception, unless an inner call has. Machine code calls this."""
     if status < callconv.RETCODE_USEREXC.constant or not address:
         return address
     info = ExceptionInfo.from_address(address)
@@ -95,12 +95,12 @@ def locate_errors(context: Any, blocks: list[Any], loc: Any) -> None:
             continue
         builder = ir.IRBuilder(block)
         builder.position_before(block.terminator)
-        # Without its folder, so that the cached code still serves when the file is moved.
+        # The folder is left out, so that the cached code stays valid when the file is moved.
         text = f"{Path(loc.filename).name}, line {loc.line}".encode(errors="replace") + b"\0"
         location = context.insert_const_bytes(builder.module, text)
         slot = context.call_conv._get_excinfo_argument(builder.function)
         arguments = [status, builder.load(slot), location]
-        kind = ir.FunctionType(arguments[1].type, [each.type for each in arguments])
-        function = cgutils.get_or_insert_function(builder.module, kind, SYMBOL)
+        numba_type = ir.FunctionType(arguments[1].type, [each.type for each in arguments])
+        function = cgutils.get_or_insert_function(builder.module, numba_type, SYMBOL)
         function.attributes.add("cold")
         builder.store(builder.call(function, arguments), slot)

@@ -22,13 +22,15 @@ UNSUPPORTED_ACTIONS = "as action spaces"  # in the message with which SB3 refuse
 
 
 class Placeholder(Env):
-    """Has the spaces that a model is built from. The host brings its environments only later."""
+    """An environment with only spaces, to build a model on before the host supplies real ones."""
 
     def __init__(self, observations: gymnasium.Space[Any], actions: gymnasium.Space[Any]) -> None:
         self.observation_space, self.action_space = observations, actions
 
 
 class TypedActions(gymnasium.ActionWrapper[Any, Any, Any]):
+    """Converts SB3's actions to the type that the environment's action space declares."""
+
     def action(self, action: Any) -> Any:
         return env_action(self.action_space, action)
 
@@ -52,13 +54,16 @@ def build_model(task: Task, settings: Settings, seed: int | None) -> Any:
 
 
 class ReachedPolicy(Exception):
+    """Stops a constructor that has accepted the action space."""
+
     pass
 
 
 def supports_actions(algorithm: type, space: gymnasium.Space[Any]) -> bool:
-    """A constructor only tells by refusing the others, which it does before it makes its policy.
+    """Whether an algorithm takes an action space, found by starting its constructor.
 
-    For a class that needs more keywords to get that far, its parent answers.
+    A constructor refuses a space before it makes its policy. If a class needs more keywords to get
+    that far, its parent is tried.
     """
 
     def stop(*_: Any, **__: Any) -> None:
@@ -92,13 +97,16 @@ def train_model(model: Any, env: Env, task: Task, **options: Any) -> None:
     initial = [weights.detach().clone() for weights in model.policy.parameters()]
     try:
         model.learn(task.steps, log_interval=None, **options)
-    finally:  # the host ends training by raising something that is no Exception
+    finally:  # the host ends training by raising a BaseException
         if not isinstance(sys.exception(), Exception) and progress() >= 1:
             require_update(model, initial)
 
 
 def require_update(model: Any, initial: Sequence[torch.Tensor]) -> None:
-    """Only training tells how long episodes are, and how many frames a wrapper skips."""
+    """Raise BudgetTooSmall if training ended without an update.
+
+    This cannot always be known beforehand: it depends on episode lengths and skipped frames.
+    """
     if not model._n_updates and all(map(torch.equal, initial, model.policy.parameters())):
         raise BudgetTooSmall(
             f"the budget ended after {model.num_timesteps:,} of the agent's steps, before its "

@@ -1,4 +1,4 @@
-"""A model's policy as the host scores it. Nothing here changes what training uses."""
+"""Runs a trained SB3 policy for scoring, without changing anything that training uses."""
 
 import contextlib
 from collections.abc import Iterator
@@ -27,7 +27,11 @@ SQUASHED_GAUSSIAN = ("SACPolicy", "TQCPolicy", "CrossQPolicy")
 
 
 class DeployedPolicy:
-    """`observations` are a sequence of the task's: just one, if the policy has memory."""
+    """An SB3 policy as the host scores it.
+
+    Its methods take a sequence of the task's observations, of length 1 if the policy has memory.
+    With `use_mode`, it takes the most likely action and does not sample.
+    """
 
     def __init__(self, model: Any, observation_space: Space[Any]) -> None:
         self.policy, self.action_space = model.policy, model.action_space
@@ -38,7 +42,7 @@ class DeployedPolicy:
         self.masks: dict[str, Any] = {}  # the keyword that gives the policy the latest mask
         self.state: Any = None  # of a recurrent policy
 
-        kind = kind_of(type(self.policy))
+        kind = acting_class_name(type(self.policy))
         memoryless = kind in (*GREEDY, *ACTOR_CRITIC, *DETERMINISTIC, *SQUASHED_GAUSSIAN)
         self.has_memory = not memoryless or bool(self.noise or self.inputs.frames)
         self.is_stochastic = kind not in (*GREEDY, *DETERMINISTIC)
@@ -50,7 +54,8 @@ class DeployedPolicy:
             self.noise.step = 0
 
     def probabilities(self, observation: Any, use_mode: bool) -> NDArray[np.float64]:
-        """For finite actions, and a policy without memory. So few numbers are quicker in a list."""
+        """Each action's probability, for finite actions and a policy without memory."""
+        # For so few numbers, a list is quicker than an array.
         (preferences,) = self.preferences([observation]).tolist()
         if use_mode or not self.is_stochastic:
             return greedy_probabilities(preferences)
@@ -59,8 +64,8 @@ class DeployedPolicy:
     def batch_probabilities(self, observations: Any, use_mode: bool) -> NDArray[np.float64]:
         preferences = self.preferences(observations).astype(np.float64)
         gaps = preferences - preferences.max(axis=1, keepdims=True)
-        odds = gaps == 0 if use_mode or not self.is_stochastic else np.exp(gaps)
-        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+        weights = gaps == 0 if use_mode or not self.is_stochastic else np.exp(gaps)
+        return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
     def preferences(self, observations: Any) -> NDArray[Any]:
         """Each action's logit or, from a greedy policy, a number that is largest for its choice."""
@@ -78,12 +83,12 @@ class DeployedPolicy:
         batch, use_mode = self.inputs(observations), use_mode or not self.is_stochastic
         if self.mlp:
             return self.draw(self.mlp(batch), None if use_mode else rng)
-        own_noise = self.noise.own() if self.noise and not use_mode else contextlib.nullcontext()
-        with seeded(self.device, int(rng.integers(2**63))), own_noise:
+        noise = self.noise.swapped_in() if self.noise and not use_mode else contextlib.nullcontext()
+        with seeded(self.device, int(rng.integers(2**63))), noise:
             return self.predict(batch, use_mode)
 
     def draw(self, outputs: NDArray[Any], rng: np.random.Generator | None) -> NDArray[Any]:
-        """From SB3's distribution with these means or logits; without `rng`, its mode."""
+        """Sample SB3's distribution with these means or logits. Without `rng`, take its mode."""
         space, shape = self.action_space, outputs.shape
         if isinstance(space, spaces.Box):
             if rng:
@@ -101,7 +106,7 @@ class DeployedPolicy:
         return np.stack([part.argmax(axis=1) for part in parts], axis=1)
 
     def predict(self, batch: Any, use_mode: bool) -> NDArray[Any]:
-        with self.evaluating():  # the policy's own method, because a Q-learner's `predict` explores
+        with self.evaluating():  # not the algorithm's `predict`, which explores in DQN
             actions, self.state = self.policy.predict(
                 batch, self.state, deterministic=use_mode, **self.masks
             )
@@ -109,7 +114,7 @@ class DeployedPolicy:
 
     @contextlib.contextmanager
     def evaluating(self) -> Iterator[None]:
-        """No gradients, dropout or updates of batch norm's statistics."""
+        """Turn off gradients, dropout and updates of batch normalisation's statistics."""
         if was_training := self.policy.training:
             self.policy.set_training_mode(False)
         with torch.no_grad():
@@ -118,10 +123,12 @@ class DeployedPolicy:
             self.policy.set_training_mode(True)
 
 
-def kind_of(policy: type) -> str | None:
-    """The name of SB3's class whose way to choose actions a policy has, if it is one of SB3's."""
-    chooser = next(base for base in policy.__mro__ if {"predict", "_predict"} & set(vars(base)))
-    return chooser.__name__ if chooser.__module__.startswith(LIBRARIES) else None
+def acting_class_name(policy: type) -> str | None:
+    """The name of the class that defines how a policy acts, or None if it is not SB3's."""
+    acting_class = next(
+        base for base in policy.__mro__ if {"predict", "_predict"} & set(vars(base))
+    )
+    return acting_class.__name__ if acting_class.__module__.startswith(LIBRARIES) else None
 
 
 @contextlib.contextmanager
@@ -138,17 +145,19 @@ def seeded(device: torch.device, seed: int) -> Iterator[None]:
 
 
 class Preprocessing:
-    """What the model's VecEnv does to observations. It reads statistics, and updates none."""
+    """Transforms observations as the algorithm's VecEnv does, without updating statistics."""
 
     def __init__(self, model: Any, space: Space[Any]) -> None:
         self.space, self.is_dict = space, isinstance(space, spaces.Dict)
         self.normalizer = model.get_vec_normalize_env()
         self.transposer = unwrap_vec_wrapper(model.env, VecTransposeImage)
-        self.frames: Any = None  # a stack of its own
-        self.is_first = True  # of an episode's observations
+        self.frames: Any = None  # a frame stack that is separate from training's
+        self.is_first = True  # whether the next observation starts an episode
         if stacker := unwrap_vec_wrapper(model.env, VecFrameStack):
-            theirs = stacker.stacked_obs
-            self.frames = StackedObservations(1, theirs.n_stack, theirs.observation_space)
+            training_stack = stacker.stacked_obs
+            self.frames = StackedObservations(
+                1, training_stack.n_stack, training_stack.observation_space
+            )
 
     def __call__(self, observations: Any) -> Any:
         space: Any = self.space
@@ -173,9 +182,10 @@ def as_batch(space: Any, observations: Any) -> NDArray[Any]:
 
 
 class StateDependentNoise:
-    """gSDE's noise matrix, drawn when SB3 would draw it in a rollout that began with the episode.
+    """gSDE's noise matrix for scoring, redrawn on SB3's schedule.
 
-    That is at the start of each rollout, and then every `sde_sample_freq` steps.
+    SB3 draws it at the start of each rollout, and then every `sde_sample_freq` steps. Here the
+    first rollout begins with the episode.
     """
 
     def __init__(self, model: Any) -> None:
@@ -190,8 +200,8 @@ class StateDependentNoise:
         self.matrix: Any = None
 
     @contextlib.contextmanager
-    def own(self) -> Iterator[None]:
-        """For one step, put this noise in the place of the one that training is using."""
+    def swapped_in(self) -> Iterator[None]:
+        """For one step, use this noise matrix in place of training's."""
         distribution = self.actor.action_dist
         in_training = dict(vars(distribution))
         if self.step == 0 or (self.sample_freq > 0 and self.step % self.sample_freq == 0):

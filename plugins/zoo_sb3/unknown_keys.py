@@ -7,7 +7,7 @@ LOGGING = "It only concerns SB3's logs, which zoo replaces with gauges. Remove i
 BUDGET = "The budget is the matchup's 'steps', which counts any frames that a wrapper skips."
 
 # Keys of RL Baselines3 Zoo's files, and keywords of SB3 that the host has its own way to set.
-ELSEWHERE = {
+ADVICE_BY_KEY = {
     "n_timesteps": BUDGET,
     "total_timesteps": BUDGET,
     "env_wrapper": "Rename it to 'wrappers', which takes the same list.",
@@ -30,7 +30,7 @@ ELSEWHERE = {
     "stats_window_size": LOGGING,
 }
 
-# Real settings of some algorithm. Where one is not taken, it is no misspelling of its neighbour.
+# Valid settings of some algorithm, which must not be reported as misspellings of a similar name.
 SETTINGS = frozenset(
     """
     action_noise alive_bonus_offset batch_size buffer_size cg_damping cg_max_steps clip_range
@@ -55,9 +55,9 @@ POLICY_KEYWORDS = frozenset(
 
 
 def hint_for(name: str) -> str | None:
-    """None for a name that may be a misspelling."""
+    """Advice for a key that the algorithm does not take, or None if it may be a misspelling."""
     if name in SETTINGS:
         return "It is a setting of other algorithms. Remove it."
     if name in POLICY_KEYWORDS:
         return "It is a setting of the policy. Move it into 'policy_kwargs'."
-    return ELSEWHERE.get(name)
+    return ADVICE_BY_KEY.get(name)
