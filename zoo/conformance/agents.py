@@ -129,15 +129,15 @@ class AgentChecks:
         for steps in self.budgets():
             for measured_action in (0, 1):
                 trained = self.runner.train(matching(measured_action), probe_spaces, steps)
-                if (
-                    score := (trained.preference(START) + 1 - trained.preference(GOOD)) / 2
-                ) <= PASSING_SCORE:
+                score = (trained.preference(START) + 1 - trained.preference(GOOD)) / 2
+                if score <= PASSING_SCORE:
                     break
             else:
                 return steps
         raise CheckFailed(
             f"With {probe_spaces}, after {steps:,} steps of a one-step task in which each of two "
-            f"observations has its own right action, it scores {score:.2f}. Chance scores 0.50.",
+            f"observations has its own right action, it scores {score:.2f}. "
+            "A random policy scores 0.50.",
             "Check the update's sign and indices, that training explores, and that the deployed "
             "policy uses what was learned. If it is only slow, raise `--steps` or `--set` quicker "
             "parameters. If it is not meant to learn, declare `learns = False`.",
@@ -218,11 +218,8 @@ class AgentChecks:
     def termination(self) -> str:
         self.require_learning()
         # An agent may have other uses for a last observation, such as a model or a normaliser.
-        if not self.ignores_last_observation(
-            self.steps, terminated=True
-        ) and self.prefers_worse_action(
-            lambda measured_action: fork(measured_action, GOOD, terminated=True)
-        ):
+        uses_it = not self.ignores_last_observation(self.steps, terminated=True)
+        if uses_it and self.prefers_worse_action(functools.partial(fork, to=GOOD, terminated=True)):
             raise CheckFailed(
                 "It values a step that terminates by the observation that follows it.",
                 "When `terminated` is true, the target is the reward alone: do not bootstrap.",
@@ -237,11 +234,8 @@ class AgentChecks:
             if not self.ignores_last_observation(steps, terminated=False):
                 return "It learns from a truncated episode's last observation."
         # Only an agent that bootstraps is misled by a worthless state that looks like GOOD.
-        if self.prefers_worse_action(
-            lambda measured_action: fork(
-                measured_action, DECOY, terminated=False, decoy_observation=GOOD
-            )
-        ):
+        misleading = functools.partial(fork, to=DECOY, terminated=False, decoy_observation=GOOD)
+        if self.prefers_worse_action(misleading):
             raise CheckFailed(
                 "It bootstraps within an episode, but not from a truncated one's last observation, "
                 "so it treats a time limit as a terminal state.",

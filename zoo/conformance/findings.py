@@ -60,9 +60,8 @@ class errors_as_failures(contextlib.AbstractContextManager[None]):
         self.context, self.fix = context, fix
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        if not isinstance(error, Exception | SystemExit) or isinstance(
-            error, CheckFailed | CheckSkipped
-        ):
+        is_result = isinstance(error, CheckFailed | CheckSkipped)
+        if is_result or not isinstance(error, Exception | SystemExit):
             return
         if cause := explain_failure(error):
             fix = "Keep compiled code, and what it is given, to what Numba supports."

@@ -32,9 +32,8 @@ class ArrayChecks(Emitter):
         return list(cgutils.unpack_tuple(self.builder, array.shape, numba_type.ndim))
 
     def require_index(self, array: Operand, index: Operand) -> None:
-        if isinstance(array.numba_type, types.NumpyFlatType) and isinstance(
-            index.numba_type, types.Integer
-        ):
+        is_flat = isinstance(array.numba_type, types.NumpyFlatType)
+        if is_flat and isinstance(index.numba_type, types.Integer):
             size = self.context.get_function(len, types.intp(array.numba_type))(
                 self.builder, [array.value]
             )

@@ -155,7 +155,7 @@ class PythonTypes:
 
     def of_method(self, owner: Any, method: Any, numba_type: Any) -> Types:
         name = getattr(self.program.origin(method), "attr", "")
-        if isinstance(owner, types.Array | types.Operand):
+        if isinstance(owner, types.Array | types.Number):
             return built_in_type(numba_type) if name == "item" else numpy_type(numba_type)
         if isinstance(owner, types.NumPyRandomGeneratorType):
             return numpy_type(numba_type) if name == "integers" else built_in_type(numba_type)
@@ -165,9 +165,8 @@ class PythonTypes:
         python_types = [self[each] for each in operands]
         if function in (to_64_bits, to_float, as_exponent_of):
             return python_types[0]
-        is_ufunc = isinstance(function, np.ufunc) and (len(operands), 1) == (
-            function.nin,
-            function.nout,
+        is_ufunc = (
+            isinstance(function, np.ufunc) and function.nin == len(operands) and function.nout == 1
         )
         if function in ARITHMETIC or function in COMPARISONS or is_ufunc:
             if any(object in each for each in python_types):

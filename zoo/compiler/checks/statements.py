@@ -174,14 +174,11 @@ class CheckedLower(Lower):  # type: ignore[misc]
         owner = getattr(self.program.type_of(call.func), "this", None)
         name = getattr(self.program.origin(call.func), "attr", "")
         if isinstance(owner, types.NumPyRandomGeneratorType) and name == "integers":
-            given = dict(
-                zip(("low", "high", "size", "dtype", "endpoint"), call.args, strict=False)
-            ) | dict(call.kws)
+            names = ("low", "high", "size", "dtype", "endpoint")
+            given = dict(zip(names, call.args, strict=False)) | dict(call.kws)
             if {"low", "high"} <= given.keys() and "endpoint" not in given:
                 low, high = self.load(given["low"]), self.load(given["high"])
-                if isinstance(low.numba_type, types.Integer) and isinstance(
-                    high.numba_type, types.Integer
-                ):
+                if all(isinstance(each.numba_type, types.Integer) for each in (low, high)):
                     is_empty = self.builder.icmp_signed(">=", *map(self.numbers.wide, (low, high)))
                     self.numbers.raise_if(is_empty, ValueError, "low >= high")
 
