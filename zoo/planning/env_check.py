@@ -10,7 +10,7 @@ from zoo.config.document import KeyPath
 from zoo.config.plugin_files import PluginFiles
 from zoo.config.wrappers import PlacedWrapper
 from zoo.environments.checks.digests import Digests, differing
-from zoo.environments.checks.trials import MORE_SECONDS, Faulty, Stack
+from zoo.environments.checks.dry_runs import MORE_SECONDS, EnvProblem, WrappedEnvInfo
 from zoo.environments.dataset_files import Columns
 from zoo.environments.making import NO_LIMIT
 from zoo.environments.registrations import find_env, pending_registrars
@@ -182,7 +182,7 @@ class EnvChecker:
 
     def check_wrappers(
         self, checked: CheckedEnv, wrappers: Sequence[PlacedWrapper], score: Score | None
-    ) -> tuple[Stack, Handling] | None:
+    ) -> tuple[WrappedEnvInfo, Handling] | None:
         """Check the environment inside these wrappers, and decide how runs must handle it."""
         specs = tuple(wrapper for wrapper, _ in wrappers)
         envs = checked.spec, checked.eval_spec
@@ -201,7 +201,7 @@ class EnvChecker:
                 handling = self.compare_instances(
                     checked, context, replace(spec, handling=handling)
                 )
-        except Faulty as fault:
+        except EnvProblem as fault:
             key = fault.culprit
             at = wrappers[key][1] if isinstance(key, int) else (*checked.place, key)
             self.document.report(at, fault.message)
@@ -225,23 +225,25 @@ class EnvChecker:
         except EnvCrashed:
             pair = None
         alike = pair is not None and pair.first == pair.second
-        if pair is None or (alike and pair.first == alone.first and pair.disturbed != alone.again):
+        if pair is None or (
+            alike and pair.first == alone.first and pair.interleaved != alone.again
+        ):
             if checked.held_out:
                 problem = f"instances of {name} share a simulator, so there can be no second one"
-                raise Faulty("eval_env_kwargs", f"{problem} with other options. Remove these.")
+                raise EnvProblem("eval_env_kwargs", f"{problem} with other options. Remove these.")
             reason = "its model or twin was set aside, as its instances share a simulator"
             handling = handling.without_stand_ins(reason)
             return replace(handling, one_instance=True, shares_simulator=True)
         if alike and pair.first != alone.first:
-            raise Faulty(
-                "env", differs_between_imports(name, alone.first.layout_unlike(pair.first))
+            raise EnvProblem(
+                "env", differs_between_imports(name, alone.first.layout_differences(pair.first))
             )
 
-        layout = pair.first.layout_unlike(pair.second)
+        layout = pair.first.layout_differences(pair.second)
         if checked.held_out and layout and pair.first.events != pair.second.events:
             problem = f"{layout[0]} differs between instances of {name}, so scoring would"
             fix = "Draw it from self.np_random, or give it a seed."
-            raise Faulty("eval_env_kwargs", f"{problem} differ by more than these options. {fix}")
+            raise EnvProblem("eval_env_kwargs", f"{problem} differ by more than these options. {fix}")
         uses_stand_in = handling.has_stand_ins and not (spec.wrappers or spec.score)
         repeatable = alone.first.events == pair.first.events == pair.second.events
         if not repeatable and not uses_stand_in:

@@ -19,12 +19,17 @@ from zoo.environments.checks.digests import (
     local_modules,
     module_data,
 )
-from zoo.environments.checks.trials import Alone, Stack, Together, Trials
+from zoo.environments.checks.dry_runs import (
+    DryRuns,
+    InstancePairReport,
+    SingleInstanceReport,
+    WrappedEnvInfo,
+)
 from zoo.environments.making import ask_about, constructing, layers, make
 from zoo.environments.registrations import creator_of, find_env
 from zoo.environments.spaces import adapt_observations
 from zoo.environments.task import EnvSpaces
-from zoo.environments.true_values import find_truth
+from zoo.environments.true_values import find_true_values
 from zoo.importing.process_state import modules_of_registration
 from zoo.interface.agent import Form
 from zoo.interface.errors import BadInput, summarise
@@ -143,26 +148,26 @@ def prediction_problem(
     try:
         with constructing(0), make(spec) as env:
             index = adapt_observations(env.observation_space, [Form.INDEX])
-            find_truth(prediction, ask_about(registry, "zoo_model", env)[0], index)
+            find_true_values(prediction, ask_about(registry, "zoo_model", env)[0], index)
     except Exception as error:
         return summarise(error)
     return None
 
 
-def try_wrappers(registry: Registry, heartbeat: Heartbeat, spec: RunSpec) -> Stack:
+def try_wrappers(registry: Registry, heartbeat: Heartbeat, spec: RunSpec) -> WrappedEnvInfo:
     """Build the environment in its wrappers, and describe the result."""
-    return Trials(spec, heartbeat).stack()
+    return DryRuns(spec, heartbeat).stack()
 
 
-def try_one_instance(registry: Registry, heartbeat: Heartbeat, spec: RunSpec) -> Alone | None:
+def try_one_instance(registry: Registry, heartbeat: Heartbeat, spec: RunSpec) -> SingleInstanceReport | None:
     """Try one instance. Returns None if it cannot be made, which its runs will then report."""
     with contextlib.suppress(Exception, SystemExit):
-        return Trials(spec, heartbeat).alone()
+        return DryRuns(spec, heartbeat).alone()
     return None
 
 
-def try_two_instances(registry: Registry, heartbeat: Heartbeat, spec: RunSpec) -> Together | None:
+def try_two_instances(registry: Registry, heartbeat: Heartbeat, spec: RunSpec) -> InstancePairReport | None:
     """Try two instances side by side. Returns None if they cannot both exist."""
     with contextlib.suppress(Exception, SystemExit):
-        return Trials(spec, heartbeat).together()
+        return DryRuns(spec, heartbeat).together()
     return None

@@ -10,7 +10,7 @@ from zoo.config.agents import EntryConfig
 from zoo.config.plugin_files import PluginFiles
 from zoo.config.python_objects import ObjectPacker
 from zoo.environments import true_values
-from zoo.environments.checks.trials import Stack
+from zoo.environments.checks.dry_runs import WrappedEnvInfo
 from zoo.environments.task import task_for
 from zoo.importing.process_state import modules_in
 from zoo.interface.agent import Planner, SelfTrainingAgent, honours_masks
@@ -36,7 +36,7 @@ class RunSpecs:
         self.provenances: dict[str, list[Provenance]] = {}
 
     def add_entry(
-        self, entry: EntryConfig, checked: CheckedEnv, stack: Stack, template: RunSpec
+        self, entry: EntryConfig, checked: CheckedEnv, stack: WrappedEnvInfo, template: RunSpec
     ) -> Entry:
         """Add an entry's runs. Raises an exception if its agent cannot work on the environment.
 
@@ -80,7 +80,7 @@ class RunSpecs:
             note=cls.note(params),
         )
 
-    def add_survey(self, checked: CheckedEnv, stack: Stack, template: RunSpec) -> str:
+    def add_survey(self, checked: CheckedEnv, stack: WrappedEnvInfo, template: RunSpec) -> str:
         """Add the run that measures the random baselines, and return its key. It has no budget."""
         spec = RunSpec("", {}, template.env, template.eval_env, Budget(1), survey=True)
         kept = ["score", "prediction", "final_episodes", "timeout", "patience", "files"]
