@@ -4,9 +4,10 @@ from zoo import Agent, hookimpl
 from zoo_classic.double_q_learning import DoubleQLearning
 from zoo_classic.expected_sarsa import ExpectedSarsa
 from zoo_classic.monte_carlo import MonteCarlo
-from zoo_classic.prediction import MonteCarloPrediction, TDPrediction
+from zoo_classic.monte_carlo_prediction import MonteCarloPrediction
 from zoo_classic.q_learning import QLearning
 from zoo_classic.sarsa import Sarsa
+from zoo_classic.td_prediction import TDPrediction
 
 
 @hookimpl

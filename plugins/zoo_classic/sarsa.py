@@ -1,13 +1,13 @@
 from typing import Any
 
 from zoo import compiled
-from zoo_classic.action_value_agent import TemporalDifference
+from zoo_classic.action_value_agent import ActionValueAgent
 
-UNCHOSEN = -1
+NOT_CHOSEN = -1
 
 
 @compiled
-class Sarsa(TemporalDifference):
+class Sarsa(ActionValueAgent):
     """On-policy TD control, which bootstraps from the action that it takes next.
 
     Q(s, a) ← Q(s, a) + α [r + γ Q(s', a') − Q(s, a)]
@@ -16,17 +16,27 @@ class Sarsa(TemporalDifference):
     optimal values only if ε decays.
     """
 
-    next_action = UNCHOSEN
+    # After each step, the base class's `learn` calls `bootstrap` and passes its result to `update`.
+    # A variant subclasses this and overrides either. `self.action_values(state)` is Q(state, ·).
 
-    def bootstrap(self, observation: Any) -> float:
-        self.next_action = self.explore(observation)
-        if self.has_own_explore:  # which has not noted its action's value
-            return float(self.action_values(observation)[self.next_action])
-        return self.chosen_value
+    next_action = NOT_CHOSEN
+
+    def bootstrap(self, next_state: Any) -> float:
+        self.next_action = self.explore(next_state)  # ε-greedy
+        return self.q.value(next_state, self.next_action)
+
+    def update(self, state: Any, action: int, reward: float, next_value: float) -> None:
+        target = reward + self.gamma * next_value  # the bootstrap, or 0 at a terminal state
+        value = self.q.value(state, action)
+        td_error = target - value
+        alpha = self.step_size(state, action)
+        self.q.add(state, action, alpha * td_error)
+        self.gauges.add(td_error, value)
 
     def act(self, observation: Any) -> int:
-        action, self.next_action = self.next_action, UNCHOSEN
-        return self.explore(observation) if action == UNCHOSEN else action
+        """The action that `bootstrap` chose, if it has chosen one."""
+        action, self.next_action = self.next_action, NOT_CHOSEN
+        return self.explore(observation) if action == NOT_CHOSEN else action
 
-    def end_episode(self) -> None:
-        self.next_action = UNCHOSEN
+    def after_episode(self) -> None:
+        self.next_action = NOT_CHOSEN

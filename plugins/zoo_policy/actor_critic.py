@@ -1,26 +1,16 @@
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from pydantic import Field
 
 from zoo import Task, compiled
-from zoo.parts.linear import parameters as p
-from zoo_policy.policy_gradient_agent import (
-    Alpha,
-    CriticAlpha,
-    Deterministic,
-    NetArch,
-    Normalise,
-    PolicyGradient,
-)
-
-NSteps = Annotated[p.NSteps, Field(description="Steps between updates; 1 is the one-step method.")]
-Lambda = Annotated[p.TraceDecay, Field(description="λ, for the returns within those steps.")]
+from zoo.parts.linear.parameters import Features, Gamma
+from zoo_policy import parameters as p
+from zoo_policy.policy_gradient_agent import PolicyGradientAgent
 
 
 @compiled
-class ActorCritic(PolicyGradient):
+class ActorCritic(PolicyGradientAgent):
     """Policy gradient with a critic that bootstraps, so that it learns within an episode.
 
     After every n steps, for each with λ-return G and A = G − V(s):
@@ -31,20 +21,32 @@ class ActorCritic(PolicyGradient):
     Sutton and Barto (2018), section 13.5; A is the advantage estimate of Schulman et al. (2016).
     """
 
+    def update(self, t: int, state: Any, reward: float, next_value: float) -> None:
+        target = reward + self.gamma * next_value  # the λ-return; with one step, r + γ V(s')
+        value = self.value(state)
+        td_error = target - value
+        alpha, critic_alpha = self.step_sizes(state)
+        self.critic.ascend(state, self.one, td_error, critic_alpha)
+        self.gauges.add(td_error, value)
+
+        advantage = self.normalised(td_error)
+        grad_log_pi = self.policy.gradient(self.actor.values(state), t, advantage)
+        self.actor.ascend(state, grad_log_pi, advantage, alpha)
+
     def __init__(
         self,
         task: Task,
         rng: np.random.Generator,
         *,
-        alpha: Alpha = 0.1,
-        critic_alpha: CriticAlpha = 0.2,
-        gamma: p.Gamma = 0.99,
-        n_steps: NSteps = 32,
-        trace_decay: Lambda = 0.8,
-        normalise: Normalise = True,
-        features: p.Features = None,
-        net_arch: NetArch = None,
-        deterministic: Deterministic = None,
+        alpha: p.Alpha = 0.1,
+        critic_alpha: p.CriticAlpha = 0.2,
+        gamma: Gamma = 0.99,
+        n_steps: p.NSteps = 32,
+        trace_decay: p.Lambda = 0.8,
+        normalise: p.Normalise = True,
+        features: Features = None,
+        net_arch: p.NetArch = None,
+        deterministic: p.Deterministic = None,
     ) -> None:
         super().__init__(
             task,

@@ -1,19 +1,17 @@
-"""What policy-gradient agents share: an actor, a critic, and steps along the advantage."""
+"""What policy-gradient agents share: an actor, a critic, and the timing of their updates."""
 
 import itertools
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
 
 from zoo import Agent, Form, Task, Transition, Unsuitable
 from zoo.parts import search_spaces
 from zoo.parts.distributions import distribution_for, n_outputs
-from zoo.parts.learners import Errors
-from zoo.parts.linear import parameters as p
+from zoo.parts.gauges import UpdateGauges
 from zoo.parts.linear.feature_settings import Features
 from zoo.parts.linear.function import LinearFunction, fit_features, forms_for
 from zoo.parts.memory_limit import require_memory
@@ -22,36 +20,20 @@ from zoo.parts.nn.inputs import inputs_for
 from zoo.parts.returns import Trajectory
 from zoo.parts.schedules import Rate, Schedule
 
-Alpha = Annotated[p.Alpha, Field(description="The policy's step size; with net_arch, Adam's.")]
-CriticAlpha = Annotated[p.Epsilon, Field(description="The step size of the state values.")]
-NetArch = Annotated[
-    tuple[Annotated[int, Field(ge=1, le=16_384)], ...] | None,
-    Field(description="Widths of hidden layers, for an MLP in place of features."),
-]
-Normalise = Annotated[
-    bool, Field(description="Divide advantages by their recent root mean square.")
-]
-Deterministic = Annotated[
-    bool | None,
-    Field(
-        description="Deploy the likeliest action, or else draw one; null takes what does better."
-    ),
-]
-
-RECENT = 1000  # advantages that the normalisation remembers
+WINDOW = 1000  # steps, over which advantages are normalised
 
 
-class PolicyGradient(Agent):
-    """When a stretch of steps is complete, each in turn moves the critic and the actor.
+class PolicyGradientAgent(Agent):
+    """An actor π and a critic V, both linear in features or both MLPs.
 
-    A = G − V(s), V(s) ← V(s) + α' A, θ ← θ + α A ∇ ln π(a | s), where G is the λ-return.
+    It collects `n_steps` steps, or an episode, and then calls `update` for each in turn.
     """
 
     observation_forms = (Form.INDEX, Form.VECTOR)
     action_forms = (Form.INDEX, Form.VECTOR)
     search_space = search_spaces.POLICY_GRADIENTS
     has_mode = True
-    smallest_scale = 1e-8  # that advantages are divided by
+    smallest_scale = 1e-8  # the least that `normalised` divides by
 
     def __init__(
         self,
@@ -68,7 +50,7 @@ class PolicyGradient(Agent):
         net_arch: tuple[int, ...] | None,
     ) -> None:
         self.rng, self.trace_decay, self.normalise = rng, float(trace_decay), normalise
-        self.alpha, self.critic_alpha = Rate(alpha), Rate(critic_alpha)
+        self.alpha_schedule, self.critic_alpha_schedule = Rate(alpha), Rate(critic_alpha)
         self.actor, self.critic = (
             LinearFunction(task, features, outputs)
             if net_arch is None
@@ -77,8 +59,10 @@ class PolicyGradient(Agent):
         )
         self.steps = Trajectory(task, n_steps, gamma)
         self.policy = distribution_for(task, self.steps.capacity)
-        self.upwards, self.errors = np.ones(1), Errors(of_states=True)
-        self.episode, self.advantages, self.mean_square = 1, 0, 0.0
+        self.gamma, self.progress, self.episode = float(gamma), 0.0, 1
+        self.one = np.ones(1)  # the gradient of V with respect to the critic's output
+        self.n_advantages, self.mean_square = 0, 0.0
+        self.gauges = UpdateGauges("mean_v")
 
     @classmethod
     def observation_forms_for(cls, given: Mapping[str, Any]) -> tuple[Form, ...]:
@@ -107,46 +91,42 @@ class PolicyGradient(Agent):
         return action
 
     def value(self, observation: Any) -> float:
-        return float(self.critic.outputs(observation)[0])
+        return self.critic.value(observation, 0)
 
     def learn(self, step: Transition) -> None:
-        steps, decay = self.steps, self.trace_decay
-        offset = (1 - decay) * self.value(step.observation) if decay < 1 else 0.0
-        if steps.add(step, 0, decay, offset):
+        self.progress, steps = step.progress, self.steps
+        value = self.value(step.observation) if self.trace_decay < 1 else 0.0
+        if steps.add(step, 0, self.trace_decay, value):
             steps.compute_returns(0.0 if step.terminated else self.value(step.next_observation))
             for t in range(steps.length):
-                self.update(t, step.progress)
+                self.update(t, steps.observations[t], steps.rewards[t], steps.next_values[t])
             self.actor.commit()
             self.critic.commit()
-            steps.forget(steps.length)
+            steps.drop(steps.length)
         if step.terminated or step.truncated:
             self.episode += 1
 
-    def update(self, t: int, progress: float) -> None:
-        observation = self.steps.observations[t]
-        advantage = self.errors.between(self.steps.returns[t], self.value(observation))
-        now = (progress, self.critic.visit(0, 1.0), self.episode)
-        self.critic.ascend(self.upwards, advantage, self.critic_alpha.at(*now))
-        advantage = self.scaled(advantage) * self.emphasis(t)
-        direction = self.policy.gradient(self.actor.outputs(observation), t, advantage)
-        self.actor.ascend(direction, advantage, self.alpha.at(*now))
+    def update(self, t: int, state: Any, reward: float, next_value: float) -> None:
+        """Learn from the collected step `t`. `next_value` is the λ-return after its reward."""
+        raise NotImplementedError
 
-    def scaled(self, advantage: float) -> float:
+    def step_sizes(self, state: Any) -> tuple[float, float]:
+        """The actor's and the critic's, for one update, which counts as a visit to the state."""
+        now = (self.progress, self.critic.visit(state, 0, 1.0), self.episode)
+        return self.alpha_schedule.at(*now), self.critic_alpha_schedule.at(*now)
+
+    def normalised(self, advantage: float) -> float:
         if not self.normalise:
             return advantage
-        self.advantages = min(self.advantages + 1, RECENT)
-        self.mean_square += (advantage * advantage - self.mean_square) / self.advantages
+        self.n_advantages = min(self.n_advantages + 1, WINDOW)
+        self.mean_square += (advantage * advantage - self.mean_square) / self.n_advantages
         return advantage / max(math.sqrt(self.mean_square), self.smallest_scale)
 
-    def emphasis(self, t: int) -> float:
-        """How much step `t` of the stretch counts."""
-        return 1.0
-
     def decide(self, observation: Any, rng: np.random.Generator) -> Any:
-        return self.policy.draw(self.actor.outputs(observation), rng, self.use_mode)
+        return self.policy.draw(self.actor.values(observation), rng, self.use_mode)
 
     def probabilities(self, observation: Any) -> NDArray[np.float64]:
-        return self.policy.deployed(self.actor.outputs(observation), self.use_mode)
+        return self.policy.deployed(self.actor.values(observation), self.use_mode)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         parts = {"actor": self.actor, "critic": self.critic}

@@ -1,30 +1,16 @@
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from pydantic import Field
 
 from zoo import Task, compiled
-from zoo.parts.linear import parameters as p
-from zoo_policy.policy_gradient_agent import (
-    Alpha,
-    CriticAlpha,
-    Deterministic,
-    NetArch,
-    PolicyGradient,
-)
-
-BaselineAlpha = Annotated[
-    CriticAlpha, Field(description="The baseline's step size; at 0 it learns nothing.")
-]
-Shrink = Annotated[
-    bool,
-    Field(description="Divide advantages by their recent root mean square, if that is over 1."),
-]
+from zoo.parts.linear.parameters import Features, Gamma
+from zoo_policy import parameters as p
+from zoo_policy.policy_gradient_agent import PolicyGradientAgent
 
 
 @compiled
-class Reinforce(PolicyGradient):
+class Reinforce(PolicyGradientAgent):
     """Monte Carlo policy gradient with a learned baseline.
 
     After each episode, for each step t with return G and δ = G − V(s):
@@ -32,24 +18,37 @@ class Reinforce(PolicyGradient):
     θ ← θ + α γᵗ δ ∇ ln π(a | s)
     V(s) ← V(s) + α' δ
 
-    It can deploy the distribution that it learned, and so be right where only chance is.
+    It can deploy the distribution that it learned, for tasks whose best policy is stochastic.
     Williams (1992); Sutton and Barto (2018), section 13.4.
     """
 
     smallest_scale = 1.0  # so that with returns of about 1 it is the textbook's algorithm
+
+    def update(self, t: int, state: Any, reward: float, next_value: float) -> None:
+        target = reward + self.gamma * next_value  # G, as `next_value` is the next step's return
+        baseline = self.value(state)
+        delta = target - baseline
+        alpha, baseline_alpha = self.step_sizes(state)
+        self.critic.ascend(state, self.one, delta, baseline_alpha)
+        self.gauges.add(delta, baseline)
+
+        discount = 1.0 if self.gamma == 1 else self.gamma ** float(t)
+        advantage = discount * self.normalised(delta)
+        grad_log_pi = self.policy.gradient(self.actor.values(state), t, advantage)
+        self.actor.ascend(state, grad_log_pi, advantage, alpha)
 
     def __init__(
         self,
         task: Task,
         rng: np.random.Generator,
         *,
-        alpha: Alpha = 0.3,
-        baseline_alpha: BaselineAlpha = 0.1,
-        gamma: p.Gamma = 1.0,
-        normalise: Shrink = True,
-        features: p.Features = None,
-        net_arch: NetArch = None,
-        deterministic: Deterministic = None,
+        alpha: p.Alpha = 0.3,
+        baseline_alpha: p.BaselineAlpha = 0.1,
+        gamma: Gamma = 1.0,
+        normalise: p.ScaleDown = True,
+        features: Features = None,
+        net_arch: p.NetArch = None,
+        deterministic: p.Deterministic = None,
     ) -> None:
         super().__init__(
             task,
@@ -67,7 +66,7 @@ class Reinforce(PolicyGradient):
     @classmethod
     def configure(cls, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
         defaults = super().configure(task, given)
-        # Past tables, episodes often run to their limit, where an undiscounted baseline drifts.
+        # With no table, episodes often run to their limit, where an undiscounted baseline drifts.
         if defaults["features"] is None:
             return defaults | {"gamma": 0.99, "alpha": 1e-3, "baseline_alpha": 1e-2}
         if defaults["features"].kind != "table" or task.action_space.shape:
@@ -76,6 +75,3 @@ class Reinforce(PolicyGradient):
                 "alpha": 0.01 if task.action_space.shape else 0.05,
             }
         return defaults
-
-    def emphasis(self, t: int) -> float:
-        return 1.0 if self.steps.gamma == 1 else float(self.steps.gamma ** float(t))

@@ -7,8 +7,9 @@ import functools
 import inspect
 import math
 import operator
+import typing
 from collections.abc import Callable, Iterator
-from types import FunctionType
+from types import FunctionType, NoneType
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
@@ -81,7 +82,7 @@ class Lowered:
         elif isinstance(value, Lowered):
             words = (value._address,)
         else:
-            words = words_of(value)
+            words = () if value is None else words_of(value)
         attributes["_kept"][name] = value
         setattr(attributes["_record"], name, words)
 
@@ -137,7 +138,9 @@ def lower_object(instance: Any) -> None:
             values[name] = float(values[name])
     if keeping_plain.get() and (isinstance(instance, Agent) or has_checked_methods(cls)):
         return
-    names, kinds = tuple(values), tuple(map(field_type, values.values()))
+    absent = {name for name in optional_parts_of(cls) if values.get(name) is None}
+    names = tuple(values)
+    kinds = tuple(types.none if name in absent else field_type(values[name]) for name in names)
     if has_checked_methods(cls):  # whose globals may have changed since its last object
         register_marked_functions()
         methods = tuple(methods_of(cls).values())
@@ -228,8 +231,18 @@ def constants_of(cls: type) -> list[str]:
 @functools.lru_cache(256)
 def floats_of(cls: type) -> list[str]:
     """The attributes that are annotated as floats."""
-    notes = {k: v for base in cls.__mro__[::-1] for k, v in inspect.get_annotations(base).items()}
-    return [name for name, annotation in notes.items() if annotation in (float, "float")]
+    return [name for name, kind in annotations_of(cls).items() if kind in (float, "float")]
+
+
+@functools.lru_cache(256)
+def optional_parts_of(cls: type) -> list[str]:
+    """The attributes that are annotated as `Part | None`, where `Part` is a compiled class."""
+    unions = {name: typing.get_args(kind) for name, kind in annotations_of(cls).items()}
+    return [n for n, kinds in unions.items() if NoneType in kinds and any(map(is_compiled, kinds))]
+
+
+def annotations_of(cls: type) -> dict[str, Any]:
+    return {k: v for base in cls.__mro__[::-1] for k, v in inspect.get_annotations(base).items()}
 
 
 @functools.lru_cache(256)

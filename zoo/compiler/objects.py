@@ -13,6 +13,7 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils, errors, rewrites, types
 from numba.core import ir as numba_ir
+from numba.core.ir_utils import get_definition, guard
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
     NativeValue,
@@ -90,6 +91,8 @@ def storage(kind: Any) -> Any:
     """A field's place in the record: the number itself, or words that describe something else."""
     if kind in SCALARS:
         return SCALARS[kind]
+    if kind == types.none:
+        return ctypes.c_ssize_t * 0
     if isinstance(kind, types.Array):
         return ctypes.c_ssize_t * (1 + 2 * kind.ndim)  # data, shape, strides
     return ctypes.c_ssize_t * (len(GENERATOR_WORDS) if isinstance(kind, GeneratorType) else 1)
@@ -111,6 +114,8 @@ class Fields(AttributeTemplate):  # type: ignore[misc]
 @lower_getattr_generic(ObjectType)  # type: ignore[untyped-decorator]
 def read_field(context: Any, builder: Any, owner: ObjectType, record: Any, field: str) -> Any:
     kind = owner.fields[field]
+    if kind == types.none:
+        return context.get_dummy_value()
     if kind in SCALARS:
         pointer = field_pointer(builder, owner, record, field, context.get_data_type(kind))
         return context.unpack_value(builder, kind, pointer)
@@ -149,6 +154,36 @@ def write_field(context: Any, builder: Any, signature: Any, args: Any, field: st
     kind = owner.fields[field]
     pointer = field_pointer(builder, owner, record, field, context.get_data_type(kind))
     context.pack_value(builder, kind, context.cast(builder, value, given, kind), pointer)
+
+
+@rewrites.register_rewrite("before-inference")
+class FoldAbsentParts(rewrites.Rewrite):  # type: ignore[misc]
+    """Makes a part that is None a constant, so that Numba drops the branches that would use it."""
+
+    def __init__(self, state: Any) -> None:
+        self.argument_types = state.args
+
+    def match(self, function: Any, block: Any, typemap: Any, calltypes: Any) -> bool:
+        self.block, self.reads = block, []
+        for each in block.find_insts(numba_ir.Assign):
+            is_read = isinstance(each.value, numba_ir.Expr) and each.value.op == "getattr"
+            if is_read and self.type_of(function, each.value) == types.none:
+                self.reads.append(each)
+        return bool(self.reads)
+
+    def type_of(self, function: Any, value: Any) -> Any:
+        """The type of an argument or of a chain of its attributes, and None for anything else."""
+        if isinstance(value, numba_ir.Arg):
+            return self.argument_types[value.index]
+        if isinstance(value, numba_ir.Expr) and value.op == "getattr":
+            owner = self.type_of(function, guard(get_definition, function, value.value))
+            return owner.fields.get(value.attr) if isinstance(owner, ObjectType) else None
+        return None
+
+    def apply(self) -> Any:
+        for each in self.reads:
+            each.value = numba_ir.Const(None, each.loc)
+        return self.block
 
 
 @rewrites.register_rewrite("after-inference")

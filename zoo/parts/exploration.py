@@ -15,8 +15,8 @@ from zoo.interface.decorators import compiled
 __all__ = [
     "epsilon_greedy_value",
     "greedy",
-    "greedy_chance",
     "greedy_probabilities",
+    "greedy_probability",
     "maximum",
     "sample",
     "softmax",
@@ -67,8 +67,8 @@ def greedy(values: Values, rng: np.random.Generator) -> int:
 
 
 @compiled
-def greedy_chance(values: Values, action: int) -> float:
-    """The chance that `greedy` takes this action."""
+def greedy_probability(values: Values, action: int) -> float:
+    """The probability that `greedy` takes this action."""
     best = maximum(values)
     return 1 / count(values, best) if values[action] == best else 0.0
 

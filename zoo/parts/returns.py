@@ -1,4 +1,4 @@
-"""Recent steps, and the n-step, λ and Monte Carlo returns over them."""
+"""An episode's recent steps, and the n-step, λ and Monte Carlo returns over them."""
 
 from typing import Any
 
@@ -11,11 +11,14 @@ from zoo.parts.nn.inputs import inputs_for
 
 @compiled
 class Trajectory:
-    """Up to `capacity` steps of the current episode that still wait for their returns.
+    """Up to `capacity` steps of the current episode, whose returns are not yet known.
 
-    Each step says how its return G passes to the step before: as `offset + carry × G`. A carry of 1
-    gives the plain sum of rewards. A carry of λ with the offset (1 − λ) V gives the λ-return, and a
-    target policy's probability or an importance ratio in place of λ gives off-policy returns.
+    Each step has a weight c and a value V of its state, and the returns are
+
+        G[t] = reward[t] + γ next_value[t],  next_value[t] = c[t+1] G[t+1] + (1 − c[t+1]) V[t+1]
+
+    c = 1 gives the discounted sum of rewards, and c = λ the λ-return. A target policy's probability
+    or an importance ratio as c gives an off-policy return.
     """
 
     def __init__(self, task: Task, capacity: int | None, gamma: float) -> None:
@@ -23,36 +26,48 @@ class Trajectory:
         self.gamma = float(gamma)
         self.inputs = inputs_for(task)
         self.observations = self.inputs.storage(self.capacity)
-        self.columns = np.zeros(self.capacity, np.int64)  # the output that each step will update
-        self.rewards, self.carries, self.offsets, self.returns = np.zeros((4, self.capacity))
+        self.actions = np.zeros(self.capacity, np.int64)
+        self.rewards, self.weights, self.values = np.zeros((3, self.capacity))
+        self.next_values, self.returns = np.zeros((2, self.capacity))
         self.length = 0
 
-    def add(self, step: Transition, column: int, carry: float, offset: float) -> bool:
-        """Keep a step, and say whether returns are due: the episode is over or this is full."""
-        self.put(self.length, step.observation, column, step.reward, carry, offset)
+    def add(self, step: Transition, action: int, weight: float, value: float) -> bool:
+        """Keep a step, and say whether to learn now: the episode is over, or this is full."""
+        self.put(self.length, step.observation, action, step.reward, weight, value)
         self.length += 1
         return step.terminated or step.truncated or self.length == self.capacity
 
     def put(
-        self, t: int, observation: Any, column: int, reward: float, carry: float, offset: float
+        self, t: int, observation: Any, action: int, reward: float, weight: float, value: float
     ) -> None:
         self.inputs.store(self.observations, t, observation)
-        self.columns[t], self.rewards[t] = column, reward
-        self.carries[t], self.offsets[t] = carry, offset
+        self.actions[t], self.rewards[t] = action, reward
+        self.weights[t], self.values[t] = weight, value
 
-    def passed_on(self, t: int) -> float:
-        return float(self.offsets[t] + self.carries[t] * self.returns[t])
-
-    def compute_returns(self, bootstrap: float) -> None:
-        """Set each step's return, given the value of all that follows the last."""
-        following = bootstrap
+    def compute_returns(self, next_value: float) -> None:
+        """Fill in `returns` and `next_values`, given the value of the state after the last step."""
         for t in range(self.length - 1, -1, -1):
-            self.returns[t] = self.rewards[t] + self.gamma * following
-            following = self.passed_on(t)
+            self.next_values[t] = next_value
+            self.returns[t] = self.rewards[t] + self.gamma * next_value
+            next_value = self.weights[t] * self.returns[t] + (1 - self.weights[t]) * self.values[t]
 
-    def forget(self, steps: int) -> None:
-        """Drop the oldest steps."""
+    def drop(self, steps: int) -> None:
+        """Drop that many of the oldest steps."""
         for t in range(steps, self.length):
-            kept = (self.columns[t], self.rewards[t], self.carries[t], self.offsets[t])
+            kept = (self.actions[t], self.rewards[t], self.weights[t], self.values[t])
             self.put(t - steps, self.observations[t], *kept)
         self.length -= steps
+
+
+@compiled
+class FirstVisits:
+    """Tells the first visit to a state and action in an episode from the later ones."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self.last_episode = np.zeros(shape, np.int64)
+
+    def is_repeat(self, state: int, action: int, episode: int) -> bool:
+        """This also records the visit. Episodes count from 1."""
+        repeated = self.last_episode[state, action] == episode
+        self.last_episode[state, action] = episode
+        return bool(repeated)

@@ -1,7 +1,7 @@
 """Feature vectors φ(s) (Sutton and Barto, 2018, section 9.5).
 
 After `encode(observation)`, entry `index(i)` of φ is `value(i)` for each i below `active()`, all
-other entries are 0, and `squared_norm()` is ‖φ‖².
+other entries are 0, and `squared_norm()` is ‖φ‖². Encoding the same observation again is cheap.
 """
 
 import itertools
@@ -55,6 +55,8 @@ class Tiles:
         self.indices = np.zeros(tilings, np.int64)
 
     def encode(self, observation: Any) -> None:
+        if self.scale.is_last(observation):
+            return
         point = self.scale.scale(observation)
         for tiling in range(len(self.indices)):
             index = tiling
@@ -125,6 +127,8 @@ class Radial(Dense):
         self.centres = (0.5 + np.outer(np.arange(size - 1), ratio ** -np.arange(1.0, d + 1))) % 1
 
     def encode(self, observation: Any) -> None:
+        if self.scale.is_last(observation):
+            return
         point = self.scale.scale(observation)
         for i in range(len(self.centres)):
             distance = 0.0
@@ -145,6 +149,8 @@ class Fourier(Dense):
         self.frequencies = np.pi * np.fromiter(integers, (np.float64, len(scale.point)), size)
 
     def encode(self, observation: Any) -> None:
+        if self.scale.is_last(observation):
+            return
         point = self.scale.scale(observation)
         for i in range(self.size):
             phase = 0.0

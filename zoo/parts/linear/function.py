@@ -11,18 +11,21 @@ from zoo.interface.decorators import compiled, interpreted
 from zoo.parts.linear.feature_settings import Features, dimensions, fitted, sizes
 from zoo.parts.linear.features import encoder_for
 from zoo.parts.linear.scaling import scale_for
+from zoo.parts.linear.traces import Traces
 from zoo.parts.memory_limit import require_memory
 
-BYTES_A_WEIGHT = 32  # itself, its visits, and its trace or its last episode
+BYTES_PER_WEIGHT = 32  # the weight, its visit count, and its trace or its last visit
 
 
 @compiled
 class LinearFunction:
-    """Outputs `initial + φ(s) @ weights`. The methods act on the observation last shown.
+    """`initial + φ(s) @ weights`: an output for each action's value, or one for the state's.
 
-    Steps are divided by ‖φ‖², so that a step size of 1 moves an output all the way, with any
-    features: α with 8 tilings is what the textbook writes as α/8.
+    Updates are divided by ‖φ‖², so that a step size of 1 moves an output all the way to its target,
+    with any features: α with 8 tilings is what the textbook writes as α/8.
     """
+
+    traces: Traces | None = None
 
     def __init__(
         self, task: Task, features: Features | None, n_outputs: int, initial: float = 0.0
@@ -33,45 +36,56 @@ class LinearFunction:
         self.visits = np.zeros((self.features.size, n_outputs))
         self.out = np.zeros(n_outputs)
 
-    def show(self, observation: Any) -> None:
+    def value(self, observation: Any, output: int) -> float:
         self.features.encode(observation)
-
-    def output(self, column: int) -> float:
         total = self.initial
         for i in range(self.features.active()):
-            total += self.weights[self.features.index(i), column] * self.features.value(i)
+            total += self.weights[self.features.index(i), output] * self.features.value(i)
         return total
 
-    def outputs(self, observation: Any) -> NDArray[np.float64]:
-        """Show an observation and return all outputs, in an array that the next call reuses."""
-        self.show(observation)
-        features, initial = self.features, self.initial
-        first, value = self.weights[features.index(0)], features.value(0)  # all that a table has
-        for column in range(len(self.out)):
-            total = initial + first[column] * value
-            for i in range(1, features.active()):
-                total += self.weights[features.index(i), column] * features.value(i)
-            self.out[column] = total
+    def values(self, observation: Any) -> NDArray[np.float64]:
+        """All the outputs, in an array that the next call overwrites."""
+        features = self.features
+        features.encode(observation)
+        for output in range(len(self.out)):
+            total = self.initial
+            for i in range(features.active()):
+                total += self.weights[features.index(i), output] * features.value(i)
+            self.out[output] = total
         return self.out
 
-    def visit(self, column: int, weight: float) -> float:
-        """Count a visit, at the first active feature, and return the count."""
-        self.visits[self.features.index(0), column] += weight
-        return float(self.visits[self.features.index(0), column])
+    def add(self, observation: Any, output: int, change: float) -> None:
+        """Add `change` to an output. With traces, recently visited ones get their share of it."""
+        features = self.features
+        features.encode(observation)
+        step = change / features.squared_norm()
+        if self.traces is None:
+            for i in range(features.active()):
+                self.weights[features.index(i), output] += step * features.value(i)
+        else:
+            self.traces.visit(features, output)
+            self.traces.update_weights(step)
 
-    def move(self, column: int, distance: float) -> None:
-        """Change one output by `distance`."""
-        distance /= self.features.squared_norm()
-        for i in range(self.features.active()):
-            self.weights[self.features.index(i), column] += distance * self.features.value(i)
+    def index(self, observation: Any) -> int:
+        """The first active feature, which stands for the observation where visits are counted."""
+        self.features.encode(observation)
+        return self.features.index(0)
 
-    def ascend(self, direction: NDArray[np.float64], scale: float, alpha: float) -> None:
-        """Change the outputs by `alpha × scale × direction`."""
-        for column in range(len(direction)):
-            self.move(column, alpha * scale * direction[column])
+    def visit(self, observation: Any, output: int, weight: float) -> float:
+        """Count `weight` visits, and return the total so far."""
+        index = self.index(observation)
+        self.visits[index, output] += weight
+        return float(self.visits[index, output])
+
+    def ascend(
+        self, observation: Any, gradient: NDArray[np.float64], scale: float, alpha: float
+    ) -> None:
+        """Add `alpha × scale × gradient` to the outputs."""
+        for output in range(len(gradient)):
+            self.add(observation, output, alpha * scale * gradient[output])
 
     def commit(self) -> None:
-        """Nothing waits here: each step has been taken already."""
+        """Unlike a network's, this function's updates take effect at once."""
 
     @interpreted
     def arrays(self) -> dict[str, NDArray[Any]]:
@@ -93,7 +107,7 @@ def fit_features(task: Task, features: Features | None, n_outputs: int) -> Featu
     fixes = {"table": "Choose other 'features'", "fourier": "Lower their 'order', or use tiles"}
     fixes |= dict.fromkeys(("grid", "tiles"), "Lower the features' 'max_size' or 'tilings'")
     require_memory(
-        size * n_outputs * BYTES_A_WEIGHT + 8 * active * dimensions(task),
+        size * n_outputs * BYTES_PER_WEIGHT + 8 * active * dimensions(task),
         f"'{features.kind}' with {size:,} features × {n_outputs:,} outputs",
         fixes.get(features.kind, "Lower the features' 'count'"),
     )

@@ -22,33 +22,57 @@ Scheduled = Annotated[Schedule, Tag("schedule")]
 Alpha = Annotated[
     Annotated[PositiveShare, Tag("number")] | Scheduled,
     Discriminator(number_or_mapping),
-    Field(description="Step size. A schedule's visits are to the state and action."),
+    Field(description="Step size α, or a schedule for it. Visits count by state and action."),
+]
+StateAlpha = Annotated[
+    Alpha, Field(description="Step size α, or a schedule for it. Visits count by state.")
 ]
 Epsilon = Annotated[
     Annotated[Share, Tag("number")] | Scheduled,
     Discriminator(number_or_mapping),
-    Field(description="Chance of a random action. A schedule's visits are to the state."),
+    Field(description="Probability ε of a random action, or a schedule. Visits count by state."),
 ]
 Features = Annotated[
     feature_settings.Features | None,
-    Field(description="table, grid, tiles, coarse, rbf, fourier or linear; else a table or tiles."),
+    Field(
+        description="table, grid, tiles, coarse, rbf, fourier or linear. By default a table for "
+        "finite observations, and tiles for others."
+    ),
 ]
-InitialValue = Annotated[float, Field(description="Every value before learning.")]
-TraceDecay = Annotated[Share, Field(description="λ, for eligibility traces; 0 is none.")]
+InitialValue = Annotated[float, Field(description="What every value is before learning.")]
+TraceDecay = Annotated[Share, Field(description="λ of the eligibility traces; 0 turns them off.")]
 Traces = Annotated[
-    Literal["replacing", "accumulating"], Field(description="What a visit does to its trace.")
+    Literal["replacing", "accumulating"],
+    Field(description="Whether a visit resets its eligibility trace, or adds to it."),
+]
+Correction = Annotated[
+    Literal["tree-backup", "importance", "none"],
+    Field(description="How n-step returns and traces correct for exploratory actions."),
 ]
 FirstVisit = Annotated[
     bool, Field(description="Count only the first visit in each episode; needs a table or grid.")
 ]
+OffPolicy = Annotated[
+    Literal["ordinary", "weighted"] | None,
+    Field(description="Learn the greedy policy's values, by this kind of importance sampling."),
+]
+Importance = Annotated[
+    Literal["ordinary", "weighted"],
+    Field(description="The kind of importance sampling, if a behaviour policy acts."),
+]
 Horizon = Annotated[
-    Count | None, Field(description="Also learn, bootstrapping, after this many steps.")
+    Count | None,
+    Field(description="Wait at most this many steps for the episode's end, and then bootstrap."),
 ]
 
-FALLING_ALPHA = Schedule(decay="exponential", start=0.5, end=0.02)
 TABLE_ALPHA = Schedule(start=0.7)
-FALLING_EPSILON = Schedule(start=1.0, end=0.05, fraction=0.5)
+FALLING_ALPHA = Schedule(decay="exponential", start=0.5, end=0.02)
 SAMPLE_AVERAGES = Schedule(decay="visits")
+RECENT_AVERAGES = Schedule(decay="visits", power=0.6)
+
+FALLING_EPSILON = Schedule(start=1.0, end=0.05, fraction=0.5)
+FEATURES_EPSILON = Schedule(start=0.2, end=0.01, fraction=0.5)
+MONTE_CARLO_EPSILON = Schedule(start=0.5, end=0.05)
 
 
 def check_td(given: Mapping[str, Any]) -> None:

@@ -25,10 +25,18 @@ class BoxScale:
         self.origin = np.select([has_low, has_high], [low, high], 0.0)
         self.slope = np.where(has_low | has_high, 1 / width, 0.5)
         self.intercept = np.select([has_low, has_high], [0.0, 1.0], 0.5)
-        self.point = np.zeros(len(low))
+        self.point, self.last = np.zeros(len(low)), np.full(len(low), np.nan)
+
+    def is_last(self, observation: Any) -> bool:
+        """Whether this is the observation that was last scaled."""
+        same = True
+        for j in range(len(self.last)):
+            same &= observation[j] == self.last[j]
+        return same
 
     def scale(self, observation: Any) -> NDArray[np.float64]:
         for j in range(len(self.point)):
+            self.last[j] = observation[j]
             x = observation[j] - self.origin[j]
             x = self.intercept[j] + self.slope[j] * (x if self.bounded[j] else x / (1 + abs(x)))
             self.point[j] = min(x, BELOW_ONE) if x > 0 else 0.0  # a NaN too must give a valid tile
@@ -40,10 +48,13 @@ class IndexScale:
     """An index as a place on a line, which suits a chain of states."""
 
     def __init__(self, n: int) -> None:
-        self.n, self.point = n, np.zeros(1)
+        self.n, self.point, self.last = n, np.zeros(1), -1
+
+    def is_last(self, observation: Any) -> bool:
+        return bool(observation == self.last)
 
     def scale(self, observation: Any) -> NDArray[np.float64]:
-        self.point[0] = (observation + 0.5) / self.n
+        self.point[0], self.last = (observation + 0.5) / self.n, observation
         return self.point
 
 

@@ -1,55 +1,58 @@
 """Eligibility traces (Sutton and Barto, 2018, chapter 12)."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from zoo.interface.decorators import compiled
-from zoo.parts.linear.function import LinearFunction
+from zoo.parts.linear.features import Encoder
 
-FADED = 1e-6  # of a fresh trace; fainter ones are dropped, so that a step touches few weights
+NEGLIGIBLE = 1e-6  # smaller traces are dropped, so that an update touches few weights
 
 
 @compiled
 class Traces:
-    """A trace for each weight of a linear function, and a list of those that are not 0."""
+    """A trace z for each weight of a linear function, and a list of those that are not 0."""
 
-    def __init__(self, function: LinearFunction, replacing: bool, enabled: bool) -> None:
-        self.function, self.replacing = function, replacing
-        self.weights = function.weights.reshape(-1)
-        size = len(self.weights) if enabled else 0
-        self.traces, self.is_listed = np.zeros(size), np.zeros(size, np.bool_)
-        self.listed, self.length = np.zeros(size, np.int64), 0
+    def __init__(self, weights: NDArray[np.float64], gamma_lambda: float, kind: str) -> None:
+        self.weights, self.n_outputs = weights.reshape(-1), weights.shape[1]
+        self.gamma_lambda, self.replacing = float(gamma_lambda), kind == "replacing"
+        self.increment = 1.0  # off-policy prediction sets it to each step's importance ratio
+        self.traces, self.is_listed = np.zeros(weights.size), np.zeros(weights.size, np.bool_)
+        self.listed, self.length = np.zeros(weights.size, np.int64), 0
 
-    def fade(self, factor: float) -> None:
-        kept = 0
+    def decay(self, weight: float) -> None:
+        """z ← γ λ `weight` z. The weight is 1 on-policy, and 0 clears the traces."""
+        factor, kept = self.gamma_lambda * weight, 0
         for i in range(self.length):
             at = self.listed[i]
             self.traces[at] *= factor
-            if abs(self.traces[at]) > FADED:
+            if abs(self.traces[at]) > NEGLIGIBLE:
                 self.listed[kept] = at
                 kept += 1
             else:
                 self.traces[at], self.is_listed[at] = 0.0, False
         self.length = kept
 
-    def mark(self, column: int, weight: float) -> None:
-        """Add `weight × φ` for the observation last shown.
+    def visit(self, features: Encoder, output: int) -> None:
+        """z ← z + `increment` φ, for the observation that `features` last encoded.
 
         A replacing trace first loses the part that points along φ, which in a table resets it.
         """
-        features, width = self.function.features, self.function.weights.shape[1]
+        increment = self.increment
         if self.replacing:
             along = 0.0
             for i in range(features.active()):
-                along += self.traces[features.index(i) * width + column] * features.value(i)
-            weight -= along / features.squared_norm()
+                at = features.index(i) * self.n_outputs + output
+                along += self.traces[at] * features.value(i)
+            increment -= along / features.squared_norm()
         for i in range(features.active()):
-            at = features.index(i) * width + column
-            self.traces[at] += weight * features.value(i)
+            at = features.index(i) * self.n_outputs + output
+            self.traces[at] += increment * features.value(i)
             if not self.is_listed[at]:
                 self.listed[self.length], self.is_listed[at] = at, True
                 self.length += 1
 
-    def move(self, distance: float) -> None:
-        distance /= self.function.features.squared_norm()
+    def update_weights(self, step: float) -> None:
+        """w ← w + `step` z."""
         for i in range(self.length):
-            self.weights[self.listed[i]] += distance * self.traces[self.listed[i]]
+            self.weights[self.listed[i]] += step * self.traces[self.listed[i]]

@@ -27,27 +27,32 @@ class NeuralFunction:
         one_hot = isinstance(self.inputs, IndexInputs)
         self.network = MLP([self.inputs.size, *hidden, n_outputs], ROWS, one_hot, rng)
         self.optimiser = Adam(self.network.parameters, 0.0, MAX_GRAD_NORM)
-        self.shown, self.waiting = self.network.input_rows(1), self.network.input_rows(ROWS)
+        self.single, self.batch = self.network.input_rows(1), self.network.input_rows(ROWS)
         self.out = np.zeros(n_outputs)
         self.rows = self.gathered = 0
         self.visits = 0.0
 
-    def outputs(self, observation: Any) -> NDArray[np.float64]:
-        self.inputs.write(self.shown, 0, observation)
-        outputs = self.network.forward(self.shown, 1)
-        for column in range(len(self.out)):
-            self.out[column] = outputs[0, column]
+    def value(self, observation: Any, output: int) -> float:
+        return float(self.values(observation)[output])
+
+    def values(self, observation: Any) -> NDArray[np.float64]:
+        self.inputs.write(self.single, 0, observation)
+        outputs = self.network.forward(self.single, 1)
+        for output in range(len(self.out)):
+            self.out[output] = outputs[0, output]
         return self.out
 
-    def visit(self, column: int, weight: float) -> float:
+    def visit(self, observation: Any, output: int, weight: float) -> float:
+        """A network has no separate states, so all visits count together."""
         self.visits += weight
         return self.visits
 
-    def ascend(self, direction: NDArray[np.float64], scale: float, alpha: float) -> None:
-        for j in range(self.network.input_width):
-            self.waiting[self.rows, j] = self.shown[0, j]
-        for column in range(len(direction)):
-            self.network.output_gradient[self.rows, column] = -scale * direction[column]
+    def ascend(
+        self, observation: Any, gradient: NDArray[np.float64], scale: float, alpha: float
+    ) -> None:
+        self.inputs.write(self.batch, self.rows, observation)
+        for output in range(len(gradient)):
+            self.network.output_gradient[self.rows, output] = -scale * gradient[output]
         self.optimiser.learning_rate = alpha
         self.rows += 1
         self.gathered += 1
@@ -55,8 +60,8 @@ class NeuralFunction:
             self.backpropagate()
 
     def backpropagate(self) -> None:
-        self.network.forward(self.waiting, self.rows)
-        self.network.backward(self.waiting)
+        self.network.forward(self.batch, self.rows)
+        self.network.backward(self.batch)
         self.network.output_gradient.fill(0)  # so rows that are left over add nothing
         self.rows = 0
 
