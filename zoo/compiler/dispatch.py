@@ -15,6 +15,7 @@ from zoo.compiler.checks.pipeline import CheckedCompiler, CheckedInliningCompile
 from zoo.compiler.digest import digest
 from zoo.compiler.extensions import forget_compiled_helpers
 from zoo.compiler.inlining import InliningCompiler
+from zoo.compiler.optimising import OptimisingCompiler
 from zoo.compiler.ownership import is_ours
 from zoo.interface import decorators
 
@@ -42,8 +43,8 @@ def dispatcher(function: Callable[..., Any]) -> Callable[..., Any]:
     code_digest = digest(function)
     if code_digest not in dispatchers:
         options: dict[str, Any] = {**OPTIONS, "nogil": True}  # a worker must notice its parent die
+        options["pipeline_class"] = OptimisingCompiler if is_ours(function) else CheckedCompiler
         if not is_ours(function):
-            options["pipeline_class"] = CheckedCompiler
             forget_compiled_helpers()
         entry = numba.njit(**options)(function)
         entry._cache = DiskCache(code_digest)

@@ -8,14 +8,14 @@ Each is still optimised: without that, the loops of an exact score on a large gr
 from typing import Any
 
 import llvmlite.binding as llvm
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
 from numba.core.targetconfig import ConfigStack
 
+from zoo.compiler.optimising import OptimisedLibrary, OptimisingCompiler, optimise
 
-class InlinedLibrary(JITCodeLibrary):  # type: ignore[misc]
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout  # the passes over the module are enough
+
+class InlinedLibrary(OptimisedLibrary):
+    def _optimize_final_module(self) -> None:
+        optimise(self, vectorise=False)
 
     def _finalize_final_module(self) -> None:
         """Only the variables that hold each function's environment need an address."""
@@ -29,11 +29,12 @@ class InlinedLibrary(JITCodeLibrary):  # type: ignore[misc]
         self._finalized = True
 
 
-class InliningCompiler(Compiler):  # type: ignore[misc]
+class InliningCompiler(OptimisingCompiler):
+    library_class = InlinedLibrary
+
     def __init__(self, *arguments: Any) -> None:
         # Where a user's code calls ours, the indices may be theirs, so that copy checks them.
         *_, flags, _ = arguments
         if (caller := ConfigStack.top_or_none()) and caller.boundscheck:
             flags.boundscheck = True
         super().__init__(*arguments)
-        self.state.library = InlinedLibrary(self.state.targetctx.codegen(), "inlined")

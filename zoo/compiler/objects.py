@@ -31,6 +31,7 @@ from numba.np.arrayobj import populate_array
 from zoo.compiler.attribute_types import NumberTypes
 from zoo.compiler.dispatch import inlined_options
 from zoo.compiler.generators import GENERATOR_WORDS, GeneratorType
+from zoo.compiler.optimising import set_alias_class
 
 SCALARS = {
     types.boolean: ctypes.c_bool,
@@ -118,7 +119,9 @@ def read_field(context: Any, builder: Any, owner: ObjectType, record: Any, field
         return context.get_dummy_value()
     if kind in SCALARS:
         pointer = field_pointer(builder, owner, record, field, context.get_data_type(kind))
-        return context.unpack_value(builder, kind, pointer)
+        stored = builder.load(pointer)
+        set_alias_class(stored, f"{owner.name}.{field}")
+        return context.data_model_manager[kind].from_data(builder, stored)
 
     first = field_pointer(builder, owner, record, field, cgutils.intp_t)
     words = [
@@ -153,7 +156,8 @@ def write_field(context: Any, builder: Any, signature: Any, args: Any, field: st
     (owner, given), (record, value) = signature.args, args
     kind = owner.fields[field]
     pointer = field_pointer(builder, owner, record, field, context.get_data_type(kind))
-    context.pack_value(builder, kind, context.cast(builder, value, given, kind), pointer)
+    stored = context.get_value_as_data(builder, kind, context.cast(builder, value, given, kind))
+    set_alias_class(builder.store(stored, pointer), f"{owner.name}.{field}")
 
 
 @rewrites.register_rewrite("before-inference")

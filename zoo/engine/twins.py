@@ -17,16 +17,23 @@ UNSEEDED = np.random.default_rng(0)  # stands in until a twin is given its strea
 class TableTwin:
     """The twin of every environment whose model `steps_alike`. It shows `observations[state]`.
 
-    Unsigned indices spare the compiled code its check for those that count from the end.
+    Each step of training must wait for the look-ups of the one before, so few of them are chained.
+    Indices are unsigned, which spares compiled code its test for negative ones.
     """
 
     bit_exact = True
 
     def __init__(self, model: Model, observations: NDArray[Any]) -> None:
         self.model, self.observations = model, observations
+        self.n_actions, self.n_outcomes = model.n_actions, model.n_outcomes
         self.starts = np.flatnonzero(model.start)
         self.thresholds = np.cumsum(model.start[self.starts])
-        self.cumulative = model.probability.cumsum(axis=2).ravel()
+        # Often every state and action has the same probabilities, as on a slippery grid. The
+        # outcome can then be drawn before the action is known.
+        cumulative = model.probability.cumsum(axis=2)
+        live = cumulative[model.live_states()]
+        self.same_probabilities = bool((live == live[0, 0]).all())
+        self.cumulative = live[0, 0].copy() if self.same_probabilities else cumulative.ravel()
         self.next_state, self.reward = model.next_state.ravel(), model.reward.ravel()
         self.terminated = model.terminated.ravel()
         self.rng = UNSEEDED
@@ -44,18 +51,19 @@ class TableTwin:
         self.state = self.starts[low] if low < len(self.starts) else 0
         return self.observe()
 
+    def draw_outcome(self, first: int) -> int:
+        """The first whose cumulative probability exceeds one draw, or else outcome 0."""
+        draw, outcome = self.rng.random(), 0
+        for each in range(first, first + self.n_outcomes):
+            outcome += self.cumulative[np.uint64(each)] <= draw  # no branch to be mispredicted
+        return outcome if outcome < self.n_outcomes else 0
+
     def step(self, action: int) -> tuple[Any, float, bool]:
-        """Each step waits for the last one's look-ups, so they are as few as can be."""
-        model, draw = self.model, self.rng.random()
-        first = (self.state * model.n_actions + action) * model.n_outcomes
-        at = first
-        for each in range(first, first + model.n_outcomes - 1):
-            at += self.cumulative[np.uint64(each)] <= draw  # no branch to be mispredicted
-        if self.cumulative[first + model.n_outcomes - 1] <= draw:
-            at = first
-        outcome = np.uint64(at)
-        self.state = self.next_state[outcome]
-        return self.observe(), self.reward[outcome], self.terminated[outcome]
+        first = (self.state * self.n_actions + action) * self.n_outcomes
+        outcome = self.draw_outcome(0) if self.same_probabilities else self.draw_outcome(first)
+        at = np.uint64(first + outcome)
+        self.state = self.next_state[at]
+        return self.observe(), self.reward[at], self.terminated[at]
 
 
 @compiled

@@ -46,6 +46,7 @@ class Rate:
     def __init__(self, setting: float | Schedule) -> None:
         schedule = setting if isinstance(setting, Schedule) else Schedule(start=setting)
         self.decay = DECAYS[schedule.decay] if isinstance(setting, Schedule) else CONSTANT
+        self.by_visits = self.decay == VISITS
         self.start, self.end = schedule.start, schedule.end
         self.fraction, self.power = schedule.fraction, schedule.power
 
