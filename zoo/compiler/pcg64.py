@@ -18,6 +18,7 @@ from numba.np.random.generator_methods import NumPyRandomGeneratorType_random
 
 from zoo.compiler.dispatch import INLINED
 from zoo.compiler.generators import GENERATOR, GeneratorType, words_of
+from zoo.compiler.optimising import set_alias_class
 
 MULTIPLIER = 0x2360ED051FC65DA44385DF649FCCF645
 WORD, WIDE = ir.IntType(64), ir.IntType(128)
@@ -59,8 +60,11 @@ def next_double(_: Any, generator: Any) -> Any:
         bits = context.make_helper(builder, types.NumPyRandomBitGeneratorType("bits"), held)
         place = builder.load(builder.inttoptr(bits.state, WIDE.as_pointer().as_pointer()))
         increment = builder.load(builder.gep(place, [WORD(1)]), align=8)
-        state = builder.add(builder.mul(builder.load(place, align=8), WIDE(MULTIPLIER)), increment)
-        builder.store(state, place, align=8)
+        before = builder.load(place, align=8)
+        state = builder.add(builder.mul(before, WIDE(MULTIPLIER)), increment)
+        stored = builder.store(state, place, align=8)
+        for access in (place, increment, before, stored):
+            set_alias_class(access, "pcg64" if access in (before, stored) else "pcg64 constants")
 
         high = builder.trunc(builder.lshr(state, WIDE(64)), WORD)
         folded = builder.xor(high, builder.trunc(state, WORD))

@@ -15,17 +15,18 @@ class ActionMask:
 
     def __init__(self, n_actions: int) -> None:
         self.allowed = np.ones(n_actions, np.bool_)
-        self.count = n_actions
+        self.count, self.forbids_any = n_actions, False
 
     def set(self, allowed: NDArray[np.bool_]) -> None:
         self.count = 0
         for action in range(len(self.allowed)):
             self.allowed[action] = allowed[action]
             self.count += int(allowed[action])
+        self.forbids_any = self.count < len(self.allowed)
 
     def apply(self, values: NDArray[Any]) -> NDArray[Any]:
         """Mask `values` in place, and return them."""
-        if self.count < len(self.allowed):
+        if self.forbids_any:
             for action in range(len(self.allowed)):
                 if not self.allowed[action]:
                     values[action] = -np.inf
@@ -34,7 +35,7 @@ class ActionMask:
     def draw(self, rng: np.random.Generator) -> int:
         """An allowed action, uniformly."""
         chosen = int(rng.random() * self.count)
-        if self.count < len(self.allowed):
+        if self.forbids_any:
             for action in range(len(self.allowed)):
                 if action <= chosen and not self.allowed[action]:
                     chosen += 1
