@@ -51,13 +51,15 @@ def count(values: Values, wanted: float) -> int:
 @compiled
 def greedy(values: Values, rng: np.random.Generator) -> int:
     """An action with the highest value."""
-    best, second, first = values[0], -np.inf, 0
+    best, first, ties = values[0], 0, 1
     for action in range(1, len(values)):  # without branches, which the processor could not predict
-        first = max(first, action * (values[action] > best))
-        best, second = max(best, values[action]), max(second, min(best, values[action]))
-    if second != best:
+        higher = values[action] > best
+        first = max(first, action * higher)
+        ties = ties * (not higher) + (values[action] >= best)
+        best = max(best, values[action])
+    if ties == 1:
         return int(first)
-    chosen, skip = 0, uniform(count(values, best), rng)
+    chosen, skip = 0, uniform(ties, rng)
     for action in range(len(values)):
         skip -= values[action] == best
         chosen += skip >= 0
