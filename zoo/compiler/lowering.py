@@ -25,7 +25,7 @@ from zoo.compiler.objects import SCALARS, known_types, object_type
 from zoo.compiler.ownership import is_ours
 from zoo.compiler.pcg64 import generator_type
 from zoo.interface.agent import Agent
-from zoo.interface.decorators import is_compiled, is_interpreted
+from zoo.interface.decorators import FixedWidth, is_compiled, is_interpreted
 from zoo.interface.gauges import Gauge
 
 T = TypeVar("T")
@@ -34,6 +34,7 @@ P = ParamSpec("P")
 NUMBERS = (bool, int, float, np.bool_, np.integer, np.floating)
 SEQUENCES = (list, tuple)
 SIMPLE = {bool: types.boolean, np.bool_: types.boolean, float: types.float64}
+NARROW = 8  # a larger `FixedWidth` gains little as a constant, so those share one compilation
 
 array_types: dict[tuple[Any, ...], Any] = {}
 keeping_plain = contextvars.ContextVar("keeping_plain", default=False)
@@ -59,6 +60,8 @@ class Lowered:
             any_generator = kind == GENERATOR and isinstance(value, np.random.Generator)
             if field_type(lower(value)) != kind and not any_generator:
                 raise TypeError(f"'{name}' is compiled as {kind}, and can only be another such")
+            if (width := self._numba_type_.widths.get(name)) and value.shape[-1] != width:
+                raise TypeError(f"'{name}' is compiled with a last dimension of {width}")
             self._point(name, value)
         else:
             super().__setattr__(name, value)
@@ -141,12 +144,14 @@ def lower_object(instance: Any) -> None:
     absent = {name for name in optional_parts_of(cls) if values.get(name) is None}
     names = tuple(values)
     kinds = tuple(types.none if name in absent else field_type(values[name]) for name in names)
+    all_widths = ((name, values[name].shape[-1]) for name in fixed_widths_of(cls))
+    widths = tuple((name, width) for name, width in all_widths if width <= NARROW)
     if has_checked_methods(cls):  # whose globals may have changed since its last object
         register_marked_functions()
         methods = tuple(methods_of(cls).values())
-        lowered = lowered_class(cls, names, kinds, number_types(values, methods), digest(*methods))
+        lowered = lowered_class(cls, names, kinds, widths, number_types(values, methods), digest(*methods))
     else:
-        lowered = lowered_class(cls, names, kinds)
+        lowered = lowered_class(cls, names, kinds, widths)
     if lowered is None:
         return
 
@@ -241,6 +246,12 @@ def optional_parts_of(cls: type) -> list[str]:
     return [n for n, kinds in unions.items() if NoneType in kinds and any(map(is_compiled, kinds))]
 
 
+@functools.lru_cache(256)
+def fixed_widths_of(cls: type) -> list[str]:
+    """The attributes that are annotated as `FixedWidth`."""
+    return [name for name, kind in annotations_of(cls).items() if kind is FixedWidth]
+
+
 def annotations_of(cls: type) -> dict[str, Any]:
     return {k: v for base in cls.__mro__[::-1] for k, v in inspect.get_annotations(base).items()}
 
@@ -250,6 +261,7 @@ def lowered_class(
     cls: type,
     names: tuple[str, ...],
     kinds: tuple[Any, ...],
+    widths: tuple[tuple[str, int], ...],
     python_types: NumberTypes = (),
     code_digest: str = "",
 ) -> Any:
@@ -261,14 +273,13 @@ def lowered_class(
         return None
     register_marked_functions()
     methods = methods_of(cls)
-    name = (
-        f"{cls.__name__}_{digest(cls, list(methods), *methods.values(), str(fields), python_types)}"
-    )
+    facts = (list(methods), *methods.values(), str(fields), widths, python_types)
+    name = f"{cls.__name__}_{digest(cls, *facts)}"
     if code_digest and name not in known_types:
         forget_compiled_helpers()
     scalars = frozenset(field for field, kind in fields.items() if kind in SCALARS)
     namespace = {
-        "_numba_type_": object_type(name, fields, methods, python_types),
+        "_numba_type_": object_type(name, fields, dict(widths), methods, python_types),
         "_plain": cls,
         "_scalars": scalars,
         "_pointers": tuple(field for field in fields if field not in scalars),

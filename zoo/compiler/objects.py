@@ -47,9 +47,9 @@ known_types: dict[str, "ObjectType"] = {}
 class ObjectType(types.Type):  # type: ignore[misc]
     """The type of one class's objects with given field types. Its name holds a digest of both."""
 
-    def __init__(self, name: str, fields: Mapping[str, Any], python_types: NumberTypes) -> None:
+    def __init__(self, name: str, fields: Mapping[str, Any], widths: Mapping[str, int], python_types: NumberTypes) -> None:
         super().__init__(name)
-        self.fields, self.python_types = fields, dict(python_types)
+        self.fields, self.widths, self.python_types = fields, widths, dict(python_types)
         layout = [(field, storage(kind)) for field, kind in fields.items()]
         self.record: Any = type(
             "Record", (ctypes.Structure,), {"_fields_": [(OWNER, ctypes.c_size_t), *layout]}
@@ -67,6 +67,7 @@ def known_type(name: str) -> ObjectType:
 def object_type(
     name: str,
     fields: Mapping[str, Any],
+    widths: Mapping[str, int],
     methods: Mapping[str, Callable[..., Any]],
     python_types: NumberTypes,
 ) -> ObjectType:
@@ -76,7 +77,7 @@ def object_type(
         for method, function in methods.items():
             options = inlined_options(function)
             overload_method(subclass, method, strict=False, jit_options=options)(always(function))
-        known_types[name] = subclass(name, fields, python_types)
+        known_types[name] = subclass(name, fields, widths, python_types)
     return known_types[name]
 
 
@@ -139,6 +140,8 @@ def read_field(context: Any, builder: Any, owner: ObjectType, record: Any, field
         generator = context.make_helper(builder, kind)
         generator.bit_generator = bits._getvalue()
         return generator._getvalue()
+    if field in owner.widths:
+        words[kind.ndim] = cgutils.intp_t(owner.widths[field])
     array = context.make_array(kind)(context, builder)
     populate_array(
         array,

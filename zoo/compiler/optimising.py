@@ -16,6 +16,8 @@ from numba.core.compiler_machinery import register_pass
 from numba.core.lowering import Lower
 from numba.core.typed_passes import NativeLowering
 
+if "r" in os.environ.get("X",""): llvm.set_option("", "-unroll-runtime=false")
+if "c" in os.environ.get("X",""): llvm.set_option("", "--x86-cmov-converter=false")
 X = os.environ.get("X", "")
 
 
@@ -64,7 +66,8 @@ class OptimisingLowering(NativeLowering):  # type: ignore[misc]
 def optimise(library: Any, vectorise: bool) -> None:
     options = llvm.create_pipeline_tuning_options(3)
     options.loop_vectorization = options.loop_interleaving = vectorise
-    options.loop_unrolling = vectorise and "u" in X
+    if 'v' in X: options.loop_vectorization = False
+    options.loop_unrolling = vectorise
     options.slp_vectorization = False
     builder = llvm.create_pass_builder(library.codegen._tm, options)
     passes = builder.getModulePassManager()
@@ -77,8 +80,8 @@ class OptimisedLibrary(JITCodeLibrary):  # type: ignore[misc]
         module.data_layout = self._codegen._data_layout  # the passes over the module are enough
 
     def _optimize_final_module(self) -> None:
-        optimise(self, vectorise=False)
-        optimise(self, vectorise="v" not in X)
+        if "2" in X: optimise(self, vectorise=False)
+        optimise(self, vectorise=True)
 
 
 class OptimisingCompiler(Compiler):  # type: ignore[misc]

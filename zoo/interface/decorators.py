@@ -1,9 +1,16 @@
 """Decorators that tell the host what it may compile. They return their target unchanged."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 Target = TypeVar("Target", bound=Callable[..., Any])
+
+# Annotates an array attribute of a compiled class. If its last dimension is small, that becomes a
+# constant, so that loops over it are unrolled. Each such width then needs its own compilation.
+FixedWidth = Annotated["NDArray[Any]", "fixed width"]
 
 # Marked functions that the compiler has not heard of yet. Marking must not import Numba.
 unregistered: list[Callable[..., Any]] = []

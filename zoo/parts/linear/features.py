@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from zoo.interface.agent import Task
-from zoo.interface.decorators import compiled
+from zoo.interface.decorators import FixedWidth, compiled
 from zoo.parts.linear.feature_settings import Features, dimensions, sizes
 from zoo.parts.linear.scaling import Scale, scale_for
 
@@ -45,6 +45,9 @@ class Tiles:
 
     If there are more tiles than `size`, they are hashed. A single tiling is a plain grid.
     """
+
+    shifts: FixedWidth
+    indices: FixedWidth
 
     def __init__(self, scale: Scale, size: int, tilings: int, bins: int) -> None:
         d = len(scale.point)

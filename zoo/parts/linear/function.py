@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zoo.interface.agent import Form, Task
-from zoo.interface.decorators import compiled, interpreted
+from zoo.interface.decorators import FixedWidth, compiled, interpreted
 from zoo.parts.linear.feature_settings import Features, dimensions, fitted, sizes
 from zoo.parts.linear.features import encoder_for
 from zoo.parts.linear.scaling import scale_for
@@ -25,6 +25,8 @@ class LinearFunction:
     with any features: α with 8 tilings is what the textbook writes as α/8.
     """
 
+    weights: FixedWidth
+    out: FixedWidth
     traces: Traces | None = None
 
     def __init__(

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zoo.interface.agent import Task
-from zoo.interface.decorators import compiled
+from zoo.interface.decorators import FixedWidth, compiled
 from zoo.interface.errors import Unsuitable
 from zoo.parts.linear.feature_settings import Features
 
@@ -17,6 +17,9 @@ BELOW_ONE = 1 - 1e-9
 @compiled
 class BoxScale:
     """Bounded dimensions are scaled linearly. Others are squashed by x / (1 + |x|)."""
+
+    point: FixedWidth
+    last: FixedWidth
 
     def __init__(self, low: NDArray[np.float64], high: NDArray[np.float64]) -> None:
         has_low, has_high = low > -UNBOUNDED, high < UNBOUNDED
