@@ -13,6 +13,7 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils, errors, rewrites, types
 from numba.core import ir as numba_ir
+from numba.core.ir_utils import get_definition, guard
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
     NativeValue,
@@ -30,6 +31,7 @@ from numba.np.arrayobj import populate_array
 from zoo.compiler.attribute_types import NumberTypes
 from zoo.compiler.dispatch import inlined_options
 from zoo.compiler.generators import GENERATOR_WORDS, GeneratorType
+from zoo.compiler.optimising import set_alias_class
 
 SCALARS = {
     types.boolean: ctypes.c_bool,
@@ -45,9 +47,9 @@ known_types: dict[str, "ObjectType"] = {}
 class ObjectType(types.Type):  # type: ignore[misc]
     """The type of one class's objects with given field types. Its name holds a digest of both."""
 
-    def __init__(self, name: str, fields: Mapping[str, Any], python_types: NumberTypes) -> None:
+    def __init__(self, name: str, fields: Mapping[str, Any], widths: Mapping[str, int], python_types: NumberTypes) -> None:
         super().__init__(name)
-        self.fields, self.python_types = fields, dict(python_types)
+        self.fields, self.widths, self.python_types = fields, widths, dict(python_types)
         layout = [(field, storage(kind)) for field, kind in fields.items()]
         self.record: Any = type(
             "Record", (ctypes.Structure,), {"_fields_": [(OWNER, ctypes.c_size_t), *layout]}
@@ -65,6 +67,7 @@ def known_type(name: str) -> ObjectType:
 def object_type(
     name: str,
     fields: Mapping[str, Any],
+    widths: Mapping[str, int],
     methods: Mapping[str, Callable[..., Any]],
     python_types: NumberTypes,
 ) -> ObjectType:
@@ -74,7 +77,7 @@ def object_type(
         for method, function in methods.items():
             options = inlined_options(function)
             overload_method(subclass, method, strict=False, jit_options=options)(always(function))
-        known_types[name] = subclass(name, fields, python_types)
+        known_types[name] = subclass(name, fields, widths, python_types)
     return known_types[name]
 
 
@@ -90,6 +93,8 @@ def storage(kind: Any) -> Any:
     """A field's place in the record: the number itself, or words that describe something else."""
     if kind in SCALARS:
         return SCALARS[kind]
+    if kind == types.none:
+        return ctypes.c_ssize_t * 0
     if isinstance(kind, types.Array):
         return ctypes.c_ssize_t * (1 + 2 * kind.ndim)  # data, shape, strides
     return ctypes.c_ssize_t * (len(GENERATOR_WORDS) if isinstance(kind, GeneratorType) else 1)
@@ -111,9 +116,13 @@ class Fields(AttributeTemplate):  # type: ignore[misc]
 @lower_getattr_generic(ObjectType)  # type: ignore[untyped-decorator]
 def read_field(context: Any, builder: Any, owner: ObjectType, record: Any, field: str) -> Any:
     kind = owner.fields[field]
+    if kind == types.none:
+        return context.get_dummy_value()
     if kind in SCALARS:
         pointer = field_pointer(builder, owner, record, field, context.get_data_type(kind))
-        return context.unpack_value(builder, kind, pointer)
+        stored = builder.load(pointer)
+        set_alias_class(stored, f"{owner.name}.{field}")
+        return context.data_model_manager[kind].from_data(builder, stored)
 
     first = field_pointer(builder, owner, record, field, cgutils.intp_t)
     words = [
@@ -131,6 +140,8 @@ def read_field(context: Any, builder: Any, owner: ObjectType, record: Any, field
         generator = context.make_helper(builder, kind)
         generator.bit_generator = bits._getvalue()
         return generator._getvalue()
+    if field in owner.widths:
+        words[kind.ndim] = cgutils.intp_t(owner.widths[field])
     array = context.make_array(kind)(context, builder)
     populate_array(
         array,
@@ -148,7 +159,38 @@ def write_field(context: Any, builder: Any, signature: Any, args: Any, field: st
     (owner, given), (record, value) = signature.args, args
     kind = owner.fields[field]
     pointer = field_pointer(builder, owner, record, field, context.get_data_type(kind))
-    context.pack_value(builder, kind, context.cast(builder, value, given, kind), pointer)
+    stored = context.get_value_as_data(builder, kind, context.cast(builder, value, given, kind))
+    set_alias_class(builder.store(stored, pointer), f"{owner.name}.{field}")
+
+
+@rewrites.register_rewrite("before-inference")
+class FoldAbsentParts(rewrites.Rewrite):  # type: ignore[misc]
+    """Makes a part that is None a constant, so that Numba drops the branches that would use it."""
+
+    def __init__(self, state: Any) -> None:
+        self.argument_types = state.args
+
+    def match(self, function: Any, block: Any, typemap: Any, calltypes: Any) -> bool:
+        self.block, self.reads = block, []
+        for each in block.find_insts(numba_ir.Assign):
+            is_read = isinstance(each.value, numba_ir.Expr) and each.value.op == "getattr"
+            if is_read and self.type_of(function, each.value) == types.none:
+                self.reads.append(each)
+        return bool(self.reads)
+
+    def type_of(self, function: Any, value: Any) -> Any:
+        """The type of an argument or of a chain of its attributes, and None for anything else."""
+        if isinstance(value, numba_ir.Arg):
+            return self.argument_types[value.index]
+        if isinstance(value, numba_ir.Expr) and value.op == "getattr":
+            owner = self.type_of(function, guard(get_definition, function, value.value))
+            return owner.fields.get(value.attr) if isinstance(owner, ObjectType) else None
+        return None
+
+    def apply(self) -> Any:
+        for each in self.reads:
+            each.value = numba_ir.Const(None, each.loc)
+        return self.block
 
 
 @rewrites.register_rewrite("after-inference")

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zoo.interface.agent import Task
-from zoo.interface.decorators import compiled
+from zoo.interface.decorators import FixedWidth, compiled
 from zoo.interface.errors import Unsuitable
 from zoo.parts.linear.feature_settings import Features
 
@@ -18,6 +18,9 @@ BELOW_ONE = 1 - 1e-9
 class BoxScale:
     """Bounded dimensions are scaled linearly. Others are squashed by x / (1 + |x|)."""
 
+    point: FixedWidth
+    last: FixedWidth
+
     def __init__(self, low: NDArray[np.float64], high: NDArray[np.float64]) -> None:
         has_low, has_high = low > -UNBOUNDED, high < UNBOUNDED
         self.bounded = has_low & has_high
@@ -25,10 +28,18 @@ class BoxScale:
         self.origin = np.select([has_low, has_high], [low, high], 0.0)
         self.slope = np.where(has_low | has_high, 1 / width, 0.5)
         self.intercept = np.select([has_low, has_high], [0.0, 1.0], 0.5)
-        self.point = np.zeros(len(low))
+        self.point, self.last = np.zeros(len(low)), np.full(len(low), np.nan)
+
+    def is_last(self, observation: Any) -> bool:
+        """Whether this is the observation that was last scaled."""
+        same = True
+        for j in range(len(self.last)):
+            same &= observation[j] == self.last[j]
+        return same
 
     def scale(self, observation: Any) -> NDArray[np.float64]:
         for j in range(len(self.point)):
+            self.last[j] = observation[j]
             x = observation[j] - self.origin[j]
             x = self.intercept[j] + self.slope[j] * (x if self.bounded[j] else x / (1 + abs(x)))
             self.point[j] = min(x, BELOW_ONE) if x > 0 else 0.0  # a NaN too must give a valid tile
@@ -40,10 +51,13 @@ class IndexScale:
     """An index as a place on a line, which suits a chain of states."""
 
     def __init__(self, n: int) -> None:
-        self.n, self.point = n, np.zeros(1)
+        self.n, self.point, self.last = n, np.zeros(1), -1
+
+    def is_last(self, observation: Any) -> bool:
+        return bool(observation == self.last)
 
     def scale(self, observation: Any) -> NDArray[np.float64]:
-        self.point[0] = (observation + 0.5) / self.n
+        self.point[0], self.last = (observation + 0.5) / self.n, observation
         return self.point
 
 
