@@ -149,7 +149,9 @@ def lower_object(instance: Any) -> None:
     if has_checked_methods(cls):  # whose globals may have changed since its last object
         register_marked_functions()
         methods = tuple(methods_of(cls).values())
-        lowered = lowered_class(cls, names, kinds, widths, number_types(values, methods), digest(*methods))
+        lowered = lowered_class(
+            cls, names, kinds, widths, number_types(values, methods), digest(*methods)
+        )
     else:
         lowered = lowered_class(cls, names, kinds, widths)
     if lowered is None:

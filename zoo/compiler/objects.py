@@ -47,7 +47,13 @@ known_types: dict[str, "ObjectType"] = {}
 class ObjectType(types.Type):  # type: ignore[misc]
     """The type of one class's objects with given field types. Its name holds a digest of both."""
 
-    def __init__(self, name: str, fields: Mapping[str, Any], widths: Mapping[str, int], python_types: NumberTypes) -> None:
+    def __init__(
+        self,
+        name: str,
+        fields: Mapping[str, Any],
+        widths: Mapping[str, int],
+        python_types: NumberTypes,
+    ) -> None:
         super().__init__(name)
         self.fields, self.widths, self.python_types = fields, widths, dict(python_types)
         layout = [(field, storage(kind)) for field, kind in fields.items()]

@@ -16,8 +16,10 @@ from numba.core.compiler_machinery import register_pass
 from numba.core.lowering import Lower
 from numba.core.typed_passes import NativeLowering
 
-if "r" in os.environ.get("X",""): llvm.set_option("", "-unroll-runtime=false")
-if "c" in os.environ.get("X",""): llvm.set_option("", "--x86-cmov-converter=false")
+if "r" in os.environ.get("X", ""):
+    llvm.set_option("", "-unroll-runtime=false")
+if "c" in os.environ.get("X", ""):
+    llvm.set_option("", "--x86-cmov-converter=false")
 X = os.environ.get("X", "")
 
 
@@ -31,7 +33,10 @@ def set_alias_class(access: Any, name: str) -> None:
 
 class OptimisingLower(Lower):  # type: ignore[misc]
     def lower_expr(self, result_type: Any, expression: Any) -> Any:
-        if expression.op == "iternext" and self.typeof(expression.value.name) == types.range_iter64_type:
+        if (
+            expression.op == "iternext"
+            and self.typeof(expression.value.name) == types.range_iter64_type
+        ):
             return self.next_in_range(result_type, self.loadvar(expression.value.name))
         return super().lower_expr(result_type, expression)
 
@@ -66,7 +71,8 @@ class OptimisingLowering(NativeLowering):  # type: ignore[misc]
 def optimise(library: Any, vectorise: bool) -> None:
     options = llvm.create_pipeline_tuning_options(3)
     options.loop_vectorization = options.loop_interleaving = vectorise
-    if 'v' in X: options.loop_vectorization = False
+    if "v" in X:
+        options.loop_vectorization = False
     options.loop_unrolling = vectorise
     options.slp_vectorization = False
     builder = llvm.create_pass_builder(library.codegen._tm, options)
@@ -80,7 +86,8 @@ class OptimisedLibrary(JITCodeLibrary):  # type: ignore[misc]
         module.data_layout = self._codegen._data_layout  # the passes over the module are enough
 
     def _optimize_final_module(self) -> None:
-        if "2" in X: optimise(self, vectorise=False)
+        if "2" in X:
+            optimise(self, vectorise=False)
         optimise(self, vectorise=True)
 
 

@@ -45,7 +45,11 @@ class CheckSkipped(Exception):
 def run_check(name: str, check: Callable[[], str]) -> Finding:
     """Run a check, which returns what it saw if it passes."""
     try:
-        with isolated_globals(0), contextlib.redirect_stdout(sys.stderr), errors_as_failures("It fails"):
+        with (
+            isolated_globals(0),
+            contextlib.redirect_stdout(sys.stderr),
+            errors_as_failures("It fails"),
+        ):
             return Finding(name, "passed", check())
     except CheckSkipped as reason:
         return Finding(name, "skipped", str(reason))

@@ -243,7 +243,9 @@ class EnvChecker:
         if checked.held_out and layout and pair.first.events != pair.second.events:
             problem = f"{layout[0]} differs between instances of {name}, so scoring would"
             fix = "Draw it from self.np_random, or give it a seed."
-            raise EnvProblem("eval_env_kwargs", f"{problem} differ by more than these options. {fix}")
+            raise EnvProblem(
+                "eval_env_kwargs", f"{problem} differ by more than these options. {fix}"
+            )
         uses_stand_in = handling.has_stand_ins and not (spec.wrappers or spec.score)
         repeatable = alone.first.events == pair.first.events == pair.second.events
         if not repeatable and not uses_stand_in:

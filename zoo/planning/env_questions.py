@@ -159,14 +159,18 @@ def try_wrappers(registry: Registry, heartbeat: Heartbeat, spec: RunSpec) -> Wra
     return DryRuns(spec, heartbeat).stack()
 
 
-def try_one_instance(registry: Registry, heartbeat: Heartbeat, spec: RunSpec) -> SingleInstanceReport | None:
+def try_one_instance(
+    registry: Registry, heartbeat: Heartbeat, spec: RunSpec
+) -> SingleInstanceReport | None:
     """Try one instance. Returns None if it cannot be made, which its runs will then report."""
     with contextlib.suppress(Exception, SystemExit):
         return DryRuns(spec, heartbeat).alone()
     return None
 
 
-def try_two_instances(registry: Registry, heartbeat: Heartbeat, spec: RunSpec) -> InstancePairReport | None:
+def try_two_instances(
+    registry: Registry, heartbeat: Heartbeat, spec: RunSpec
+) -> InstancePairReport | None:
     """Try two instances side by side. Returns None if they cannot both exist."""
     with contextlib.suppress(Exception, SystemExit):
         return DryRuns(spec, heartbeat).together()

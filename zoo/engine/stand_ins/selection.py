@@ -93,7 +93,9 @@ class StandIns:
 
         modules = patches.modules_of(map(type, layers(self.env)))
         patched = [name for name in patched if name.startswith(tuple(f"{m}." for m in modules))]
-        patched += patches.changed_names(modules & patches.constant)  # `make` itself may have patched
+        patched += patches.changed_names(
+            modules & patches.constant
+        )  # `make` itself may have patched
         patched += patches.on_instance(self.env.unwrapped)
         if (model or twin) and patched:
             kind = "model" if model else "twin"
