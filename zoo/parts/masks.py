@@ -6,12 +6,14 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from zoo.interface.decorators import compiled
+from zoo.interface.decorators import FixedWidth, compiled
 
 
 @compiled
 class ActionMask:
     """What `Agent.allow` was last told. Until then, every action is allowed."""
+
+    allowed: FixedWidth
 
     def __init__(self, n_actions: int) -> None:
         self.allowed = np.ones(n_actions, np.bool_)
