@@ -38,7 +38,7 @@ def test_gymnasiums_checker_passes(env_id, kwargs):
 def test_a_model_predicts_every_step_and_its_mask(rng, env_id, kwargs):
     env = gymnasium.make(env_id, **kwargs).unwrapped
     model = plugin.zoo_model(env) or zoo_twins.zoo_model(env)
-    twin = TableTwin(model, np.arange(model.n_states))
+    twin = TableTwin(model)
     env.np_random, twin.rng = np.random.default_rng(2), np.random.default_rng(2)
     terminated = True
     for action in rng.integers(model.n_actions, size=2000).tolist():

@@ -10,12 +10,11 @@ from typing import Any
 import llvmlite.binding as llvm
 from numba.core.targetconfig import ConfigStack
 
-from zoo.compiler.optimising import OptimisedLibrary, OptimisingCompiler, optimise
+from zoo.compiler.optimising import OptimisedLibrary, OptimisingCompiler
 
 
 class InlinedLibrary(OptimisedLibrary):
-    def _optimize_final_module(self) -> None:
-        optimise(self, vectorise=False)
+    transforms_loops = False  # the outermost caller does, once it knows the loops' lengths
 
     def _finalize_final_module(self) -> None:
         """Only the variables that hold each function's environment need an address."""

@@ -4,7 +4,6 @@ A step of a tabular agent is a few loops over a handful of actions, and a few do
 of fields. Numba's defaults suit long loops over large arrays instead.
 """
 
-import os
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -16,15 +15,13 @@ from numba.core.compiler_machinery import register_pass
 from numba.core.lowering import Lower
 from numba.core.typed_passes import NativeLowering
 
-if "r" in os.environ.get("X", ""):
-    llvm.set_option("", "-unroll-runtime=false")
-if "c" in os.environ.get("X", ""):
-    llvm.set_option("", "--x86-cmov-converter=false")
-X = os.environ.get("X", "")
-
 
 def set_alias_class(access: Any, name: str) -> None:
-    """Promise LLVM that this load or store shares no memory with one of another class."""
+    """Promise LLVM that this load or store shares no memory with one of another class.
+
+    LLVM can then keep a field in a register while an array is written to. An access with no class
+    may overlap any other.
+    """
     module = access.module
     root = module.add_metadata(["zoo"])
     kind = module.add_metadata([name, root, cgutils.intp_t(0)])
@@ -33,10 +30,8 @@ def set_alias_class(access: Any, name: str) -> None:
 
 class OptimisingLower(Lower):  # type: ignore[misc]
     def lower_expr(self, result_type: Any, expression: Any) -> Any:
-        if (
-            expression.op == "iternext"
-            and self.typeof(expression.value.name) == types.range_iter64_type
-        ):
+        is_next = expression.op == "iternext"
+        if is_next and self.typeof(expression.value.name) == types.range_iter64_type:
             return self.next_in_range(result_type, self.loadvar(expression.value.name))
         return super().lower_expr(result_type, expression)
 
@@ -54,7 +49,7 @@ class OptimisingLower(Lower):  # type: ignore[misc]
         return pair._getvalue()
 
     def post_lower(self) -> None:
-        """Whatever is not a field or a generator's state, such as an array's items, is one class."""
+        """Put all memory but fields and generators' states, such as arrays' items, in one class."""
         for block in self.function.blocks:
             for each in block.instructions:
                 if isinstance(each, ir.LoadInstr | ir.StoreInstr) and not each.metadata:
@@ -68,27 +63,23 @@ class OptimisingLowering(NativeLowering):  # type: ignore[misc]
     lowering_class = OptimisingLower
 
 
-def optimise(library: Any, vectorise: bool) -> None:
-    options = llvm.create_pipeline_tuning_options(3)
-    options.loop_vectorization = options.loop_interleaving = vectorise
-    if "v" in X:
-        options.loop_vectorization = False
-    options.loop_unrolling = vectorise
-    options.slp_vectorization = False
-    builder = llvm.create_pass_builder(library.codegen._tm, options)
-    passes = builder.getModulePassManager()
-    passes.add_refprune_pass()
-    passes.run(library._final_module, builder)
-
-
 class OptimisedLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """Runs LLVM's passes once, over the whole module."""
+
+    transforms_loops = True
+
     def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout  # the passes over the module are enough
+        module.data_layout = self._codegen._data_layout
 
     def _optimize_final_module(self) -> None:
-        if "2" in X:
-            optimise(self, vectorise=False)
-        optimise(self, vectorise=True)
+        options = llvm.create_pipeline_tuning_options(3)
+        options.loop_vectorization = options.loop_interleaving = self.transforms_loops
+        options.loop_unrolling = self.transforms_loops
+        options.slp_vectorization = False
+        builder = llvm.create_pass_builder(self._codegen._tm, options)
+        passes = builder.getModulePassManager()
+        passes.add_refprune_pass()
+        passes.run(self._final_module, builder)
 
 
 class OptimisingCompiler(Compiler):  # type: ignore[misc]

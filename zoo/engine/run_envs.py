@@ -12,7 +12,6 @@ import numpy as np
 from gymnasium.spaces import Discrete
 
 from zoo.compiler import DirectCalls, is_lowered, lower
-from zoo.engine.checks import BoxObservations
 from zoo.engine.loop import AgentEnv
 from zoo.engine.offline import Dataset
 from zoo.engine.prediction import PolicyFollower
@@ -21,6 +20,7 @@ from zoo.engine.stand_ins.selection import StandInCache, StandIns
 from zoo.engine.twins import GuardedEnv, TableTwin, TwinEnv
 from zoo.environments import dataset_files
 from zoo.environments.bounds.real_envs import Observer
+from zoo.environments.bounds.twins import BoxObservations
 from zoo.environments.counting import EpisodeCounter
 from zoo.environments.dataset_conversion import in_forms
 from zoo.environments.instance import Instance

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.engine.checks import ActionCheck, MaskActions, ObservationCheck
+from zoo.environments.bounds.twins import ActionCheck, MaskActions, ObservationCheck
 from zoo.environments.counting import EpisodeCounter
 from zoo.interface.decorators import compiled, interpreted
 from zoo.interface.model import Model, Twin
@@ -15,7 +15,7 @@ UNSEEDED = np.random.default_rng(0)  # stands in until a twin is given its strea
 
 @compiled
 class TableTwin:
-    """The twin of every environment whose model `steps_alike`. It shows `observations[state]`.
+    """The twin of every environment whose model `steps_alike`. It observes the state's index.
 
     Each step of training must wait for the look-ups of the one before, so few of them are chained.
     Indices are unsigned, which spares compiled code its test for negative ones.
@@ -23,8 +23,8 @@ class TableTwin:
 
     bit_exact = True
 
-    def __init__(self, model: Model, observations: NDArray[Any]) -> None:
-        self.model, self.observations = model, observations
+    def __init__(self, model: Model) -> None:
+        self.model = model
         self.n_actions, self.n_outcomes = model.n_actions, model.n_outcomes
         self.starts = np.flatnonzero(model.start)
         self.thresholds = np.cumsum(model.start[self.starts])
@@ -34,13 +34,13 @@ class TableTwin:
         live = cumulative[model.live_states()]
         self.same_probabilities = bool((live == live[0, 0]).all())
         self.cumulative = live[0, 0].copy() if self.same_probabilities else cumulative.ravel()
-        self.next_state, self.reward = model.next_state.ravel(), model.reward.ravel()
-        self.terminated = model.terminated.ravel()
+        # These are indexed by state, outcome and then action, which is the last to be known.
+        self.next_state, self.reward, self.terminated = (
+            table.transpose(0, 2, 1).ravel()
+            for table in (model.next_state, model.reward, model.terminated)
+        )
         self.rng = UNSEEDED
         self.state = 0
-
-    def observe(self) -> Any:
-        return +self.observations[np.uint64(self.state)]  # a copy, in case the agent changes a row
 
     def reset(self) -> Any:
         draw = self.rng.random()
@@ -49,7 +49,7 @@ class TableTwin:
             middle = (low + high) // 2
             low, high = (low, middle) if self.thresholds[middle] > draw else (middle + 1, high)
         self.state = self.starts[low] if low < len(self.starts) else 0
-        return self.observe()
+        return self.state
 
     def draw_outcome(self, first: int) -> int:
         """The first whose cumulative probability exceeds one draw, or else outcome 0."""
@@ -59,11 +59,13 @@ class TableTwin:
         return outcome if outcome < self.n_outcomes else 0
 
     def step(self, action: int) -> tuple[Any, float, bool]:
-        first = (self.state * self.n_actions + action) * self.n_outcomes
-        outcome = self.draw_outcome(0) if self.same_probabilities else self.draw_outcome(first)
-        at = np.uint64(first + outcome)
+        if self.same_probabilities:
+            outcome = self.draw_outcome(0)
+        else:
+            outcome = self.draw_outcome((self.state * self.n_actions + action) * self.n_outcomes)
+        at = np.uint64((self.state * self.n_outcomes + outcome) * self.n_actions + action)
         self.state = self.next_state[at]
-        return self.observe(), self.reward[at], self.terminated[at]
+        return self.state, self.reward[at], self.terminated[at]
 
 
 @compiled

@@ -31,7 +31,9 @@ class ImportanceRatio:
 
 
 def correction_for(name: str) -> TreeBackup | ImportanceRatio | None:
-    return {"tree-backup": TreeBackup(), "importance": ImportanceRatio(), "none": None}[name]
+    if name == "none":
+        return None
+    return TreeBackup() if name == "tree-backup" else ImportanceRatio()
 
 
 @compiled

@@ -107,7 +107,7 @@ class Comparison:
         """Check that a model with `steps_alike` gives the same episodes for the same seed."""
         if size(self.env.action_space) != model.n_actions:
             return self.model_fault(model, plays)
-        twin, space = TableTwin(model, np.arange(model.n_states)), self.env.observation_space
+        twin, space = TableTwin(model), self.env.observation_space
         simple = isinstance(space, spaces.Discrete | spaces.Box)
         for seed, events in plays:
             twin.rng = np.random.default_rng(seed)

@@ -17,20 +17,20 @@ from gymnasium.spaces import flatdim
 from numpy.typing import NDArray
 
 from zoo.compiler import is_lowered, lower
-from zoo.engine.checks import (
+from zoo.engine.evaluation import exact
+from zoo.engine.stand_ins.comparison import TWIN_FORMS, Comparison, Play
+from zoo.engine.twins import TableTwin
+from zoo.environments.bounds.real_envs import Observer
+from zoo.environments.bounds.twins import (
     ActionCheck,
     IndexActions,
     MaskActions,
     ObservationCheck,
     RowObservations,
-    TableObservations,
+    StateObservations,
     VectorActions,
     observation_check,
 )
-from zoo.engine.evaluation import exact
-from zoo.engine.stand_ins.comparison import TWIN_FORMS, Comparison, Play
-from zoo.engine.twins import TableTwin
-from zoo.environments.bounds.real_envs import Observer
 from zoo.environments.checks.rollouts import Chooser
 from zoo.environments.making import ask_about, constructing, layers, make
 from zoo.environments.registrations import creator_of, find_env
@@ -218,9 +218,10 @@ class StandIns:
             table = self.observation_table(observations) if action_form is Form.INDEX else None
             if table is None:
                 return None
-            table_twin = lower(TableTwin(self.model, table))
+            table_twin = lower(TableTwin(self.model))
             legal = MaskActions(table_twin) if self.spec.masked else IndexActions(int(space.n))
-            return table_twin, legal, TableObservations()
+            shows_state = np.array_equal(table, np.arange(len(table)))
+            return table_twin, legal, StateObservations() if shows_state else RowObservations(table)
         if self.spec.masked or self.twin_forms is None or self.twin_forms[1] is not action_form:
             return None
         check: ObservationCheck

@@ -84,9 +84,9 @@ class IndexObservations:
 
 @compiled
 class RowObservations:
-    """Shows the vector for each of a twin's indices."""
+    """Looks up the observation, in the agent's form, for each of a twin's indices."""
 
-    def __init__(self, rows: NDArray[np.float32]) -> None:
+    def __init__(self, rows: NDArray[Any]) -> None:
         self.rows, self.index = rows, IndexObservations(len(rows))
 
     def check(self, observation: Any) -> Any:
@@ -94,8 +94,8 @@ class RowObservations:
 
 
 @compiled
-class TableObservations:
-    """For observations from a table, which was checked as it was made."""
+class StateObservations:
+    """For a model's state indices, which were checked when the model was made."""
 
     def check(self, observation: Any) -> Any:
         return observation
@@ -126,7 +126,7 @@ class BoxObservations:
         return next(passed_bounds(self.space, self.first_outside)) if self.outside else None
 
 
-ObservationCheck = TableObservations | IndexObservations | RowObservations | BoxObservations
+ObservationCheck = StateObservations | IndexObservations | RowObservations | BoxObservations
 
 
 def observation_check(space: spaces.Space[Any]) -> ObservationCheck:
