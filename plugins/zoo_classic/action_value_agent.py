@@ -113,7 +113,7 @@ class ActionValueAgent(Agent):
 
     def step_size(self, state: Any, action: int, visits: float = 1.0) -> float:
         """α for one update, which counts as that many visits to the state and action."""
-        total = self.q.visit(state, action, visits) if self.alpha_schedule.by_visits else 1.0
+        total = self.q.visit(state, action, visits) if self.alpha_schedule.counts_visits() else 1.0
         return self.alpha_schedule.at(self.progress, total, self.episode)
 
     def is_multi_step(self) -> bool:
@@ -145,7 +145,7 @@ class ActionValueAgent(Agent):
     def explore(self, observation: Any) -> int:
         """Draw an action from the behaviour policy."""
         policy = self.behaviour_policy(observation)
-        if self.epsilon_schedule.by_visits:
+        if self.epsilon_schedule.counts_visits():
             self.state_visits[self.q.index(observation)] += 1
         return policy.draw(self.action_values(observation))
 

@@ -31,7 +31,7 @@ from numba.np.arrayobj import populate_array
 from zoo.compiler.attribute_types import NumberTypes
 from zoo.compiler.dispatch import inlined_options
 from zoo.compiler.generators import GENERATOR_WORDS, GeneratorType
-from zoo.compiler.optimising import set_alias_class
+from zoo.compiler.optimising import set_alias_class, set_fixed_address
 
 SCALARS = {
     types.boolean: ctypes.c_bool,
@@ -60,6 +60,7 @@ class ObjectType(types.Type):  # type: ignore[misc]
         self.record: Any = type(
             "Record", (ctypes.Structure,), {"_fields_": [(OWNER, ctypes.c_size_t), *layout]}
         )
+        self.record_size = ctypes.sizeof(self.record)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Cached code is looked up by its signature, so these types exist before it is loaded.
@@ -130,6 +131,11 @@ def read_field(context: Any, builder: Any, owner: ObjectType, record: Any, field
         set_alias_class(stored, f"{owner.name}.{field}")
         return context.data_model_manager[kind].from_data(builder, stored)
 
+    if isinstance(kind, ObjectType):
+        part = builder.load(field_pointer(builder, owner, record, field, cgutils.voidptr_t))
+        set_fixed_address(part, kind.record_size)
+        return part
+
     first = field_pointer(builder, owner, record, field, cgutils.intp_t)
     words = [
         builder.load(builder.gep(first, [cgutils.intp_t(i)])) for i in range(storage(kind)._length_)
@@ -137,8 +143,6 @@ def read_field(context: Any, builder: Any, owner: ObjectType, record: Any, field
     for word in words:  # only Python changes these, so they can stay in registers for a whole call
         word.set_metadata("invariant.load", builder.module.add_metadata([]))
 
-    if isinstance(kind, ObjectType):
-        return builder.inttoptr(words[0], cgutils.voidptr_t)
     if isinstance(kind, GeneratorType):
         bits = context.make_helper(builder, types.NumPyRandomBitGeneratorType("bit_generator"))
         for name, word in zip(GENERATOR_WORDS, words, strict=True):

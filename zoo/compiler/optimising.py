@@ -28,7 +28,26 @@ def set_alias_class(access: Any, name: str) -> None:
     access.set_metadata("tbaa", module.add_metadata([kind, kind, cgutils.intp_t(0)]))
 
 
+def set_fixed_address(load: Any, size: int) -> None:
+    """Promise LLVM that this load always gives one address, at which `size` bytes can be read.
+
+    LLVM can then read from there once, before a loop, even if the loop only does so in a branch.
+    """
+    facts = {"invariant.load": [], "noundef": [], "dereferenceable": [size], "align": [8]}
+    for name, numbers in facts.items():
+        load.set_metadata(name, load.module.add_metadata(list(map(cgutils.intp_t, numbers))))
+
+
 class OptimisingLower(Lower):  # type: ignore[misc]
+    def pre_lower(self) -> None:
+        """Tell LLVM that the records of the lowered objects among the arguments can be read."""
+        super().pre_lower()
+        arguments = self.call_conv.get_arguments(self.function)
+        for argument, kind in zip(arguments, self.fndesc.argtypes, strict=False):
+            if not hasattr(kind, "record_size"):
+                break  # other types may take several of LLVM's arguments, or none
+            argument.attributes.dereferenceable, argument.attributes.align = kind.record_size, 8
+
     def lower_expr(self, result_type: Any, expression: Any) -> Any:
         is_next = expression.op == "iternext"
         if is_next and self.typeof(expression.value.name) == types.range_iter64_type:

@@ -7,10 +7,11 @@ from numpy.typing import NDArray
 
 from zoo.environments.bounds.twins import ActionCheck, MaskActions, ObservationCheck
 from zoo.environments.counting import EpisodeCounter
-from zoo.interface.decorators import compiled, interpreted
+from zoo.interface.decorators import FixedWidth, compiled, interpreted
 from zoo.interface.model import Model, Twin
 
 UNSEEDED = np.random.default_rng(0)  # stands in until a twin is given its stream
+USUAL_OUTCOMES = 4  # models with fewer are padded to this, so that they share one compilation
 
 
 @compiled
@@ -22,6 +23,7 @@ class TableTwin:
     """
 
     bit_exact = True
+    cumulative: FixedWidth
 
     def __init__(self, model: Model) -> None:
         self.model = model
@@ -33,7 +35,9 @@ class TableTwin:
         cumulative = model.probability.cumsum(axis=2)
         live = cumulative[model.live_states()]
         self.same_probabilities = bool((live == live[0, 0]).all())
-        self.cumulative = live[0, 0].copy() if self.same_probabilities else cumulative.ravel()
+        rows = live[0, :1] if self.same_probabilities else cumulative.reshape(-1, self.n_outcomes)
+        padding = max(USUAL_OUTCOMES - self.n_outcomes, 0)
+        self.cumulative = np.pad(rows, ((0, 0), (0, padding)), constant_values=np.inf)
         # These are indexed by state, outcome and then action, which is the last to be known.
         self.next_state, self.reward, self.terminated = (
             table.transpose(0, 2, 1).ravel()
@@ -51,18 +55,18 @@ class TableTwin:
         self.state = self.starts[low] if low < len(self.starts) else 0
         return self.state
 
-    def draw_outcome(self, first: int) -> int:
+    def draw_outcome(self, row: int) -> int:
         """The first whose cumulative probability exceeds one draw, or else outcome 0."""
         draw, outcome = self.rng.random(), 0
-        for each in range(first, first + self.n_outcomes):
-            outcome += self.cumulative[np.uint64(each)] <= draw  # no branch to be mispredicted
+        for each in range(self.cumulative.shape[1]):
+            outcome += self.cumulative[row, each] <= draw  # no branch to be mispredicted
         return outcome if outcome < self.n_outcomes else 0
 
     def step(self, action: int) -> tuple[Any, float, bool]:
         if self.same_probabilities:
             outcome = self.draw_outcome(0)
         else:
-            outcome = self.draw_outcome((self.state * self.n_actions + action) * self.n_outcomes)
+            outcome = self.draw_outcome(self.state * self.n_actions + action)
         at = np.uint64((self.state * self.n_outcomes + outcome) * self.n_actions + action)
         self.state = self.next_state[at]
         return self.state, self.reward[at], self.terminated[at]

@@ -51,15 +51,14 @@ def count(values: Values, wanted: float) -> int:
 @compiled
 def greedy(values: Values, rng: np.random.Generator) -> int:
     """An action with the highest value."""
-    best, first, ties = values[0], 0, 1
+    first, best, second_best = 0, values[0], -np.inf
     for action in range(1, len(values)):  # without branches, which the processor could not predict
-        higher = values[action] > best
-        first = max(first, action * higher)
-        ties = ties * (not higher) + (values[action] >= best)
+        first = max(first, action * (values[action] > best))
+        second_best = max(second_best, min(values[action], best))
         best = max(best, values[action])
-    if ties == 1:
+    if second_best != best:
         return int(first)
-    chosen, skip = 0, uniform(ties, rng)
+    chosen, skip = 0, uniform(count(values, best), rng)
     for action in range(len(values)):
         skip -= values[action] == best
         chosen += skip >= 0

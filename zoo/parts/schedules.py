@@ -8,7 +8,7 @@ from zoo.interface.decorators import compiled
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
-CONSTANT, LINEAR, EXPONENTIAL, VISITS, EPISODES = range(5)
+LINEAR, EXPONENTIAL, VISITS, EPISODES = range(4)
 DECAYS = {"linear": LINEAR, "exponential": EXPONENTIAL, "visits": VISITS, "episodes": EPISODES}
 
 
@@ -40,25 +40,42 @@ class Schedule(BaseModel):
 
 
 @compiled
-class Rate:
-    """A constant or a `Schedule`, as an agent uses it."""
+class Decay:
+    """A `Schedule` in the form that compiled code can use."""
 
-    def __init__(self, setting: float | Schedule) -> None:
-        schedule = setting if isinstance(setting, Schedule) else Schedule(start=setting)
-        self.decay = DECAYS[schedule.decay] if isinstance(setting, Schedule) else CONSTANT
-        self.by_visits = self.decay == VISITS
-        self.start, self.end = schedule.start, schedule.end
+    def __init__(self, schedule: Schedule) -> None:
+        self.kind, self.start, self.end = DECAYS[schedule.decay], schedule.start, schedule.end
         self.fraction, self.power = schedule.fraction, schedule.power
 
-    def at(self, progress: float, visit: float = 1.0, episode: int = 1) -> float:
-        """The rate with this share of the budget spent. Visits and episodes count from 1."""
-        if self.decay == CONSTANT:
-            return self.start
-        if self.decay in (VISITS, EPISODES):
-            n = float(visit if self.decay == VISITS else episode)
+    def at(self, progress: float, visit: float, episode: int) -> float:
+        if self.kind in (VISITS, EPISODES):
+            n = float(visit if self.kind == VISITS else episode)
             return max(self.start / (n if self.power == 1 else n**self.power), self.end)
         if progress >= self.fraction:
             return self.end
-        if self.decay == LINEAR:
+        if self.kind == LINEAR:
             return self.start + (self.end - self.start) * progress / self.fraction
         return float(self.start * (self.end / self.start) ** (progress / self.fraction))
+
+
+@compiled
+class Rate:
+    """A constant or a `Schedule`, as an agent uses it."""
+
+    decay: Decay | None = None
+
+    def __init__(self, setting: float | Schedule) -> None:
+        self.start = setting.start if isinstance(setting, Schedule) else float(setting)
+        if isinstance(setting, Schedule):
+            self.decay = Decay(setting)
+
+    def at(self, progress: float, visit: float = 1.0, episode: int = 1) -> float:
+        """The rate with this share of the budget spent. Visits and episodes count from 1."""
+        if self.decay is None:
+            return self.start
+        return self.decay.at(progress, visit, episode)
+
+    def counts_visits(self) -> bool:
+        if self.decay is None:
+            return False
+        return self.decay.kind == VISITS

@@ -1,7 +1,7 @@
 """Feature vectors φ(s) (Sutton and Barto, 2018, section 9.5).
 
 After `encode(observation)`, entry `index(i)` of φ is `value(i)` for each i below `active()`, all
-other entries are 0, and `squared_norm()` is ‖φ‖². Encoding the same observation again is cheap.
+other entries are 0, and `squared_norm()` is ‖φ‖². Encoding a recent observation again is cheap.
 """
 
 import itertools
@@ -9,11 +9,12 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from zoo.interface.agent import Task
 from zoo.interface.decorators import FixedWidth, compiled
 from zoo.parts.linear.feature_settings import Features, dimensions, sizes
-from zoo.parts.linear.scaling import Scale, scale_for
+from zoo.parts.linear.scaling import NO_SLOT, Scale, scale_for
 
 
 @compiled
@@ -39,8 +40,25 @@ class Table:
         return 1.0
 
 
+class Scaled:
+    """Features of an observation's point in the unit cube, kept for each of the scale's slots."""
+
+    scale: Scale
+    slot = 0
+
+    def encode(self, observation: Any) -> None:
+        self.slot = self.scale.slot_of(observation)
+        if self.slot == NO_SLOT:
+            point = self.scale.scale(observation)
+            self.slot = self.scale.newest
+            self.compute(point)
+
+    def compute(self, point: NDArray[np.float64]) -> None:
+        raise NotImplementedError
+
+
 @compiled
-class Tiles:
+class Tiles(Scaled):
     """Grids that are shifted by 1, 3, 5, ... parts of a cell, with one active tile in each.
 
     If there are more tiles than `size`, they are hashed. A single tiling is a plain grid.
@@ -55,13 +73,10 @@ class Tiles:
         self.cells = bins + (tilings > 1)  # a shifted grid needs one more to cover the range
         self.hashed = tilings * self.cells ** min(d, 64) > size
         self.shifts = np.outer(np.arange(tilings), 2 * np.arange(d) + 1) % tilings / tilings
-        self.indices = np.zeros(tilings, np.int64)
+        self.indices = np.zeros((2, tilings), np.int64)
 
-    def encode(self, observation: Any) -> None:
-        if self.scale.is_last(observation):
-            return
-        point = self.scale.scale(observation)
-        for tiling in range(len(self.indices)):
+    def compute(self, point: NDArray[np.float64]) -> None:
+        for tiling in range(self.active()):
             index = tiling
             for j in range(len(point)):
                 cell = int(point[j] * self.bins + self.shifts[tiling, j])
@@ -71,26 +86,26 @@ class Tiles:
                     index = index * self.cells + cell
             if self.hashed:
                 index = (index * 2_654_435_761 & 0xFFFFFFFF) * self.size >> 32
-            self.indices[tiling] = index
+            self.indices[self.slot, tiling] = index
 
     def active(self) -> int:
-        return len(self.indices)
+        return int(self.indices.shape[1])
 
     def index(self, i: int) -> int:
-        return int(self.indices[i])
+        return int(self.indices[self.slot, i])
 
     def value(self, i: int) -> float:
         return 1.0
 
     def squared_norm(self) -> float:
-        return float(len(self.indices))
+        return float(self.active())
 
 
 class Dense:
     """Features that are all computed each time. The first is the constant 1."""
 
     def __init__(self, size: int) -> None:
-        self.size, self.values = size, np.ones(size)
+        self.size, self.values, self.slot = size, np.ones((2, size)), 0
 
     def active(self) -> int:
         return self.size
@@ -99,12 +114,12 @@ class Dense:
         return i
 
     def value(self, i: int) -> float:
-        return float(self.values[i])
+        return float(self.values[self.slot, i])
 
     def squared_norm(self) -> float:
         total = 0.0
         for i in range(self.size):
-            total += self.values[i] * self.values[i]
+            total += self.value(i) * self.value(i)
         return total
 
 
@@ -114,11 +129,11 @@ class Raw(Dense):
 
     def encode(self, observation: Any) -> None:
         for i in range(1, self.size):
-            self.values[i] = observation[i - 1]
+            self.values[self.slot, i] = observation[i - 1]
 
 
 @compiled
-class Radial(Dense):
+class Radial(Dense, Scaled):
     """Nearness to evenly spread centres: 1 within `radius` if coarse, else a Gaussian of that σ."""
 
     def __init__(self, scale: Scale, size: int, radius: float, coarse: bool) -> None:
@@ -129,20 +144,18 @@ class Radial(Dense):
             ratio = (1 + ratio) ** (1 / (d + 1))
         self.centres = (0.5 + np.outer(np.arange(size - 1), ratio ** -np.arange(1.0, d + 1))) % 1
 
-    def encode(self, observation: Any) -> None:
-        if self.scale.is_last(observation):
-            return
-        point = self.scale.scale(observation)
+    def compute(self, point: NDArray[np.float64]) -> None:
         for i in range(len(self.centres)):
             distance = 0.0
             for j in range(len(point)):
                 distance += (point[j] - self.centres[i, j]) ** 2
             distance /= self.squared_radius
-            self.values[i + 1] = 1.0 * (distance <= 1) if self.coarse else math.exp(-distance / 2)
+            nearness = 1.0 * (distance <= 1) if self.coarse else math.exp(-distance / 2)
+            self.values[self.slot, i + 1] = nearness
 
 
 @compiled
-class Fourier(Dense):
+class Fourier(Dense, Scaled):
     """cos(π c·x) for every vector c of integers from 0 to `order` (Konidaris et al., 2011)."""
 
     def __init__(self, scale: Scale, size: int, order: int) -> None:
@@ -151,15 +164,12 @@ class Fourier(Dense):
         integers = itertools.product(range(order + 1), repeat=len(scale.point))
         self.frequencies = np.pi * np.fromiter(integers, (np.float64, len(scale.point)), size)
 
-    def encode(self, observation: Any) -> None:
-        if self.scale.is_last(observation):
-            return
-        point = self.scale.scale(observation)
+    def compute(self, point: NDArray[np.float64]) -> None:
         for i in range(self.size):
             phase = 0.0
             for j in range(len(point)):
                 phase += self.frequencies[i, j] * point[j]
-            self.values[i] = math.cos(phase)
+            self.values[self.slot, i] = math.cos(phase)
 
 
 Encoder = Table | Tiles | Raw | Radial | Fourier

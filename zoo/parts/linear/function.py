@@ -18,6 +18,14 @@ BYTES_PER_WEIGHT = 32  # the weight, its visit count, and its trace or its last 
 
 
 @compiled
+class Offset:
+    """What every output is before any update, as for optimistic exploration."""
+
+    def __init__(self, value: float) -> None:
+        self.value = float(value)
+
+
+@compiled
 class LinearFunction:
     """`initial + φ(s) @ weights`: an output for each action's value, or one for the state's.
 
@@ -27,20 +35,26 @@ class LinearFunction:
 
     weights: FixedWidth
     out: FixedWidth
+    initial: Offset | None = None
     traces: Traces | None = None
 
     def __init__(
         self, task: Task, features: Features | None, n_outputs: int, initial: float = 0.0
     ) -> None:
         self.features = encoder_for(fitted(features, task), task)
-        self.initial = float(initial)
+        if initial:
+            self.initial = Offset(initial)
         self.weights = np.zeros((self.features.size, n_outputs))
         self.visits = np.zeros((self.features.size, n_outputs))
         self.out = np.zeros(n_outputs)
 
+    def initial_value(self) -> float:
+        # The compiler can drop an addition of −0.0, but not one of 0.0.
+        return -0.0 if self.initial is None else self.initial.value
+
     def value(self, observation: Any, output: int) -> float:
         self.features.encode(observation)
-        total = self.initial
+        total = self.initial_value()
         for i in range(self.features.active()):
             total += self.weights[self.features.index(i), output] * self.features.value(i)
         return total
@@ -50,7 +64,7 @@ class LinearFunction:
         features = self.features
         features.encode(observation)
         for output in range(len(self.out)):
-            total = self.initial
+            total = self.initial_value()
             for i in range(features.active()):
                 total += self.weights[features.index(i), output] * features.value(i)
             self.out[output] = total
