@@ -27,9 +27,9 @@ from zoo.environments.bounds.twins import (
     MaskActions,
     ObservationCheck,
     RowObservations,
-    StateObservations,
     VectorActions,
     observation_check,
+    table_lookup,
 )
 from zoo.environments.checks.rollouts import Chooser
 from zoo.environments.making import ask_about, constructing, layers, make
@@ -220,8 +220,7 @@ class StandIns:
                 return None
             table_twin = lower(TableTwin(self.model))
             legal = MaskActions(table_twin) if self.spec.masked else IndexActions(int(space.n))
-            shows_state = np.array_equal(table, np.arange(len(table)))
-            return table_twin, legal, StateObservations() if shows_state else RowObservations(table)
+            return table_twin, legal, table_lookup(table)
         if self.spec.masked or self.twin_forms is None or self.twin_forms[1] is not action_form:
             return None
         check: ObservationCheck

@@ -10,6 +10,8 @@ from zoo.environments.bounds.membership import limits, passed_bounds
 from zoo.environments.spaces import NAN_ACTION, action_index
 from zoo.interface.decorators import compiled, interpreted
 
+LIVE_OBSERVATIONS = 3  # those before and after a step, and the first of the next episode
+
 
 @compiled
 class IndexActions:
@@ -83,14 +85,45 @@ class IndexObservations:
 
 
 @compiled
+class ObservationCopies:
+    """Copies observations into a few arrays that it reuses. Python code gets a copy of its own.
+
+    Compiled code would count the references to a new array at every call, which would take two
+    thirds of a step of tile-coded SARSA.
+    """
+
+    def __init__(self, example: NDArray[Any]) -> None:
+        self.copies, self.latest = np.stack([example] * LIVE_OBSERVATIONS), 0
+
+    def copy(self, observation: Any) -> Any:
+        self.latest = (self.latest + 1) % LIVE_OBSERVATIONS
+        source, target = observation.ravel(), self.copies[self.latest].ravel()
+        for j in range(len(target)):
+            target[j] = source[j]
+        return self.copies[self.latest]
+
+
+@compiled
+class MappedObservations:
+    """Looks up the agent's index for each state, as where two states look alike."""
+
+    def __init__(self, indices: NDArray[np.int64]) -> None:
+        self.indices = indices
+
+    def check(self, observation: Any) -> Any:
+        return self.indices[observation]
+
+
+@compiled
 class RowObservations:
-    """Looks up the observation, in the agent's form, for each of a twin's indices."""
+    """Looks up the array for each of a twin's indices. The agent may change its copy."""
 
     def __init__(self, rows: NDArray[Any]) -> None:
         self.rows, self.index = rows, IndexObservations(len(rows))
+        self.copies = ObservationCopies(rows[0])
 
     def check(self, observation: Any) -> Any:
-        return +self.rows[self.index.check(observation)]  # a copy, in case the agent changes it
+        return self.copies.copy(self.rows[self.index.check(observation)])
 
 
 @compiled
@@ -104,7 +137,7 @@ class StateObservations:
 @compiled
 class BoxObservations:
     def __init__(self, space: spaces.Box) -> None:
-        self.space = space
+        self.space, self.copies = space, ObservationCopies(np.zeros(space.shape, space.dtype))
         self.low, self.high = limits(space)
         self.outside, self.first_outside = False, np.zeros(len(self.low))
 
@@ -119,14 +152,16 @@ class BoxObservations:
                     self.outside = True
                     for k in range(len(self.low)):
                         self.first_outside[k] = observation[k]
-        return observation
+        return self.copies.copy(observation)
 
     @interpreted
     def passed_bound(self) -> str | None:
         return next(passed_bounds(self.space, self.first_outside)) if self.outside else None
 
 
-ObservationCheck = StateObservations | IndexObservations | RowObservations | BoxObservations
+ObservationCheck = (
+    StateObservations | MappedObservations | IndexObservations | RowObservations | BoxObservations
+)
 
 
 def observation_check(space: spaces.Space[Any]) -> ObservationCheck:
@@ -135,3 +170,11 @@ def observation_check(space: spaces.Space[Any]) -> ObservationCheck:
         if isinstance(space, spaces.Box)
         else IndexObservations(spaces.flatdim(space))
     )
+
+
+def table_lookup(table: NDArray[Any]) -> ObservationCheck:
+    """For a twin that observes its state, when the agent sees `table[state]`."""
+    if table.ndim > 1:
+        return RowObservations(table)
+    shows_state = np.array_equal(table, np.arange(len(table)))
+    return StateObservations() if shows_state else MappedObservations(table)
