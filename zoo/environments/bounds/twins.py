@@ -97,9 +97,8 @@ class ObservationCopies:
 
     def copy(self, observation: Any) -> Any:
         self.latest = (self.latest + 1) % LIVE_OBSERVATIONS
-        source, target = observation.ravel(), self.copies[self.latest].ravel()
-        for j in range(len(target)):
-            target[j] = source[j]
+        for j in range(len(observation)):
+            self.copies[self.latest, j] = observation[j]
         return self.copies[self.latest]
 
 
