@@ -44,9 +44,9 @@ class ActionValueAgent(Agent):
         gamma: p.Gamma = 0.99,
         n_steps: p.NSteps = 1,
         trace_decay: p.TraceDecay = 0.0,
-        traces: p.Traces = "replacing",
+        traces: p.TraceKind = "replacing",
         epsilon: p.Epsilon = p.FALLING_EPSILON,
-        features: p.Features = None,
+        features: p.FeatureChoice = None,
         initial_value: p.InitialValue = 0.0,
     ) -> None:
         self.rng, self.gamma, self.offline = rng, float(gamma), task.recorded is not None
@@ -82,13 +82,13 @@ class ActionValueAgent(Agent):
 
     def act(self, observation: Any) -> int:
         action = self.explore(observation)
-        self.correct(observation, action)
+        self.weigh_action(observation, action)
         return action
 
     def learn(self, step: Transition) -> None:
         self.progress = step.progress
         if self.offline:  # `act` is not called
-            self.correct(step.observation, step.action)
+            self.weigh_action(step.observation, step.action)
         self.before_update()
         if self.q.traces is not None:
             self.q.traces.decay(self.action_weight)
@@ -125,7 +125,7 @@ class ActionValueAgent(Agent):
         if self.is_multi_step():
             self.correction = correction_for(name)
 
-    def correct(self, state: Any, action: int) -> None:
+    def weigh_action(self, state: Any, action: int) -> None:
         """Work out how much of the return after this action counts for the greedy policy."""
         if self.correction is not None:
             weight = self.correction.weight(self.action_values(state), action, self.policy)

@@ -62,7 +62,7 @@ class MonteCarlo(ActionValueAgent):
             return maximum(self.action_values(next_state))
         return self.behaviour_policy(next_state).expected_value(self.action_values(next_state))
 
-    def correct(self, state: Any, action: int) -> None:
+    def weigh_action(self, state: Any, action: int) -> None:
         if self.correction is not None:
             values = self.action_values(state)
             self.action_weight = self.correction.weight(values, action, self.policy)
@@ -78,7 +78,7 @@ class MonteCarlo(ActionValueAgent):
         first_visit: p.FirstVisit = True,
         off_policy: p.OffPolicy = None,
         n_steps: p.Horizon = None,
-        features: p.Features = None,
+        features: p.FeatureChoice = None,
         initial_value: p.InitialValue = 0.0,
     ) -> None:
         super().__init__(

@@ -68,7 +68,7 @@ class MonteCarloPrediction(Predictor):
         alpha: p.StateAlpha = p.SAMPLE_AVERAGES,
         first_visit: p.FirstVisit = True,
         importance: p.Importance = "weighted",
-        features: p.Features = None,
+        features: p.FeatureChoice = None,
         initial_value: p.InitialValue = 0.0,
     ) -> None:
         self.v = LinearFunction(task, features, 1, initial_value)

@@ -74,8 +74,8 @@ class TDPrediction(Predictor):
         alpha: p.StateAlpha = p.FALLING_ALPHA,
         n_steps: p.NSteps = 1,
         trace_decay: p.TraceDecay = 0.0,
-        traces: p.Traces = "replacing",
-        features: p.Features = None,
+        traces: p.TraceKind = "replacing",
+        features: p.FeatureChoice = None,
         initial_value: p.InitialValue = 0.0,
     ) -> None:
         self.v, self.gamma = LinearFunction(task, features, 1, initial_value), float(task.discount)

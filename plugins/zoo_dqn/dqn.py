@@ -72,7 +72,7 @@ class DQN(Agent):
         exploration_repeats: s.ExplorationRepeats = 1,
         untried_first: s.UntriedFirst = False,
         huber_delta: s.HuberDelta = 100.0,
-        layer_norm: s.LayerNorm = False,
+        layer_norm: s.UseLayerNorm = False,
         standardise: s.Standardise = False,
         network: s.NetworkName = "mlp",
         network_kwargs: s.NetworkKwargs = None,

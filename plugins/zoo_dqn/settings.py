@@ -105,7 +105,7 @@ HuberDelta = Annotated[
     Positive,
     Field(description="The Huber loss is quadratic up to this absolute TD error, and then linear."),
 ]
-LayerNorm = Annotated[
+UseLayerNorm = Annotated[
     bool,
     Field(
         description="Apply layer normalisation to the first hidden layer. "

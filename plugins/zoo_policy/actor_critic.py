@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 
 from zoo import Task, compiled
-from zoo.parts.linear.parameters import Features, Gamma
+from zoo.parts.linear.parameters import FeatureChoice, Gamma
 from zoo_policy import parameters as p
 from zoo_policy.policy_gradient_agent import PolicyGradientAgent
 
@@ -44,7 +44,7 @@ class ActorCritic(PolicyGradientAgent):
         n_steps: p.NSteps = 32,
         trace_decay: p.Lambda = 0.8,
         normalise: p.Normalise = True,
-        features: Features = None,
+        features: FeatureChoice = None,
         net_arch: p.NetArch = None,
         deterministic: p.Deterministic = None,
     ) -> None:

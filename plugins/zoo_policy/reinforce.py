@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 
 from zoo import Task, compiled
-from zoo.parts.linear.parameters import Features, Gamma
+from zoo.parts.linear.parameters import FeatureChoice, Gamma
 from zoo_policy import parameters as p
 from zoo_policy.policy_gradient_agent import PolicyGradientAgent
 
@@ -46,7 +46,7 @@ class Reinforce(PolicyGradientAgent):
         baseline_alpha: p.BaselineAlpha = 0.1,
         gamma: Gamma = 1.0,
         normalise: p.ScaleDown = True,
-        features: Features = None,
+        features: FeatureChoice = None,
         net_arch: p.NetArch = None,
         deterministic: p.Deterministic = None,
     ) -> None:

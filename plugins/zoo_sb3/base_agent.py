@@ -37,7 +37,7 @@ class SB3Agent(SelfTrainingAgent):
         task: Task,
         rng: np.random.Generator,
         *,
-        policy: s.Policy = None,
+        policy: s.PolicyName = None,
         policy_kwargs: s.PolicyKwargs = None,
         n_envs: s.NEnvs = 1,
         normalize: s.Normalize = False,

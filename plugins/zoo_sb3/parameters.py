@@ -27,7 +27,7 @@ def checked_schedule(text: str) -> str:
 
 
 # A discriminator picks one member of a union, so that a faulty value gets one message.
-Schedule = Annotated[
+NumberOrSchedule = Annotated[
     Annotated[Positive, Tag("constant")]
     | Annotated[str, AfterValidator(checked_schedule), Tag("linear")],
     Discriminator(lambda value: "linear" if str(value).startswith("lin") else "constant"),
@@ -43,7 +43,7 @@ TrainFreq = Annotated[
 Keywords = dict[str, Any] | str | None
 
 # Parameters of every SB3 agent.
-Policy = Annotated[
+PolicyName = Annotated[
     str | None,
     Field(
         description="The policy class: a name such as MlpPolicy, or a 'module.Class'. "
@@ -96,7 +96,7 @@ Preset = Annotated[
     ),
 ]
 LearningRate = Annotated[
-    Schedule,
+    NumberOrSchedule,
     Field(
         description="The optimiser's learning rate: a number, or a schedule such as lin_0.001, "
         "which falls linearly from 0.001 to 0."

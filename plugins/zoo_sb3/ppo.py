@@ -14,11 +14,11 @@ from zoo_sb3.keywords import Settings
 
 Epochs = Annotated[Count, Field(description="The number of training passes over each rollout.")]
 ClipRange = Annotated[
-    s.Schedule,
+    s.NumberOrSchedule,
     Field(description="The ratio of new to old action probability is clipped to 1 ± this."),
 ]
 ClipRangeVf = Annotated[
-    s.Schedule | None,
+    s.NumberOrSchedule | None,
     Field(
         description="The change of a value estimate is clipped to ± this; null means no clipping."
     ),

@@ -5,9 +5,9 @@ from gymnasium import spaces
 from pydantic import Field
 
 from zoo import Agent, Unsuitable
+from zoo.parts.linear.parameters import FEATURES_EPSILON
 from zoo.registry.defaults import resolve
 from zoo_classic import DoubleQLearning, ExpectedSarsa, MonteCarlo, QLearning, Sarsa
-from zoo_classic.action_value_agent import FEATURES_EPSILON
 from zoo_dqn import DQN
 from zoo_policy import ActorCritic, Reinforce
 from zoo_sb3 import SB3DQN, SB3PPO

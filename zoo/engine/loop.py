@@ -52,7 +52,7 @@ def train(agent: Agent, env: AgentEnv, observation: Any, until: int) -> Any:
     return observation
 
 
-class Policy(Protocol):
+class ScoredPolicy(Protocol):
     def begin(self) -> None: ...
 
     def allow(self, mask: NDArray[np.bool_]) -> None: ...
@@ -78,7 +78,7 @@ class Deployed:
 
 
 @compiled
-def play(policy: Policy, env: AgentEnv) -> None:
+def play(policy: ScoredPolicy, env: AgentEnv) -> None:
     """Spend the env's budget without learning."""
     observation = env.reset()
     policy.begin()

@@ -18,14 +18,14 @@ from zoo.config.python_objects import ObjectPacker
 from zoo.importing import patches
 from zoo.importing.serialisation import forget_classes, unpack
 from zoo.interface.errors import BadInput
-from zoo.planning.env_questions import Heartbeat
+from zoo.planning.env_questions import KeepAlive
 from zoo.processes.child import SET_UP_ALLOWANCE, Child, ChildEnded, connect
 from zoo.registry.plugins import Registry
 from zoo.seeding.global_generators import isolated_globals, seed_globals
 
 P = ParamSpec("P")
 T = TypeVar("T")
-Question = Callable[Concatenate[Registry, Heartbeat, P], T]
+Question = Callable[Concatenate[Registry, KeepAlive, P], T]
 
 NOTICE_AFTER = 30  # seconds, after which the user is told what takes so long
 MAX_LOG = 100_000  # bytes, from the end of what a process printed
@@ -87,7 +87,7 @@ class EnvCheckProcess(contextlib.AbstractContextManager["EnvCheckProcess"]):
         slow = f"Still checking {context.name}. With no step for 'patience' seconds, it will fail."
         (notice := threading.Timer(NOTICE_AFTER, print, [slow], {"file": sys.stderr})).start()
         try:
-            while message is None:  # None is a heartbeat
+            while message is None:  # None only shows that the child is alive
                 child.deadline = time.monotonic() + context.patience + allowance, hung
                 message, allowance = child.receive(), 0
         except ChildEnded as error:

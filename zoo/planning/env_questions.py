@@ -1,7 +1,7 @@
 """The questions about a matchup's environment that only running its code can answer.
 
-`EnvCheckProcess` calls these functions. Each takes a registry, a `heartbeat` to call as a sign that
-it has not hung, and then its own arguments.
+`EnvCheckProcess` calls these functions. Each takes a registry, a `keep_alive` to call as a sign
+that it has not hung, and then its own arguments.
 """
 
 import contextlib
@@ -37,7 +37,7 @@ from zoo.records.json_data import to_json_data
 from zoo.records.spec import EnvSpec, Prediction, RunSpec
 from zoo.registry.plugins import Registry
 
-Heartbeat = Callable[[], None]
+KeepAlive = Callable[[], None]
 Problems = dict[tuple[str, ...], str]  # by their place in the matchup
 
 
@@ -75,7 +75,7 @@ class EnvFacts:
 
 
 def describe_registration(
-    registry: Registry, heartbeat: Heartbeat, name: str, attempt: int
+    registry: Registry, keep_alive: KeepAlive, name: str, attempt: int
 ) -> RegistrationFacts:
     """Import an environment's code and describe its id. `attempt` only bypasses the cache."""
     try:
@@ -95,7 +95,7 @@ def describe_registration(
 
 
 def describe_env(
-    registry: Registry, heartbeat: Heartbeat, spec: EnvSpec, key: str, options: Mapping[str, Any]
+    registry: Registry, keep_alive: KeepAlive, spec: EnvSpec, key: str, options: Mapping[str, Any]
 ) -> EnvFacts:
     """Build an environment and describe it. `options` are the ones under `key` in the matchup."""
     creator = creator_of(find_env(spec.id)[1])
@@ -142,7 +142,7 @@ def build(registry: Registry, spec: EnvSpec, seed: int) -> tuple[EnvFacts, Diges
 
 
 def prediction_problem(
-    registry: Registry, heartbeat: Heartbeat, spec: EnvSpec, prediction: Prediction
+    registry: Registry, keep_alive: KeepAlive, spec: EnvSpec, prediction: Prediction
 ) -> str | None:
     """Why the true values for a prediction task cannot be computed, or None if they can."""
     try:
@@ -154,24 +154,24 @@ def prediction_problem(
     return None
 
 
-def try_wrappers(registry: Registry, heartbeat: Heartbeat, spec: RunSpec) -> WrappedEnvInfo:
+def try_wrappers(registry: Registry, keep_alive: KeepAlive, spec: RunSpec) -> WrappedEnvInfo:
     """Build the environment in its wrappers, and describe the result."""
-    return DryRuns(spec, heartbeat).stack()
+    return DryRuns(spec, keep_alive).stack()
 
 
 def try_one_instance(
-    registry: Registry, heartbeat: Heartbeat, spec: RunSpec
+    registry: Registry, keep_alive: KeepAlive, spec: RunSpec
 ) -> SingleInstanceReport | None:
     """Try one instance. Returns None if it cannot be made, which its runs will then report."""
     with contextlib.suppress(Exception, SystemExit):
-        return DryRuns(spec, heartbeat).alone()
+        return DryRuns(spec, keep_alive).alone()
     return None
 
 
 def try_two_instances(
-    registry: Registry, heartbeat: Heartbeat, spec: RunSpec
+    registry: Registry, keep_alive: KeepAlive, spec: RunSpec
 ) -> InstancePairReport | None:
     """Try two instances side by side. Returns None if they cannot both exist."""
     with contextlib.suppress(Exception, SystemExit):
-        return DryRuns(spec, heartbeat).together()
+        return DryRuns(spec, keep_alive).together()
     return None

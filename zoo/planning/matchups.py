@@ -13,7 +13,7 @@ from zoo.interface.errors import summarise
 from zoo.planning.env_check import CheckedEnv, EnvChecker
 from zoo.planning.env_check_process import EnvCheckProcess, EnvCrashed
 from zoo.planning.predict_and_dataset import check_predict_and_dataset
-from zoo.planning.run_specs import RunSpecs
+from zoo.planning.run_specs import RunSpecBuilder
 from zoo.provenance.keys import hashed
 from zoo.records.matchup import Entry, Matchup
 from zoo.records.spec import Budget, RunSpec
@@ -54,7 +54,7 @@ class MatchupPlanner:
         self.file, self.document, self.registry = file, plugins.document, plugins.registry
         self.objects = objects
         self.reader = EntryReader(plugins, objects, file.agents)
-        self.runs = RunSpecs(plugins, objects, engine)
+        self.runs = RunSpecBuilder(plugins, objects, engine)
         self.files = read_files(self.document, ("files",), file.files)
         self.failures: dict[str, EntryFailure] = {}
         self.listed: dict[str, list[EntryConfig]] = {}

@@ -24,7 +24,7 @@ from zoo.records.spec import Budget, PackedSpec, RunSpec
 from zoo.registry.defaults import fixed, resolve
 
 
-class RunSpecs:
+class RunSpecBuilder:
     """Collects the specs of a plan's runs, by key."""
 
     def __init__(self, plugins: PluginFiles, objects: ObjectPacker, engine: str) -> None:

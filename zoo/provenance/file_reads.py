@@ -36,7 +36,7 @@ READING_MODULES = {"linecache", "tempfile", "tokenize", "zipimport", "zoo"}
 METADATA = ("importlib.metadata", "importlib_metadata")
 LISTING_MODULES = {*READING_MODULES, "importlib", "pkgutil"}
 
-Inputs = dict[str, str]  # digests, by path relative to the matchup file
+FileDigests = dict[str, str]  # digests, by path relative to the matchup file
 
 
 class FileReads:
@@ -48,10 +48,10 @@ class FileReads:
 
     def __init__(self, local: LocalCode) -> None:
         self.local, self.busy = local, False
-        self.this_run: Inputs = {}  # read by the current run, outside imports
+        self.this_run: FileDigests = {}  # read by the current run, outside imports
         self.written: set[str] = set()
-        self.on_import: defaultdict[str, Inputs] = defaultdict(dict)  # by module
-        self.by_caller: defaultdict[str, Inputs] = defaultdict(dict)  # by package, in this run
+        self.on_import: defaultdict[str, FileDigests] = defaultdict(dict)  # by module
+        self.by_caller: defaultdict[str, FileDigests] = defaultdict(dict)  # by package, in this run
         #: By package, in all runs so far: each file's digest, and its stem if a setting named it.
         self.ever_read: defaultdict[str, dict[str, tuple[str, str | None]]] = defaultdict(dict)
         sys.addaudithook(self.on_audit_event)
@@ -74,7 +74,7 @@ class FileReads:
         finally:
             self.busy = False
 
-    def inputs(self, spec: RunSpec) -> Inputs:
+    def inputs(self, spec: RunSpec) -> FileDigests:
         """The files that the current run has read, except the code that its key already covers."""
         found = dict(self.this_run)
         for name in self.on_import.keys() & spec.modules:
@@ -87,7 +87,7 @@ class FileReads:
                 found.pop(self.local.relative(file), None)
         return found
 
-    def perhaps_cached(self, spec: RunSpec) -> Inputs:
+    def perhaps_cached(self, spec: RunSpec) -> FileDigests:
         """The files that the run's installed packages have read, and may have cached, in any run.
 
         A file that a setting named counts only for the runs whose settings name it too.

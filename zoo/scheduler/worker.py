@@ -28,7 +28,7 @@ from zoo.registry.plugins import Registry
 from zoo.scheduler.messages import FinishedRun, Job, JobBatch, WorkerRefused, WorkerSetup
 from zoo.scheduler.watchdog import Watchdog
 
-BATCH_SECONDS = 0.5  # after this, the rest of a batch is requeued for idle workers to share
+REQUEUE_SECONDS = 0.5  # after this, the rest of a batch is requeued for idle workers to share
 
 
 class Worker:
@@ -68,7 +68,7 @@ class Worker:
                 self.keys_seen.add(job.key)
                 self.is_patched |= bool(patches.changed_names(patches.constant))
             self.send(replace(finished, replace_worker=self.is_patched))
-            if self.is_patched or time.monotonic() > began + BATCH_SECONDS:
+            if self.is_patched or time.monotonic() > began + REQUEUE_SECONDS:
                 break
 
     def run_logged(self, job: Job, packed: PackedSpec) -> FinishedRun:

@@ -21,7 +21,7 @@ class Stream(enum.IntEnum):
     CHOICE = 9  # the episodes that choose between deterministic and stochastic deployment
     CHOICE_POLICY = 10  # the policy's draws in those episodes
     GLOBAL_CHOICE = 11  # global generators in those episodes
-    AUDIT = 12  # the episodes that check a stand-in along the final policy's path
+    STAND_IN_CHECK = 12  # the episodes that check a stand-in along the final policy's path
 
 
 @functools.lru_cache(2**14)  # all agents and matchups ask for the same few

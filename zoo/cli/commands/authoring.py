@@ -39,7 +39,7 @@ Plugins = Annotated[
     list[Path] | None,
     typer.Option(metavar="FILE", exists=True, dir_okay=False, help="A local plugin to load too."),
 ]
-Settings = Annotated[
+SetOption = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A parameter or an option.")
 ]
 
@@ -64,7 +64,7 @@ def describe(
     steps: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="That run's budget.")
     ] = None,
-    settings: Settings = None,
+    settings: SetOption = None,
 ) -> None:
     """Show an agent's parameters, or an environment's options and spaces."""
     from zoo.api.lookup import loaded
@@ -141,7 +141,7 @@ def new(
 def check(
     name: Name,
     plugin: Plugins = None,
-    settings: Settings = None,
+    settings: SetOption = None,
     skip: Annotated[
         list[str] | None, typer.Option(metavar="CHECK", help="Leave this check out.")
     ] = None,

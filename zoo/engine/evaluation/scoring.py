@@ -14,7 +14,7 @@ from zoo.engine.evaluation.batched_policy import BatchedPolicy, acts_in_batches
 from zoo.engine.evaluation.parallel_episodes import ParallelEpisodes
 from zoo.engine.evaluation.policy_table import Diverged, PolicyTable
 from zoo.engine.evaluation.scoring_envs import ScoringEnvs
-from zoo.engine.loop import AgentEnv, Deployed, Policy, play
+from zoo.engine.loop import AgentEnv, Deployed, ScoredPolicy, play
 from zoo.engine.prediction import PolicyFollower
 from zoo.engine.run_envs import RunEnvs, active_counters
 from zoo.engine.twins import TwinEnv
@@ -81,7 +81,7 @@ class Evaluation:
         return self.envs.parallel_episodes(self.agent) if batched else None
 
     @contextlib.contextmanager
-    def prepared(self, episodes: Episodes) -> Iterator[tuple[Policy, AgentEnv]]:
+    def prepared(self, episodes: Episodes) -> Iterator[tuple[ScoredPolicy, AgentEnv]]:
         """The policy and its environment. Twins are reused, as they are slow to make."""
         rng = np.random.default_rng(episodes.policy_seed)
         if self.parallel_episodes:

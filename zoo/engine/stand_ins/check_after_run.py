@@ -20,7 +20,7 @@ class Disagreement(Exception):
 
 def verify_stand_ins(envs: RunEnvs, agent: Agent, mode: bool) -> None:
     """Raise Disagreement if an untrusted stand-in that the run used is wrong about its policy."""
-    seed = derive(envs.seed, Stream.AUDIT)
+    seed = derive(envs.seed, Stream.STAND_IN_CHECK)
     for stand_ins in dict.fromkeys([envs.stand_ins, envs.eval_stand_ins]):
         used_twin = any(each is stand_ins for each, _ in envs.twins)
         if stand_ins and not stand_ins.trusted and (stand_ins.model or used_twin):

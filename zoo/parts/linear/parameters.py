@@ -32,7 +32,7 @@ Epsilon = Annotated[
     Discriminator(number_or_mapping),
     Field(description="Probability ε of a random action, or a schedule. Visits count by state."),
 ]
-Features = Annotated[
+FeatureChoice = Annotated[
     feature_settings.Features | None,
     Field(
         description="table, grid, tiles, coarse, rbf, fourier or linear. By default a table for "
@@ -41,7 +41,7 @@ Features = Annotated[
 ]
 InitialValue = Annotated[float, Field(description="What every value is before learning.")]
 TraceDecay = Annotated[Share, Field(description="λ of the eligibility traces; 0 turns them off.")]
-Traces = Annotated[
+TraceKind = Annotated[
     Literal["replacing", "accumulating"],
     Field(description="Whether a visit resets its eligibility trace, or adds to it."),
 ]
