@@ -118,3 +118,14 @@ def test_the_agents_page_is_what_their_declarations_say():
     page = runpy.run_path(ROOT / "docs/update_agents.py")["page"]()
     written = (ROOT / "docs/agents.md").read_text(encoding="utf-8")
     assert written == page, "run python docs/update_agents.py"
+
+
+def test_the_variants_of_q_learning_learn_and_differ(train):
+    names, plugin = (
+        ("q-learning", "soft-q", "hysteretic", "boltzmann"),
+        first_block("docs/classic.md", "python"),
+    )
+    matchup = {"env": "zoo/GridWorld-v0", "env_kwargs": {"map": ["S.P", "..G"]}, "steps": 1000}
+    results = [train(name, engine="python", plugin=plugin, **matchup)[0] for name in names]
+    assert min(result.final for result in results) > 0.9
+    assert len({tuple(result.gauges["td_error"]) for result in results}) == len(names)

@@ -16,8 +16,8 @@ class Sarsa(ActionValueAgent):
     optimal values only if ε decays.
     """
 
-    # After each step, the base class's `learn` calls `bootstrap` and passes its result to `update`.
-    # A variant subclasses this and overrides either. `self.action_values(state)` is Q(state, ·).
+    # After each step, the base class calls `bootstrap`, unless the next state is terminal, and then
+    # `update`. With `n_steps`, `next_value` is the return of the remaining steps instead.
 
     next_action = NOT_CHOSEN
 
@@ -31,7 +31,7 @@ class Sarsa(ActionValueAgent):
         td_error = target - value
         alpha = self.step_size(state, action)
         self.q.add(state, action, alpha * td_error)
-        self.gauges.add(td_error, value)
+        self.gauges.add(td_error, value)  # only for the plots
 
     def act(self, observation: Any) -> int:
         """The action that `bootstrap` chose, if it has chosen one."""
@@ -40,3 +40,12 @@ class Sarsa(ActionValueAgent):
 
     def after_episode(self) -> None:
         self.next_action = NOT_CHOSEN
+
+
+# A variant subclasses `Sarsa` and overrides `bootstrap` or `update`. `self.action_values(state)` is
+# the NumPy array Q(state, ·). It is compiled if it has `@compiled` too, and then only its
+# constructor can call `super()`. A new hyperparameter is an argument of that constructor:
+#
+#     def __init__(self, task, rng, *, sigma: float = 0.5, **parameters):
+#         super().__init__(task, rng, **parameters)
+#         self.sigma = sigma

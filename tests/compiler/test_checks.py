@@ -244,7 +244,7 @@ def test_our_own_code_stays_unchecked():
 def test_only_what_ships_with_zoo_is_ours():
     namespace = {"__name__": "zoo_mine"}
     exec("def act(): pass", namespace)
-    assert [is_ours(each) for each in (greedy, QLearning.weigh, namespace["act"])] == [1, 1, 0]
+    assert [is_ours(each) for each in (greedy, QLearning.update, namespace["act"])] == [1, 1, 0]
 
 
 OPERATORS = ["+", "-", "*", "/", "//", "%", "**", "<<", ">>", "&", "^", "<"]

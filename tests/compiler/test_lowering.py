@@ -7,6 +7,8 @@ from numba.core.errors import TypingError
 
 from zoo import compiled, interpreted
 from zoo.compiler import DirectCalls, call, generators, is_lowered, lower
+from zoo.parts.masks import ActionMask
+from zoo.parts.schedules import Decay, Rate, Schedule
 
 
 @compiled
@@ -200,3 +202,31 @@ def test_numbas_global_generators_are_put_back_whole():
     generators.seed(2)
     generators.set_state(saved)
     assert [call(normal) for _ in range(3)] == expected
+
+
+def test_an_absent_part_cannot_be_added_once_compiled():
+    rate = lower(Rate(0.25))
+    assert is_lowered(rate)
+    with pytest.raises(TypeError, match="'decay' is compiled as none"):
+        rate.decay = Decay(Schedule())
+    assert rate.at(0.5) == 0.25
+
+
+def test_a_users_class_that_makes_a_part_later_runs_in_python():
+    @compiled
+    class Lazy:
+        counter: Counter | None = None
+
+        def tick(self):
+            if self.counter is None:
+                self.counter = Counter()
+            return self.counter.tick()
+
+    assert lower(Lazy()).tick() == 10
+
+
+def test_an_array_of_fixed_width_can_only_be_replaced_by_one_as_wide():
+    mask = lower(ActionMask(3))
+    mask.allowed = np.array([False, True, False])
+    with pytest.raises(TypeError, match="last dimension of 3"):
+        mask.allowed = np.ones(2, np.bool_)

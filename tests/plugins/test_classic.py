@@ -23,7 +23,7 @@ def take(agent, *steps):
     """As if the agent had chosen these actions itself, with the ε that it is at."""
     for each in steps:
         agent.act(each.observation)
-        agent.weigh(each.observation, each.action)
+        agent.weigh_action(each.observation, each.action)
         agent.learn(each)
 
 
@@ -78,7 +78,7 @@ def test_an_n_step_window_is_flushed_and_discounted_by_its_real_length(task, rng
         agent.learn(step(t, 0, reward, t + 1, **{ending: t == 3}))
     expected = [1 + 1 + 1 + 32 / 8, 2 + 2 + 2 + tail / 8, 4 + 4 + tail / 4, 8 + tail / 2]
     assert agent.q.weights[:4, 0].tolist() == expected
-    assert agent.learner.steps.length == 0
+    assert agent.n_step.length == 0
 
 
 @pytest.mark.parametrize(
@@ -173,7 +173,7 @@ def test_monte_carlo_completes_a_truncated_return(task, rng):
 
 def test_epsilon_decays_with_the_visits_to_each_state(task, rng):
     agent = QLearning(task(), rng, epsilon=Schedule(decay="visits"))
-    used = [(agent.act(state), agent.explored)[1] for state in (0, 0, 1, 0)]
+    used = [(agent.act(state), agent.epsilon_greedy.epsilon)[1] for state in (0, 0, 1, 0)]
     assert used == [1, 1 / 2, 1, 1 / 3]
 
 
@@ -223,10 +223,11 @@ def test_expectations_and_ratios_follow_the_rule(task, rng):
         agent.q.weights[1] = [4, 8]
     assert {sarsa.bootstrap(1) for _ in range(50)} == {4, 8}
     assert expected.bootstrap(1) == 7
-    assert {(q_learning.act(1), q_learning.carry) for _ in range(50)} == {(0, 0), (1, 1 / 0.75)}
+    weights = {(q_learning.act(1), q_learning.action_weight) for _ in range(50)}
+    assert weights == {(0, 0), (1, 1 / 0.75)}
 
 
-def test_the_default_rule_is_the_shortcuts_own(task, rng):
+def test_the_default_behaviour_is_the_epsilon_greedy_policy(task, rng):
     agent = ExpectedSarsa(task(actions=4), rng, epsilon=0.3)
     agent.q.weights[1] = [8, 8, 2, 9]
     agent.allow(np.array([True, True, True, False]))

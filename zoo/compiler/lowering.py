@@ -1,5 +1,6 @@
 """Lowering: a finished Python object becomes, in place, one whose methods are compiled."""
 
+import collections
 import contextlib
 import contextvars
 import ctypes
@@ -8,7 +9,7 @@ import inspect
 import math
 import operator
 import typing
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from types import FunctionType, NoneType
 from typing import Any, ParamSpec, TypeVar
 
@@ -238,24 +239,29 @@ def constants_of(cls: type) -> list[str]:
 @functools.lru_cache(256)
 def floats_of(cls: type) -> list[str]:
     """The attributes that are annotated as floats."""
-    return [name for name, kind in annotations_of(cls).items() if kind in (float, "float")]
+    return [name for name, kind in annotations_of(cls.__mro__).items() if kind in (float, "float")]
 
 
 @functools.lru_cache(256)
 def optional_parts_of(cls: type) -> list[str]:
-    """The attributes that are annotated as `Part | None`, where `Part` is a compiled class."""
-    unions = {name: typing.get_args(kind) for name, kind in annotations_of(cls).items()}
+    """The attributes that are annotated as `Part | None`, where `Part` is a compiled class.
+
+    Only zoo's own classes count. A user's class may make such a part later, so it runs in Python.
+    """
+    annotations = annotations_of(filter(is_ours, cls.__mro__))
+    unions = {name: typing.get_args(kind) for name, kind in annotations.items()}
     return [n for n, kinds in unions.items() if NoneType in kinds and any(map(is_compiled, kinds))]
 
 
 @functools.lru_cache(256)
 def fixed_widths_of(cls: type) -> list[str]:
     """The attributes that are annotated as `FixedWidth`."""
-    return [name for name, kind in annotations_of(cls).items() if kind is FixedWidth]
+    return [name for name, kind in annotations_of(cls.__mro__).items() if kind is FixedWidth]
 
 
-def annotations_of(cls: type) -> dict[str, Any]:
-    return {k: v for base in cls.__mro__[::-1] for k, v in inspect.get_annotations(base).items()}
+def annotations_of(bases: Iterable[type]) -> dict[str, Any]:
+    """Where several of these classes annotate a name, the first counts."""
+    return dict(collections.ChainMap(*map(inspect.get_annotations, bases)))
 
 
 @functools.lru_cache(256)

@@ -106,3 +106,13 @@ def test_a_step_of_one_moves_an_output_all_the_way_and_no_other(task, kind):
     function.outputs(observation)
     function.move(1, 5.0)
     assert function.outputs(observation) == pytest.approx([1, 6])
+
+
+@pytest.mark.parametrize("kind", ["tiles", "fourier", "rbf"])
+@pytest.mark.parametrize("space", [UNIT, spaces.Discrete(4)])
+@given(order=st.lists(st.integers(0, 3), max_size=12))
+def test_features_do_not_depend_on_what_was_encoded_before(phi, kind, space, order):
+    observations = [(0.1, 0.9), (0.1, 0.2), (0.6, 0.2), (1, 0)] if space.shape else range(4)
+    used = phi(space, kind=kind)
+    for observation in (observations[i] for i in order):
+        assert used(observation).tolist() == phi(space, kind=kind)(observation).tolist()
