@@ -189,10 +189,13 @@ class ActionValueAgent(Agent):
     def configure(cls, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
         if task.recorded and given.get("correction") == "importance":
             raise Unsuitable("a file does not say how likely its actions were. Use 'tree-backup'")
-        p.check_td(given)
         features = fit_features(task, given.get("features"), cls.n_estimates * task.n_actions)
         if features.kind == "table":
             return {"features": features}
         traces = {} if "n_steps" in given else {"trace_decay": 0.9}
         rates = {"alpha": p.FALLING_ALPHA, "epsilon": p.FEATURES_EPSILON}
         return {"features": features, **rates, **traces}
+
+    @classmethod
+    def check_parameters_for(cls, task: Task, params: Mapping[str, Any]) -> None:
+        p.check_td(params)

@@ -23,7 +23,7 @@ class Sarsa(ActionValueAgent):
 
     def bootstrap(self, next_state: Any) -> float:
         self.next_action = self.explore(next_state)  # ε-greedy
-        return self.q.value(next_state, self.next_action)
+        return float(self.action_values(next_state)[self.next_action])
 
     def update(self, state: Any, action: int, reward: float, next_value: float) -> None:
         target = reward + self.gamma * next_value  # the bootstrap, or 0 at a terminal state

@@ -92,5 +92,8 @@ class TDPrediction(Predictor):
 
     @classmethod
     def configure(cls, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
-        p.check_td(given)
         return {"features": fit_features(task, given.get("features"), 1)}
+
+    @classmethod
+    def check_parameters_for(cls, task: Task, params: Mapping[str, Any]) -> None:
+        p.check_td(params)

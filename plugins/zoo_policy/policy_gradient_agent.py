@@ -14,7 +14,7 @@ from zoo.parts.distributions import distribution_for, n_outputs
 from zoo.parts.gauges import UpdateGauges
 from zoo.parts.linear.feature_settings import Features
 from zoo.parts.linear.function import LinearFunction, fit_features, forms_for
-from zoo.parts.memory_limit import require_memory
+from zoo.parts.memory_needs import require_memory
 from zoo.parts.nn.function import NeuralFunction
 from zoo.parts.nn.inputs import inputs_for
 from zoo.parts.returns import Trajectory

@@ -1,6 +1,7 @@
 import copy
 import gc
 
+import numba
 import numpy as np
 import pytest
 from numba.core.errors import TypingError
@@ -230,3 +231,16 @@ def test_an_array_of_fixed_width_can_only_be_replaced_by_one_as_wide():
     mask.allowed = np.array([False, True, False])
     with pytest.raises(TypeError, match="last dimension of 3"):
         mask.allowed = np.ones(2, np.bool_)
+
+
+def test_inner_functions_compile_here_and_in_numba_itself():
+    def top_of_row(counter):
+        def top(row):
+            return row.max()
+
+        return top(counter.history[1])
+
+    counter = lower(Counter())
+    counter.history[1] = [1, 5, 2]
+    assert call(compiled(top_of_row), counter) == 5
+    assert numba.njit(lambda x: (lambda row: row.max())(x))(np.arange(3)) == 2

@@ -5,7 +5,7 @@ import gymnasium
 import numpy as np
 import pytest
 
-from zoo.cli.record import record
+from zoo.cli.record_dataset import record
 from zoo.environments import dataset_files
 from zoo.planning.plan import load_plan
 

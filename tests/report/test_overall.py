@@ -45,7 +45,7 @@ def test_a_reference_counts_as_one_also_where_lower_is_better(made):
         ({"scale": (0, None)}, "give it a 'reference:'"),
         ({"scale": (5, 5)}, "acting blindly scores 5"),
         ({"scale": None, "reference": 1}, "not been measured"),
-        ({"held_out": True, "metric": "online"}, "another environment"),
+        ({"held_out": True, "metric": "online"}, "the training environment"),
     ],
 )
 def test_a_matchup_without_a_scale_is_left_out_with_the_reason(made, options, reason):

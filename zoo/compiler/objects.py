@@ -190,7 +190,7 @@ class FoldAbsentParts(rewrites.Rewrite):  # type: ignore[misc]
 
     def type_of(self, function: Any, value: Any) -> Any:
         """The type of an argument or of a chain of its attributes, and None for anything else."""
-        if isinstance(value, numba_ir.Arg):
+        if isinstance(value, numba_ir.Arg) and self.argument_types:  # an inner function has none
             return self.argument_types[value.index]
         if isinstance(value, numba_ir.Expr) and value.op == "getattr":
             owner = self.type_of(function, guard(get_definition, function, value.value))

@@ -9,17 +9,18 @@ from typing import Any
 from pydantic import ValidationError
 
 from zoo.config.document import Document, KeyPath
-from zoo.config.grids import (
+from zoo.config.limits import MAX_DEPTH
+from zoo.config.parameter_grids import (
     MAX_GRID,
     Domain,
     Tuned,
     extremes,
+    grid_label,
     grid_points,
     grid_size,
     read_as,
     read_domains,
 )
-from zoo.config.limits import MAX_DEPTH
 from zoo.config.plugin_files import WILDCARD, EntryFailure, PluginFiles
 from zoo.config.python_objects import ObjectPacker
 from zoo.config.schema import as_list, check_value, format_value, unknown
@@ -29,7 +30,6 @@ from zoo.interface.parameters import ENTRY_KEYS, REQUIRED, parameters_of
 from zoo.parts.parameters import Count
 from zoo.provenance.data_files import matches
 from zoo.records.json_data import to_json_data
-from zoo.records.matchup import grid_label
 from zoo.registry.plugins import RegisteredAgent
 
 

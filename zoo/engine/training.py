@@ -16,10 +16,10 @@ from zoo.engine.loop import train
 from zoo.engine.offline import replay_dataset
 from zoo.engine.real_envs import RealEnv
 from zoo.engine.run_envs import RunEnvs
-from zoo.engine.self_training import EnvProvider
+from zoo.engine.self_training_envs import EnvProvider
 from zoo.engine.stand_ins.check_after_run import verify_stand_ins
 from zoo.engine.stopwatch import Stopwatch
-from zoo.environments.counting import BudgetSpent
+from zoo.environments.episode_counting import BudgetSpent
 from zoo.interface.agent import Agent, Planner, SelfTrainingAgent
 from zoo.records.result import Point, PolicyMap, Result
 

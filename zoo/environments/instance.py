@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from zoo.environments.counting import (
+from zoo.environments.env_state import EnvState
+from zoo.environments.episode_counting import (
     CountSteps,
     EpisodeCounter,
     HostWrapper,
     ReadScore,
     ResetRefused,
 )
-from zoo.environments.env_state import EnvState
 from zoo.environments.making import Env, Step, constructing, make, wrap
 from zoo.environments.wrapper_state import WrapperState, freeze
 from zoo.records.spec import Budget, EnvSpec, RunSpec

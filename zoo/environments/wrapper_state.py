@@ -13,7 +13,7 @@ import numpy as np
 from gymnasium.wrappers import TimeLimit
 from numpy.typing import NDArray
 
-from zoo.environments.counting import HostWrapper, ReadScore
+from zoo.environments.episode_counting import HostWrapper, ReadScore
 from zoo.environments.making import HARMLESS, Env, layers
 
 Key = tuple[int, str]  # a layer's depth from the outside, and one of its attributes

@@ -16,9 +16,9 @@ from zoo.environments.making import NO_LIMIT
 from zoo.environments.registrations import find_env, pending_registrars
 from zoo.environments.true_values import function_paths
 from zoo.interface.errors import BadInput
-from zoo.planning import env_questions
+from zoo.planning import env_inspection
 from zoo.planning.env_check_process import CheckContext, EnvCheckProcess, EnvCrashed
-from zoo.planning.env_questions import EnvProblems, RegistrationFacts
+from zoo.planning.env_inspection import EnvProblems, RegistrationFacts
 from zoo.records.json_data import to_json_data
 from zoo.records.spec import Budget, DatasetSpec, EnvSpec, Handling, Prediction, RunSpec, Score
 
@@ -79,18 +79,18 @@ class EnvChecker:
             raise BadInput(f"'{name}' is registered by {plugins}. Rename one.")
         context = self.make_context(name, config, {plugin.module for plugin in registrars})
         ask = self.process.ask
-        registered = ask(context, env_questions.describe_registration, name, 0)
+        registered = ask(context, env_inspection.describe_registration, name, 0)
         self.require_same_imports(context, name, registered)
 
         limit = config.max_episode_steps or registered.limit
         spec = EnvSpec(registered.id, config.env_kwargs, limit or NO_LIMIT, config.action_masks)
         eval_spec = replace(spec, kwargs={**config.env_kwargs, **config.eval_env_kwargs})
         training = scoring = ask(
-            context, env_questions.describe_env, spec, "env_kwargs", spec.kwargs
+            context, env_inspection.describe_env, spec, "env_kwargs", spec.kwargs
         )
         if held_out := self.options_differ(spec.kwargs, eval_spec.kwargs):
             own = config.eval_env_kwargs
-            scoring = ask(context, env_questions.describe_env, eval_spec, "eval_env_kwargs", own)
+            scoring = ask(context, env_inspection.describe_env, eval_spec, "eval_env_kwargs", own)
             if (before := list(training.interface[:2])) != (after := list(scoring.interface[:2])):
                 change = f"from {tuple(before)} to {tuple(after)}"
                 problem = f"these options change the spaces {change}. Keep them the same."
@@ -163,7 +163,7 @@ class EnvChecker:
             if in_new_process:
                 self.process.restart()
             return self.process.ask(
-                context, env_questions.describe_registration, name, attempt
+                context, env_inspection.describe_registration, name, attempt
             ).data
 
         if context.is_trusted:
@@ -195,7 +195,7 @@ class EnvChecker:
                 advice = "this limits only training. For scores too, set 'max_episode_steps'."
                 self.document.warn(place, advice)
         try:
-            stack = self.process.ask(context, env_questions.try_wrappers, spec)
+            stack = self.process.ask(context, env_inspection.try_wrappers, spec)
             handling = replace(checked.handling, score_depth=stack.score_depth)
             if not context.is_trusted:
                 handling = self.compare_instances(
@@ -217,11 +217,11 @@ class EnvChecker:
         instance scores too.
         """
         name, handling = spec.env.id, spec.handling
-        if (alone := self.process.ask(context, env_questions.try_one_instance, spec)) is None:
+        if (alone := self.process.ask(context, env_inspection.try_one_instance, spec)) is None:
             return handling
         try:
             with_time_limit = replace(context, patience=HANG_FACTOR * (1 + alone.seconds))
-            pair = self.process.ask(with_time_limit, env_questions.try_two_instances, spec)
+            pair = self.process.ask(with_time_limit, env_inspection.try_two_instances, spec)
         except EnvCrashed:
             pair = None
         alike = pair is not None and pair.first == pair.second
@@ -260,7 +260,9 @@ class EnvChecker:
     def prediction_problem(self, checked: CheckedEnv, prediction: Prediction) -> str | None:
         is_trusted = checked.context.is_trusted and not function_paths(prediction)
         context = replace(checked.context, is_trusted=is_trusted)
-        return self.process.ask(context, env_questions.prediction_problem, checked.spec, prediction)
+        return self.process.ask(
+            context, env_inspection.prediction_problem, checked.spec, prediction
+        )
 
 
 def differs_between_imports(name: str, names: Sequence[str]) -> str:

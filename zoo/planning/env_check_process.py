@@ -18,7 +18,7 @@ from zoo.config.python_objects import ObjectPacker
 from zoo.importing import patches
 from zoo.importing.serialisation import forget_classes, unpack
 from zoo.interface.errors import BadInput
-from zoo.planning.env_questions import KeepAlive
+from zoo.planning.env_inspection import KeepAlive
 from zoo.processes.child import SET_UP_ALLOWANCE, Child, ChildEnded, connect
 from zoo.registry.plugins import Registry
 from zoo.seeding.global_generators import isolated_globals, seed_globals
@@ -50,7 +50,7 @@ class CheckContext:
 
 
 class EnvCheckProcess(contextlib.AbstractContextManager["EnvCheckProcess"]):
-    """Calls the functions in `env_questions` in a child process, and caches their answers.
+    """Calls the functions in `env_inspection` in a child process, and caches their answers.
 
     The child imports local code anew for each question, as a worker does for each run.
     """

@@ -18,7 +18,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import psutil
+from zoo.processes import out_of_memory
 
 # Each child uses one thread, or parallel runs would slow each other down. The fixed hash seed makes
 # the order of sets reproducible.
@@ -31,9 +31,6 @@ ENVIRONMENT = {
 # Extra seconds for imports and constructors, which do not count against `timeout` or `patience`.
 SET_UP_ALLOWANCE = 120
 TICK = 0.25  # seconds between checks of a child's deadline and memory
-# With less than the first fraction of the machine's memory free, the largest child is killed if it
-# holds more than the second.
-MIN_FREE_MEMORY, LARGE_CHILD_MEMORY = 0.03, 0.1
 
 
 class ChildEnded(Exception):
@@ -60,10 +57,8 @@ class Child:
         )
         os.close(child_end)
         self.kill_reason: str | None = None
-        self.memory = 0
         # When to kill the child, on the monotonic clock, and the reason to give.
         self.deadline: tuple[float, str] | None = None
-        running_children.add(self)
         threading.Thread(target=self.watch, daemon=True).start()
 
     def send(self, message: Any) -> None:
@@ -103,10 +98,11 @@ class Child:
             if (deadline := self.deadline) and time.monotonic() > deadline[0]:
                 self.ask_for_traceback()
                 self.kill(deadline[1])
-            self.guard_memory()
+            if reason := out_of_memory.reason_to_kill(self.process.pid):
+                self.kill(reason)
             time.sleep(TICK)
         self.kill_group()
-        running_children.discard(self)
+        out_of_memory.forget(self.process.pid)
         os.close(self.lifeline)
         assert self.process.stdin is not None
         with contextlib.suppress(OSError):
@@ -116,19 +112,6 @@ class Child:
         if sys.platform != "win32":
             self.process.send_signal(signal.SIGUSR1)
             time.sleep(TICK)
-
-    def guard_memory(self) -> None:
-        """Kill this child if it is the largest and the machine is about to run out of memory."""
-        with contextlib.suppress(psutil.Error):
-            self.memory = psutil.Process(self.process.pid).memory_info().rss
-        machine = psutil.virtual_memory()
-        largest = max(child.memory for child in list(running_children))
-        at_fault = self.memory >= max(largest, LARGE_CHILD_MEMORY * machine.total)
-        if at_fault and machine.available < MIN_FREE_MEMORY * machine.total:
-            self.kill(f"it ran out of memory, at {self.memory / 1e9:.1f} GB")
-
-
-running_children: set[Child] = set()
 
 
 def connect() -> tuple[Callable[[], Any], Callable[[Any], None]]:

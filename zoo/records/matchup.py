@@ -1,7 +1,6 @@
 """The records of a matchup and its entries. They are stored, so a board needs no plugin."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -69,7 +68,3 @@ def find_entry(matchups: list[Matchup], name: str, agent: str) -> tuple[Matchup,
 def inline_yaml(value: Any) -> str:
     """Format JSON data as it could be written on one line of a matchup file."""
     return json.dumps(value, ensure_ascii=False).replace('"', "")
-
-
-def grid_label(family: str, values: Mapping[str, Any]) -> str:
-    return " ".join([family, *(f"{name}={inline_yaml(value)}" for name, value in values.items())])

@@ -8,14 +8,12 @@ from itertools import combinations
 import numpy as np
 
 from zoo.report.standings import Standings, finite
-from zoo.stats.aggregates import Bootstrap, Improvement, Sample
+from zoo.stats.aggregates import Bootstrap, Improvement, Sample, repeats_for
 from zoo.stats.intervals import Doubles, Estimate
 
 MAX_RANKINGS = 3
 MAX_AGENTS = 50  # in one ranking: the best by IQM
 THRESHOLDS = 101
-# The bootstrap repeats until it has resampled about this many runs, within these two bounds.
-RESAMPLED_RUNS, MIN_REPEATS, MAX_REPEATS = 30_000_000, 1_000, 5_000
 MAX_MAGNITUDE = 1e100  # normalised scores are clipped to this, so that sums stay finite
 
 Played = Mapping[str, frozenset[str]]  # by agent, the matchups in which it has a full set of runs
@@ -143,8 +141,7 @@ def ranking(tables: Sequence[Standings], candidates: Sequence[str]) -> Ranking:
     ranked = [samples[agent] for agent in agents]
     everything = np.concatenate([each.scores for each in ranked])
     thresholds = profile_thresholds(everything)
-    repeats = int(np.clip(RESAMPLED_RUNS // len(everything), MIN_REPEATS, MAX_REPEATS))
-    bounds = Bootstrap(ranked, samples[rival], thresholds, repeats)
+    bounds = Bootstrap(ranked, samples[rival], thresholds, repeats_for(len(everything)))
     fewest = min(min(each.sizes) for each in ranked)
     if fewest < 2:  # resampling a single run would give an interval of zero width
         bounds.iqm[:] = bounds.improvement[:] = bounds.profile[:] = np.nan

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from zoo.records.matchup import grid_label
+from zoo.config.parameter_grids import grid_label
 from zoo.report.standings import Row, Standings
 from zoo.stats.intervals import Doubles, Estimate
 

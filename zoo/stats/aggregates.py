@@ -11,6 +11,8 @@ import numpy as np
 
 from zoo.stats.intervals import LEVEL, Doubles
 
+# The bootstrap repeats until it has resampled about this many runs, within these two bounds.
+RESAMPLED_RUNS, MIN_REPEATS, MAX_REPEATS = 30_000_000, 1_000, 5_000
 WEIGHTS_PER_BATCH = 60_000  # few enough to stay in the processor's cache
 TOLERANCE = 1e-9  # for rounding errors in sums of weights
 
@@ -89,6 +91,10 @@ def resample(sizes: tuple[int, ...], count: int, rng: np.random.Generator) -> Do
     drawn += len(size) * np.arange(count)[:, None]
     times = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
     return np.asarray(times / (size * len(sizes)))
+
+
+def repeats_for(n_runs: int) -> int:
+    return min(max(RESAMPLED_RUNS // n_runs, MIN_REPEATS), MAX_REPEATS)
 
 
 class Bootstrap:

@@ -18,7 +18,7 @@ from zoo.scheduler.messages import Job
 from zoo.scheduler.repeated_failures import RepeatedFailures
 from zoo.tuning.search import Search, Trial, search_space
 from zoo.tuning.tuned_matchups import carried_over, with_choices
-from zoo.tuning.untuned import untuned
+from zoo.tuning.untunable_entries import untuned
 from zoo.tuning.yaml_writing import entry_settings, with_matchups
 
 TRIALS_PER_ROUND = 8  # fixed, so that the results do not depend on the number of workers

@@ -16,7 +16,7 @@ from optuna.distributions import (
 from pydantic import ValidationError
 
 from zoo.config.agents import EntryConfig
-from zoo.config.grids import Domain, Range
+from zoo.config.parameter_grids import Domain, Range
 from zoo.interface.errors import BadInput, suggest, summarise
 from zoo.interface.parameters import Parameter, parameters_of
 from zoo.records.json_data import to_json_data

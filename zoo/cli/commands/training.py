@@ -108,7 +108,7 @@ def record(
     seed: Annotated[int, typer.Option(min=0, metavar="N")] = 0,
 ) -> None:
     """Train one agent on one seed, and write its steps to a file that others can learn from."""
-    from zoo.cli.record import record
+    from zoo.cli.record_dataset import record
 
     if not record(file, matchup, agent, out, seed):
         raise typer.Exit(FAILED)

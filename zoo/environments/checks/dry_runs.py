@@ -27,7 +27,7 @@ from zoo.environments.checks.digests import (
 )
 from zoo.environments.checks.old_gym_api import signature_problem
 from zoo.environments.checks.rollouts import brief, rollout
-from zoo.environments.counting import HostWrapper
+from zoo.environments.episode_counting import HostWrapper
 from zoo.environments.instance import Instance
 from zoo.environments.making import Env, Step, constructing, layers, make, wrap
 from zoo.environments.masks import mask_of

@@ -12,7 +12,7 @@ from zoo.parts.linear.feature_settings import Features, dimensions, fitted, size
 from zoo.parts.linear.features import encoder_for
 from zoo.parts.linear.scaling import scale_for
 from zoo.parts.linear.traces import Traces
-from zoo.parts.memory_limit import require_memory
+from zoo.parts.memory_needs import require_memory
 
 BYTES_PER_WEIGHT = 32  # the weight, its visit count, and its trace or its last visit
 

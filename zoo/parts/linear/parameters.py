@@ -75,8 +75,8 @@ FEATURES_EPSILON = Schedule(start=0.2, end=0.01, fraction=0.5)
 MONTE_CARLO_EPSILON = Schedule(start=0.5, end=0.05)
 
 
-def check_td(given: Mapping[str, Any]) -> None:
-    if given.get("n_steps", 1) > 1 and given.get("trace_decay", 0) > 0:
+def check_td(params: Mapping[str, Any]) -> None:
+    if params.get("trace_decay", 0) > 0 and params.get("n_steps", 1) > 1:
         raise Unsuitable("'n_steps' and 'trace_decay' do the same job. Give one of them")
 
 

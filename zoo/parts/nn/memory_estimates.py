@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from gymnasium import spaces
 
 from zoo.interface.agent import Task
-from zoo.parts.memory_limit import require_memory
+from zoo.parts.memory_needs import require_memory
 
 # The CNN of Mnih et al. (2015): each convolution's channels, kernel and stride, then a dense layer.
 CONVOLUTIONS = ((32, 8, 4), (64, 4, 2), (64, 3, 1))

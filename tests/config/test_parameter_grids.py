@@ -1,6 +1,6 @@
 import pytest
 
-from zoo.config.grids import Range, extremes
+from zoo.config.parameter_grids import Range, extremes
 from zoo.interface.parameters import parameters_of
 from zoo.planning.plan import load_plan
 from zoo.registry.plugins import Registry

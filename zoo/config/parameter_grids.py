@@ -11,6 +11,7 @@ from zoo.config.document import Document, KeyPath
 from zoo.config.python_objects import name_of
 from zoo.config.schema import Section, Seeds, check_value, format_value
 from zoo.parts.parameters import Count
+from zoo.records.matchup import inline_yaml
 
 MAX_GRID = 10_000
 
@@ -77,6 +78,10 @@ def grid_size(grid: Mapping[str, list[Any]]) -> int:
 
 def grid_points(grid: Mapping[str, list[Any]]) -> Iterator[dict[str, Any]]:
     return (dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values()))
+
+
+def grid_label(family: str, values: Mapping[str, Any]) -> str:
+    return " ".join([family, *(f"{name}={inline_yaml(value)}" for name, value in values.items())])
 
 
 def expand_environments(document: Document) -> None:
