@@ -112,7 +112,7 @@ PIXELS = {"dataset": "steps.npz", "env": "zoo/PixelGridWorld-v0", "agents": ["dq
         (CSV, {"dataset": "steps.txt"}, "must end in"),
         (archive(np.array([{}], object)), {"dataset": "steps.npz"}, "allow_pickle"),
         (archive(np.zeros((1, 3, 36, 36), np.uint8)), PIXELS, "not (36, 36, 3)"),
-        (CSV, {"agents": [{"dqn": {"wrappers": ["gymnasium.Wrapper"]}}]}, "the agent's own"),
+        (CSV, {"agents": [{"dqn": {"wrappers": ["gymnasium.Wrapper"]}}]}, "the agent's 'wrappers'"),
         (CSV, {"dataset": "steps.npz"}, "not a zip file"),
         (CSV.replace("reward", "r"), {}, "has no 'reward'"),
         (CSV.replace(",", ";"), {}, "not separated by commas"),
@@ -141,7 +141,7 @@ def test_a_labels_wrappers_are_refused_too(write, problems):
     write(CSV, "steps.csv")
     labels = {"agents": {"mine": {"use": "q-learning", "wrappers": ["gymnasium.Wrapper"]}}}
     (found,) = problems(file(agents=["mine"]) | labels)
-    assert "the agent's own" in found
+    assert "the agent's 'wrappers'" in found
 
 
 IN_PLACE = """

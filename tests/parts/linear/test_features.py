@@ -103,9 +103,8 @@ def test_a_grid_over_an_index_aggregates_neighbouring_states(phi):
 def test_a_step_of_one_moves_an_output_all_the_way_and_no_other(task, kind):
     function = lower(LinearFunction(task(UNIT), Features(kind=kind), 2, initial=1.0))
     observation = np.float32([0.3, 0.8])
-    function.outputs(observation)
-    function.move(1, 5.0)
-    assert function.outputs(observation) == pytest.approx([1, 6])
+    function.add(observation, 1, 5.0)
+    assert function.values(observation) == pytest.approx([1, 6])
 
 
 @pytest.mark.parametrize("kind", ["tiles", "fourier", "rbf"])
