@@ -28,7 +28,9 @@ dispatchers: dict[str, Callable[..., Any]] = {}
 
 
 def inlined_options(function: Callable[..., Any]) -> dict[str, Any]:
-    return INLINED if is_ours(function) else {**INLINED, "pipeline_class": CheckedInliningCompiler}
+    if not is_ours(function):
+        return {**INLINED, "pipeline_class": CheckedInliningCompiler}
+    return {**INLINED, "forceinline": not hasattr(function, "_zoo_not_inlined")}
 
 
 def register_marked_functions() -> None:

@@ -1,8 +1,8 @@
 """Functions that only ever run inside their callers.
 
 Numba would make machine code of each, and so of the innermost ones again at every level of calls.
-That is a quarter of the time to compile a training loop, and none of that code would ever run.
-Each is still optimised: without that, the loops of an exact score on a large grid ran far slower.
+It would also optimise them fully at every level. Here they get no machine code and only a few quick
+passes, and the outermost caller does the rest.
 """
 
 from typing import Any
@@ -14,7 +14,19 @@ from zoo.compiler.optimising import OptimisedLibrary, OptimisingCompiler
 
 
 class InlinedLibrary(OptimisedLibrary):
-    transforms_loops = False  # the outermost caller does, once it knows the loops' lengths
+    def _optimize_final_module(self) -> None:
+        """Simplify the code enough for needless reference counting to be found and removed."""
+        builder = llvm.create_pass_builder(
+            self._codegen._tm, llvm.create_pipeline_tuning_options(1)
+        )
+        passes = llvm.create_new_module_pass_manager()
+        passes.add_always_inliner_pass()
+        passes.add_global_dead_code_eliminate_pass()
+        passes.add_sroa_pass()
+        passes.add_instruction_combine_pass()
+        passes.add_simplify_cfg_pass()
+        passes.add_refprune_pass()
+        passes.run(self._final_module, builder)
 
     def _finalize_final_module(self) -> None:
         """Only the variables that hold each function's environment need an address."""

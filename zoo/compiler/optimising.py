@@ -85,15 +85,12 @@ class OptimisingLowering(NativeLowering):  # type: ignore[misc]
 class OptimisedLibrary(JITCodeLibrary):  # type: ignore[misc]
     """Runs LLVM's passes once, over the whole module."""
 
-    transforms_loops = True
-
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
     def _optimize_final_module(self) -> None:
         options = llvm.create_pipeline_tuning_options(3)
-        options.loop_vectorization = options.loop_interleaving = self.transforms_loops
-        options.loop_unrolling = self.transforms_loops
+        options.loop_vectorization = options.loop_interleaving = options.loop_unrolling = True
         options.slp_vectorization = False
         builder = llvm.create_pass_builder(self._codegen._tm, options)
         passes = builder.getModulePassManager()

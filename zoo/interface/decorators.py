@@ -38,6 +38,12 @@ def interpreted(method: Target) -> Target:
     return method
 
 
+def not_inlined(method: Target) -> Target:
+    """Compile a long method of zoo's own once, instead of into each caller, which takes longer."""
+    method._zoo_not_inlined = True  # type: ignore[attr-defined]
+    return method
+
+
 def is_compiled(target: object) -> bool:
     return "_zoo_compiled" in getattr(target, "__dict__", ())
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from zoo.interface.decorators import compiled
+from zoo.interface.decorators import compiled, not_inlined
 from zoo.parts.nn.matrices import ZERO, Floats, aligned_zeros, matrix
 from zoo.parts.nn.weights import Weights
 
@@ -79,6 +79,7 @@ class Adam:
             self.sums[j] = ZERO
         return math.sqrt(total)
 
+    @not_inlined
     def step(self, scale: float) -> None:
         """Take one step on `scale` times the gradients, and leave them at zero."""
         clip = scale * min(self.max_grad_norm / (scale * self.gradient_norm() + 1e-6), 1.0)

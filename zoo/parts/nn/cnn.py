@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.interface.decorators import compiled
+from zoo.interface.decorators import compiled, not_inlined
 from zoo.parts.nn.matrices import Floats, matrix
 from zoo.parts.nn.memory_estimates import CNN_WIDTH, CONVOLUTIONS
 from zoo.parts.nn.mlp import MLP, Linear
@@ -80,6 +80,7 @@ class CNN(MLP):
     def input_rows(self, count: int) -> NDArray[Any]:
         return np.zeros((count, self.input_width), np.uint8)
 
+    @not_inlined
     def forward(self, inputs: NDArray[Any], rows: int) -> Floats:
         self.refresh()
         images = self.pixels
@@ -95,6 +96,7 @@ class CNN(MLP):
             images = layer.outputs
         return images
 
+    @not_inlined
     def backward(self, inputs: NDArray[Any]) -> None:
         for depth in range(len(self.layers) - 1, -1, -1):
             layer, patches = self.layers[depth], self.patches[depth]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.interface.decorators import compiled, interpreted
+from zoo.interface.decorators import compiled, interpreted, not_inlined
 from zoo.parts.nn.layer_norm import LayerNorm
 from zoo.parts.nn.matrices import ZERO, Floats, matrix, multiply_add, transpose
 from zoo.parts.nn.weights import Weights
@@ -141,6 +141,7 @@ class MLP:
                 self.layers[depth].refresh()
             self.changed = False
 
+    @not_inlined
     def forward(self, inputs: NDArray[Any], rows: int) -> Floats:
         """The outputs for the first `rows` rows of `inputs`, valid until the next call."""
         self.refresh()
@@ -154,6 +155,7 @@ class MLP:
                 self.norm.forward(inputs, rows)
         return inputs
 
+    @not_inlined
     def backward(self, inputs: NDArray[Any]) -> None:
         """Add to the gradients, after a whole batch's `forward` and with `output_gradient` set."""
         for depth in range(len(self.layers) - 1, -1, -1):
