@@ -18,9 +18,9 @@ from zoo.tuning.yaml_writing import read_tuned_file, write_tuned_file
 def tune_file(file: Path, folder: Path, options: Options, trials: int, seeds: int) -> bool:
     """Returns whether every search found settings that work."""
     target = file.with_name(f"{file.stem}.tuned.yaml")
-    earlier = read_tuned_file(target)
     with contextlib.redirect_stdout(sys.stderr):  # keep plugins' prints out of stdout
         plan = load_plan(file)
+        earlier = read_tuned_file(target, file)
         for warning in plan.warnings:
             say(f"warning: {warning}")
         tuning = Tuning(plan, options, trials, seeds, earlier)
@@ -34,7 +34,7 @@ def tune_file(file: Path, folder: Path, options: Options, trials: int, seeds: in
         except KeyboardInterrupt:
             say("Interrupted. Finished runs are kept, and the same command does the rest.")
             raise
-    write_tuned_file(target, tuning.tuned_file())
+    write_tuned_file(target, file, tuning.tuned_file())
     print_table(("matchup", "agent", "as given", "tuned", "with"), map(summary, tuning.searches))
     say(f"These scores are the best of many, so optimistic. For fair ones: zoo run {target}")
     if hopeless := [each for each in tuning.searches if each.best.score is None]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from zoo.experiment.options import Options
 from zoo.experiment.progress import Progress
+from zoo.experiment.results_folder import refuse_foreign_board
 from zoo.planning.plan import Plan
 from zoo.records.matchup import Matchup
 from zoo.records.result import Result
@@ -27,6 +28,7 @@ class Executor(contextlib.ExitStack):
 
     def __init__(self, folder: Path, options: Options) -> None:
         super().__init__()
+        refuse_foreign_board(folder)
         self.folder, self.workers = folder, options.workers
         self.progress, self.queue = Progress(options.quiet), JobQueue()
         self.pool: contextlib.ExitStack | None = None

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from zoo.interface.errors import BadInput, suggest
@@ -57,8 +56,3 @@ class Options:
             raise BadInput(
                 "a cluster has its own number of workers. Give workers or a cluster, not both."
             )
-
-
-def default_folder(file: Path, shard: Shard) -> Path:
-    part = f"-{shard.number}-of-{shard.total}" if shard.total > 1 else ""
-    return file.parent / "results" / f"{file.stem}{part}"

@@ -12,7 +12,8 @@ from zoo.experiment.stale_runs import RunHistory, summarise_changes
 from zoo.planning.plan import Plan
 from zoo.records.matchup import Matchup
 from zoo.report.board import Board
-from zoo.report.export import BOARD_FILES, write_board
+from zoo.report.export import write_board
+from zoo.report.writing_files import BOARD_FILES
 from zoo.scheduler.job_queue import QueueUpdate
 from zoo.scheduler.repeated_failures import RepeatedFailures
 from zoo.store.database import FILE, Store, empty_store, open_store

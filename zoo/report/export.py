@@ -16,10 +16,9 @@ from zoo.report.merging import seeds_of
 from zoo.report.overall import Ranking
 from zoo.report.page import page
 from zoo.report.run_summaries import ResultSource, result_batches
-from zoo.report.writing_files import atomic_write
+from zoo.report.writing_files import BOARD_FILES, atomic_write
 
 Record = dict[str, Any]
-BOARD_FILES = ("md", "json", "html")  # the formats that are written into the results folder
 
 
 def board_markdown(board: Board) -> str:

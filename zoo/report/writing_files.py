@@ -8,6 +8,7 @@ from pathlib import Path
 
 from zoo.interface.errors import BadInput
 
+BOARD_FILES = ("md", "json", "html")  # the formats that are written into the results folder
 LONGEST_NAME = 60
 
 

@@ -193,6 +193,9 @@ def open_store(folder: Path, *, create: bool = False) -> Iterator[Store]:
             if version > FORMAT:
                 problem = f"{path} has format {version}, and this zoo reads up to {FORMAT}."
                 raise BadInput(f"{problem} Upgrade zoo, or give another folder.")
+            tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
+            if (version or tables) and not tables.issuperset(TABLES_WITH_KEYS):
+                raise BadInput(f"{path} is another program's database. Give another folder.")
             if create:
                 connection.executescript(SCHEMA)
             if create or version:

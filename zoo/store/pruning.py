@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from zoo.interface.errors import BadInput
+from zoo.records.matchup import Matchup
 from zoo.scheduler.messages import Job
-from zoo.store.database import open_store
+from zoo.store.database import Store, open_store
 from zoo.store.locking import writing_to
 
 
@@ -24,8 +26,21 @@ def prune(folder: Path, dry_run: bool, say: Callable[[str], None]) -> int:
             for key, provenance in found
             if not provenance.settings["use"]
         }
+        if any(store.finished_seeds(key) for key in {job.key for job in dropped} - surveys):
+            refuse_if_broken(store, matchups)
         if not dry_run:
             store.keep_only(keys)
             for job in dropped:
                 (folder / "logs" / Path(job.log).name).unlink(missing_ok=True)
     return sum(job.key not in surveys for job in dropped)
+
+
+def refuse_if_broken(store: Store, matchups: list[Matchup]) -> None:
+    """An entry with only failures may just have a typo, and mending it brings its old runs back."""
+    for matchup in matchups:
+        for each in matchup.entries:
+            if store.finished_seeds(each.key, "failed") and not store.finished_seeds(each.key):
+                raise BadInput(
+                    f"every run of '{each.label}' in '{matchup.name}' has failed, so pruning could "
+                    "delete its last good runs. Fix it or take it out of the file, and run again."
+                )

@@ -17,7 +17,7 @@ from zoo.records.matchup import Matchup
 from zoo.scheduler.messages import Job
 from zoo.scheduler.repeated_failures import RepeatedFailures
 from zoo.tuning.search import Search, Trial, search_space
-from zoo.tuning.tuned_matchups import carried_over, with_choices
+from zoo.tuning.tuned_matchups import carried_over, refuse_smaller_search, with_choices
 from zoo.tuning.untunable_entries import untuned
 from zoo.tuning.yaml_writing import entry_settings, with_matchups
 
@@ -62,6 +62,8 @@ class Tuning:
                 f"this search takes {self.runs:,} runs, and the limit is {MAX_RUNS:,}. "
                 "Lower --trials or --seeds."
             )
+        for matchup in selected:
+            refuse_smaller_search(plan, matchup, earlier.get(matchup.name), trials * seeds)
         self.board: dict[str, Matchup] = {}  # with an entry for every trial so far
 
     def run(self, folder: Path) -> None:

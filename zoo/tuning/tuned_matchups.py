@@ -32,12 +32,10 @@ def with_choices(
 
 def carried_over(plan: Plan, matchup: Matchup, earlier: dict[str, Any] | None) -> dict[str, Any]:
     """Return the YAML data of a matchup that `--only` leaves out, keeping its earlier tuning."""
-    items = [earlier["baseline"], *earlier["agents"]] if earlier else []
-    found = [settings for item in items if isinstance(item, dict) for settings in item.values()]
     entries = sorted(plan.entries[matchup.name], key=lambda each: each.label != matchup.baseline)
     chosen = {
         entry.label: tuned_values(settings, entry)
-        for entry, settings in zip(entries, found, strict=False)
+        for entry, settings in zip(entries, settings_in(earlier), strict=False)
         if "tuned" in settings and not entry.tuned
     }
     data = with_choices(plan, matchup, chosen)
@@ -49,3 +47,23 @@ def carried_over(plan: Plan, matchup: Matchup, earlier: dict[str, Any] | None) -
 
 def tuned_values(settings: Mapping[str, Any], entry: EntryConfig) -> dict[str, Any]:
     return {name: settings[name] for name in (*search_space(entry), "tuned") if name in settings}
+
+
+def settings_in(earlier: dict[str, Any] | None) -> list[dict[str, Any]]:
+    """Return the settings of each entry in a matchup of a tuned file, the baseline's first."""
+    items = [earlier["baseline"], *earlier["agents"]] if earlier else []
+    return [settings for item in items if isinstance(item, dict) for settings in item.values()]
+
+
+def refuse_smaller_search(
+    plan: Plan, matchup: Matchup, earlier: dict[str, Any] | None, runs: int
+) -> None:
+    """`runs` is the new search's trials times its seeds."""
+    kept = [to_json_data(entry.tuned) for entry in plan.entries[matchup.name] if entry.tuned]
+    for budget in (each["tuned"] for each in settings_in(earlier) if "tuned" in each):
+        trials, seeds = budget["trials"], len(budget["seeds"])
+        if trials * seeds > runs and budget not in kept:
+            raise BadInput(
+                f"'{matchup.name}' was tuned with --trials {trials} --seeds {seeds}, and this "
+                "smaller search would replace the result. Rename or remove the tuned file first."
+            )

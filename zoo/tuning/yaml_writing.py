@@ -15,6 +15,7 @@ from zoo.interface.errors import BadInput
 from zoo.report.writing_files import atomic_write
 
 HEADER = "# Written by `zoo tune`, which replaces this file only while it is unedited: "
+SOURCE = "# Tuned from "  # the second line, which ends with the name of the matchup file
 
 
 def entry_settings(entry: EntryConfig, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -58,8 +59,11 @@ def checksum_line(body: str) -> str:
     return HEADER + hashlib.sha256(body.encode()).hexdigest()[:12]
 
 
-def read_tuned_file(path: Path) -> dict[str, Any]:
-    """Return the matchups of an earlier tuned file, if any. Refuse a file that was edited."""
+def read_tuned_file(path: Path, source: Path) -> dict[str, Any]:
+    """Return the matchups of an earlier tuned file, if any.
+
+    Refuse a file that was edited, or that came from another file with the stem of `source`.
+    """
     if path.is_dir():
         raise BadInput(f"{path} is a folder, where the tuned file would go. Rename it.")
     if not path.exists():
@@ -67,12 +71,16 @@ def read_tuned_file(path: Path) -> dict[str, Any]:
     first, _, body = path.read_text(encoding="utf-8", errors="replace").partition("\n")
     if first != checksum_line(body):
         raise BadInput(f"{path} has been edited, and would be replaced. Rename or remove it.")
+    owner = source.parent / body.partition("\n")[0].removeprefix(SOURCE)
+    if body.startswith(SOURCE) and owner.is_file() and not owner.samefile(source):
+        fix = "Rename one of the two matchup files."
+        raise BadInput(f"{path} was tuned from {owner.name}, and would be replaced. {fix}")
     return dict(yaml.safe_load(body)["matchups"])
 
 
-def write_tuned_file(path: Path, data: Mapping[str, Any]) -> None:
+def write_tuned_file(path: Path, source: Path, data: Mapping[str, Any]) -> None:
     options: Any = {"sort_keys": False, "default_flow_style": None, "allow_unicode": True}
-    body = yaml.dump(data, Dumper=MatchupDumper, width=100, **options)
-    read_tuned_file(path)  # in case it was edited during the search
+    body = f"{SOURCE}{source.name}\n" + yaml.dump(data, Dumper=MatchupDumper, width=100, **options)
+    read_tuned_file(path, source)  # in case it was edited during the search
     with atomic_write(path) as draft:
         draft.write_text(f"{checksum_line(body)}\n{body}", encoding="utf-8")
