@@ -1,6 +1,6 @@
 """Measures what each code path that exists only for speed gains, by turning it off.
 
-python benchmarks/second_paths.py [REPEATS]
+python benchmarks/second_paths.py [PATH ...]
 
 A figure is the ratio of a whole run's processor time, training and scoring, without and with it.
 """
@@ -22,6 +22,7 @@ from zoo.engine.stand_ins.selection import StandInCache
 from zoo.planning.plan import load_plan
 from zoo.registry.plugins import Registry
 
+REPEATS = 3
 CARTPOLE, TAXI, CHAIN = ({"env": name} for name in ("CartPole-v1", "Taxi-v4", "Chain-v0"))
 # By path: what to replace to turn it off, with what, and the runs to time.
 PATHS = {
@@ -43,7 +44,7 @@ PATHS = {
     "SB3's MLP in NumPy": (
         "zoo_sb3.deployed_policy.numpy_mlp",
         lambda policy: None,
-        [("sb3-ppo", 8_000, {"env": "LunarLander-v3"}), ("sb3-ppo", 8_000, CARTPOLE)],
+        [("sb3-ppo", 8_000, {"env": "LunarLander-v3"})],
     ),
     "direct calls": (
         "zoo.engine.run_envs.DirectCalls",
@@ -75,13 +76,14 @@ def timer(agent, steps, problem, patch):
     return seconds
 
 
-def main(repeats="3"):
+def main(paths):
     sys.path.append(EXAMPLES)
     print("| path | run | seconds with it | without it |\n| :-- | :-- | --: | --: |")
-    for path, (target, replacement, runs) in PATHS.items():
+    for path in paths:
+        target, replacement, runs = PATHS[path]
         for agent, steps, problem in runs:
             patches = contextlib.nullcontext(), mock.patch(target, replacement)
-            on, off = alternate(int(repeats), *(timer(agent, steps, problem, p) for p in patches))
+            on, off = alternate(REPEATS, *(timer(agent, steps, problem, p) for p in patches))
             name = agent if isinstance(agent, str) else "dqn on a PyTorch module"
             side = len(problem.get("env_kwargs", {}).get("map", ()))
             env = f"{side}×{side} gridworld" if side else problem["env"]
@@ -90,4 +92,4 @@ def main(repeats="3"):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(sys.argv[1:] or PATHS)

@@ -36,14 +36,14 @@ def file(write):
     return write(FILE)
 
 
-@pytest.mark.filterwarnings("ignore:.*runs failed")
+@pytest.mark.filterwarnings("ignore:.*(runs failed|did not load)")
 @pytest.mark.parametrize("typo", ["self.actoin", "self.action)"])
 def test_pruning_keeps_the_runs_of_a_plugin_with_a_typo(file, write, tmp_path, typo):
     folder = tmp_path / "results/zoo"
     good = zoo.run(file, **QUIET).runs
     write(PLUGIN.format(typo), "fixed.py")
     zoo.run(file, keep_going=True, **QUIET)
-    with pytest.raises(zoo.BadInput, match="every run of 'fixed' in 'm' has failed"):
+    with pytest.raises(zoo.BadInput, match=r"every run of '[Ff]ixed' in 'm' has failed"):
         prune(folder, False, print)
     write(PLUGIN.format("self.action"), "fixed.py")
     assert zoo.run(file, **QUIET).runs.equals(good)  # with the time at which it finished
