@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.environments.bounds.real_envs import Observer, actor
+from zoo.environments.bounds.real_envs import Observer, actor, n_indices
 from zoo.environments.episode_counting import CountSteps, EpisodeCounter, finite
 from zoo.environments.making import Env
 from zoo.environments.masks import allows, by_index, mask_of
@@ -114,10 +114,18 @@ class UnwrappedEnv(RealEnv):
     ) -> None:
         super().__init__(env, counter, observer, actions, seed, False)
         self.last_step = limit - 1
+        # Plain integers below these need no converting, so the call is skipped.
+        self.n_actions, self.n_observations = (
+            n_indices(env.action_space, actions),
+            observer.n_indices,
+        )
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool]:
-        observation, reward, terminated, truncated, self.info = self.env.step(self.to_env(action))
-        observation = self.to_agent(observation)
+        if not (type(action) is int and 0 <= action < self.n_actions):
+            action = self.to_env(action)
+        observation, reward, terminated, truncated, self.info = self.env.step(action)
+        if not (type(observation) is int and 0 <= observation < self.n_observations):
+            observation = self.to_agent(observation)
         if type(reward) is not float:
             reward = finite(reward)
         counter = self.counter
