@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from zoo import Agent, Form, Task, Transition, Unsuitable
 from zoo.parts import search_spaces
-from zoo.parts.distributions import distribution_for, n_outputs
+from zoo.parts.action_distributions import distribution_for, n_outputs
 from zoo.parts.gauges import UpdateGauges
 from zoo.parts.linear.feature_settings import Features
 from zoo.parts.linear.function import LinearFunction, fit_features, forms_for

@@ -2,7 +2,7 @@
 
 import difflib
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from zoo import Task, Unsuitable
 from zoo_sb3.expressions import as_mapping
 from zoo_sb3.lookup import imported, keywords_of, map_paths
-from zoo_sb3.parameters import linear_start
+from zoo_sb3.schedules import SCHEDULES, linear_schedule, linear_start
 from zoo_sb3.unknown_keys import hint_for
 
 Settings = Mapping[str, Any]
@@ -25,7 +25,7 @@ READ_BY_PLUGIN = (
     *("n_envs", "normalize", "frame_stack"),
 )
 NOISE = ("noise_type", "noise_std")
-SCHEDULES = ("learning_rate", "clip_range", "clip_range_vf", "delta_std")
+
 MAPPINGS = ("policy_kwargs", "replay_buffer_kwargs", "rollout_buffer_kwargs")
 
 
@@ -122,14 +122,6 @@ def constructor_keywords(algorithm: type, task: Task, settings: Settings) -> dic
 def buffer_size(task: Task, asked_for: int, n_envs: int) -> int:
     """The buffer size to allocate. A buffer that never fills behaves like any larger buffer."""
     return min(asked_for, task.steps + n_envs)
-
-
-def linear_schedule(start: float, decay: float = 1.0) -> Callable[[float], float]:
-    """An SB3 schedule that falls linearly from `start` to `start * (1 - decay)`.
-
-    Its argument is the fraction of the budget that remains.
-    """
-    return lambda remaining: start * (1 - decay + decay * remaining)
 
 
 def action_noise(

@@ -1,6 +1,5 @@
 """The declared parameters of the SB3 agents, each with its range and its help."""
 
-import math
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Discriminator, Field, Tag
@@ -8,23 +7,7 @@ from pydantic import AfterValidator, Discriminator, Field, Tag
 from zoo.parts.nn import parameters as deep_parameters
 from zoo.parts.parameters import Count, Positive
 from zoo.parts.schedules import Share
-
-
-def linear_start(text: str) -> float:
-    """The first value of RL Baselines3 Zoo's `lin_0.001`, which falls linearly to 0."""
-    try:
-        start = float(text.removeprefix("lin_")) if text.startswith("lin_") else 0
-    except ValueError:
-        start = 0
-    if not 0 < start < math.inf:
-        raise ValueError(f"a schedule is lin_ and a number above 0, as in lin_0.001, not {text!r}")
-    return start
-
-
-def checked_schedule(text: str) -> str:
-    linear_start(text)
-    return text
-
+from zoo_sb3.schedules import checked_schedule
 
 # A discriminator picks one member of a union, so that a faulty value gets one message.
 NumberOrSchedule = Annotated[

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from zoo.config.document import Document
-from zoo.config.limits import MAX_BYTES
+from zoo.config.size_limits import MAX_BYTES
 from zoo.interface.errors import BadInput
 from zoo.planning.plan import load_plan
 

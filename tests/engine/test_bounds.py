@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from zoo import Form
 from zoo.environments.bounds.real_envs import Observer
-from zoo.environments.spaces import adapt_observations
+from zoo.environments.space_conversion import adapt_observations
 
 PLUGIN = """
     import gymnasium

@@ -6,7 +6,7 @@ from gymnasium.envs.toy_text import BlackjackEnv
 from scipy.stats import chisquare
 
 from zoo.compiler import is_lowered, lower
-from zoo.environments.spaces import indexer
+from zoo.environments.space_conversion import indexer
 from zoo_twins import zoo_model, zoo_twin
 
 STICK, HIT = 0, 1

@@ -7,7 +7,7 @@ import torch
 from gymnasium import spaces
 
 from zoo import Transition
-from zoo.parts.distributions import Gaussian
+from zoo.parts.action_distributions import Gaussian
 from zoo_policy import ActorCritic, Reinforce
 
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from zoo import Form, Transition
-from zoo.environments.spaces import adapt_observations
+from zoo.environments.space_conversion import adapt_observations
 from zoo.environments.true_values import find_true_values
 from zoo.parts.linear.feature_settings import Features
 from zoo.planning.plan import load_plan

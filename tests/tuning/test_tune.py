@@ -2,7 +2,7 @@ import pytest
 
 import zoo as api
 from zoo.planning.plan import load_plan
-from zoo.tuning.search import search_space
+from zoo.tuning.sampler import search_space
 from zoo_dqn.additions import NO_ADDITIONS
 
 PLUGIN = """

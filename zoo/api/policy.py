@@ -20,7 +20,7 @@ from zoo.environments.instance import Instance, WholeEpisodes
 from zoo.environments.making import Env, Step, Wrapper, constructing, wrap
 from zoo.environments.masks import by_index, mask_of
 from zoo.environments.registrations import find_env
-from zoo.environments.spaces import Space, adapt_observations
+from zoo.environments.space_conversion import Space, adapt_observations
 from zoo.environments.wrapper_state import PREFIX, restore_arrays
 from zoo.importing.serialisation import unpack
 from zoo.interface.agent import Agent, Form, Planner, Predictor, SelfTrainingAgent, overrides

@@ -15,7 +15,8 @@ from rich.table import Table
 from rich.text import Text
 
 from zoo.api.lookup import look_up
-from zoo.environments.making import NO_LIMIT, ask_about, make
+from zoo.environments.episode_limits import NO_LIMIT
+from zoo.environments.making import ask_about, make
 from zoo.environments.registrations import creator_of
 from zoo.interface.agent import overrides
 from zoo.interface.errors import BadInput, summarise

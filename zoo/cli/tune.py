@@ -10,8 +10,8 @@ from zoo.experiment.progress import say
 from zoo.planning.plan import load_plan
 from zoo.records.matchup import inline_yaml
 from zoo.report.formatting import counted, decimals, number
-from zoo.tuning.rounds import Tuning
-from zoo.tuning.search import Search
+from zoo.tuning.sampler import Search
+from zoo.tuning.search import Tuning
 from zoo.tuning.yaml_writing import read_tuned_file, write_tuned_file
 
 

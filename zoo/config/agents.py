@@ -9,7 +9,6 @@ from typing import Any
 from pydantic import ValidationError
 
 from zoo.config.document import Document, KeyPath
-from zoo.config.limits import MAX_DEPTH
 from zoo.config.parameter_grids import (
     MAX_GRID,
     Domain,
@@ -24,6 +23,7 @@ from zoo.config.parameter_grids import (
 from zoo.config.plugin_files import WILDCARD, EntryFailure, PluginFiles
 from zoo.config.python_objects import ObjectPacker
 from zoo.config.schema import as_list, check_value, format_value, unknown
+from zoo.config.size_limits import MAX_DEPTH
 from zoo.config.wrappers import PlacedWrapper, read_wrappers
 from zoo.interface.errors import BadInput, suggest
 from zoo.interface.parameters import ENTRY_KEYS, REQUIRED, parameters_of

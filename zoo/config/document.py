@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from zoo.config.limits import MAX_DEPTH
+from zoo.config.size_limits import MAX_DEPTH
 from zoo.config.yaml_reader import KeyPath, YamlReader
 from zoo.interface.errors import BadInput
 

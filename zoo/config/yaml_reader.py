@@ -13,7 +13,7 @@ from typing import Any
 
 import yaml
 
-from zoo.config.limits import MAX_BYTES, TOO_DEEP, first_excess
+from zoo.config.size_limits import MAX_BYTES, TOO_DEEP, first_excess
 from zoo.interface.errors import BadInput
 
 KeyPath = tuple[str | int, ...]  # keys and list positions, from the top of the file

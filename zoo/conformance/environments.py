@@ -15,7 +15,7 @@ from zoo.compiler import is_lowered, lower
 from zoo.conformance.findings import CheckFailed, CheckSkipped, errors_as_failures
 from zoo.engine.stand_ins.comparison import STEPS_IF_INEXACT, Comparison
 from zoo.environments.checks.old_gym_api import signature_problem
-from zoo.environments.checks.rollouts import Event, brief, rollout
+from zoo.environments.checks.step_events import Event, brief, rollout
 from zoo.environments.making import Env, ask_about, constructing, make
 from zoo.environments.masks import has_mask
 from zoo.records.spec import EnvSpec

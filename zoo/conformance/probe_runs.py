@@ -13,7 +13,7 @@ from zoo.compiler import lower
 from zoo.conformance.probes import N_OBSERVATIONS, Probe, ProbeSpaces, TinyMDP
 from zoo.engine.run import run
 from zoo.engine.stand_ins.selection import StandInCache
-from zoo.environments.spaces import Adapter
+from zoo.environments.space_conversion import Adapter
 from zoo.environments.task import EnvSpaces, task_for
 from zoo.importing.installed import DISTRIBUTION
 from zoo.interface.agent import Agent, Planner, Predictor, Task, has_exact_probabilities

@@ -9,7 +9,7 @@ import numpy as np
 from zoo.environments.dataset_files import NAMES, Columns
 from zoo.environments.episode_counting import EpisodeCounter
 from zoo.environments.making import Env, Step
-from zoo.environments.spaces import to_digits
+from zoo.environments.space_conversion import to_digits
 from zoo.interface.agent import Agent, Transition
 from zoo.interface.decorators import compiled
 

@@ -25,7 +25,7 @@ from zoo.environments.dataset_conversion import in_forms
 from zoo.environments.episode_counting import EpisodeCounter
 from zoo.environments.instance import Instance
 from zoo.environments.making import Env, beneath_limit
-from zoo.environments.spaces import Space, adapt_observations
+from zoo.environments.space_conversion import Space, adapt_observations
 from zoo.environments.task import EnvSpaces, task_for
 from zoo.interface.agent import Agent, Form, Predictor, SelfTrainingAgent
 from zoo.interface.errors import BadInput, Unsuitable

@@ -7,7 +7,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from zoo.environments.dataset_files import Columns
-from zoo.environments.spaces import Adapter, adapt_observations, from_digits
+from zoo.environments.space_conversion import Adapter, adapt_observations, from_digits
 from zoo.environments.task import EnvSpaces
 from zoo.interface.agent import Form
 

@@ -18,7 +18,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from zoo.environments.spaces import parts_of
+from zoo.environments.space_conversion import parts_of
 from zoo.interface.errors import BadInput, summarise
 
 Columns = dict[str, NDArray[Any]]  # each with a row for each step

@@ -12,10 +12,10 @@ from zoo.environments.episode_counting import (
     CountSteps,
     EpisodeCounter,
     HostWrapper,
-    ReadScore,
     ResetRefused,
 )
 from zoo.environments.making import Env, Step, constructing, make, wrap
+from zoo.environments.score_from_info import ReadScore
 from zoo.environments.wrapper_state import WrapperState, freeze
 from zoo.records.spec import Budget, EnvSpec, RunSpec
 from zoo.seeding.streams import Stream, derive

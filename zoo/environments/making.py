@@ -19,7 +19,6 @@ Env = gymnasium.Env[Any, Any]
 Wrapper = gymnasium.Wrapper[Any, Any, Any, Any]
 Step = tuple[Any, Any, bool, bool, dict[str, Any]]
 
-NO_LIMIT = -1  # the `max_episode_steps` with which gymnasium.make adds no time limit
 # Wrappers that gymnasium.make adds, and that do not change any episode.
 HARMLESS = (OrderEnforcing, PassiveEnvChecker, RenderCollection)
 

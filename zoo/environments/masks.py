@@ -13,7 +13,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from zoo.environments.making import Env
-from zoo.environments.spaces import Space, digit_ranges, to_digits
+from zoo.environments.space_conversion import Space, digit_ranges, to_digits
 from zoo.interface.errors import BadInput
 from zoo.parts.masks import draw_allowed, split_mask
 

@@ -5,7 +5,13 @@ from typing import NamedTuple, Self
 import gymnasium
 
 from zoo.environments.making import Env
-from zoo.environments.spaces import Adapter, Space, adapt_actions, adapt_observations, native_form
+from zoo.environments.space_conversion import (
+    Adapter,
+    Space,
+    adapt_actions,
+    adapt_observations,
+    native_form,
+)
 from zoo.interface.agent import Agent, Form, Planner, Task
 from zoo.records.spec import RunSpec
 from zoo.registry.defaults import fixed

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.environments.spaces import Adapter
+from zoo.environments.space_conversion import Adapter
 from zoo.interface.errors import BadInput, summarise
 from zoo.interface.model import Model
 from zoo.records.spec import PolicyConfig, Prediction

@@ -13,8 +13,9 @@ import numpy as np
 from gymnasium.wrappers import TimeLimit
 from numpy.typing import NDArray
 
-from zoo.environments.episode_counting import HostWrapper, ReadScore
+from zoo.environments.episode_counting import HostWrapper
 from zoo.environments.making import HARMLESS, Env, layers
+from zoo.environments.score_from_info import ReadScore
 
 Key = tuple[int, str]  # a layer's depth from the outside, and one of its attributes
 # A pickle, and the objects that it refers to but does not copy, by id.

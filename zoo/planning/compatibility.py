@@ -1,7 +1,7 @@
 """Checks that a kind of agent, such as a planner or a predictor, suits a kind of matchup."""
 
 from zoo.environments.bounds.datasets import check_columns
-from zoo.environments.checks.dry_runs import WrappedEnvInfo
+from zoo.environments.checks.before_training import WrappedEnvInfo
 from zoo.interface.agent import Agent, Planner, Predictor
 from zoo.interface.errors import Unsuitable
 from zoo.planning.env_check import CheckedEnv

@@ -9,10 +9,10 @@ from zoo.config import schema
 from zoo.config.document import KeyPath
 from zoo.config.plugin_files import PluginFiles
 from zoo.config.wrappers import PlacedWrapper
+from zoo.environments.checks.before_training import MORE_SECONDS, EnvProblem, WrappedEnvInfo
 from zoo.environments.checks.digests import Digests, differing
-from zoo.environments.checks.dry_runs import MORE_SECONDS, EnvProblem, WrappedEnvInfo
 from zoo.environments.dataset_files import Columns
-from zoo.environments.making import NO_LIMIT
+from zoo.environments.episode_limits import NO_LIMIT, default_limit
 from zoo.environments.registrations import find_env, pending_registrars
 from zoo.environments.true_values import function_paths
 from zoo.interface.errors import BadInput
@@ -22,8 +22,6 @@ from zoo.planning.env_inspection import EnvProblems, RegistrationFacts
 from zoo.records.json_data import to_json_data
 from zoo.records.spec import Budget, DatasetSpec, EnvSpec, Handling, Prediction, RunSpec, Score
 
-# The episode limit for an environment that has none.
-LIMIT_WITH_MODEL, LIMIT_WITHOUT = 1_000, 10_000
 MAX_IMPORTS = 10  # the most imports of an environment's code that are compared
 HANG_FACTOR = 10  # a second instance has hung after this × (1 + the first's seconds)
 
@@ -106,7 +104,7 @@ class EnvChecker:
         if attribute := training.random_attribute or scoring.random_attribute:
             reason = f"its twin was set aside, as {attribute} is random"
             handling = handling.without_stand_ins(reason)
-        imposed = LIMIT_WITH_MODEL if training.n_states else LIMIT_WITHOUT
+        imposed = default_limit(has_model=bool(training.n_states))
         return CheckedEnv(
             place,
             context,

@@ -11,6 +11,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from zoo.config.wrappers import keyword_problems
+from zoo.environments.checks.before_training import (
+    ChecksBeforeTraining,
+    InstancePairReport,
+    SingleInstanceReport,
+    WrappedEnvInfo,
+)
 from zoo.environments.checks.digests import (
     Digests,
     differing,
@@ -19,15 +25,10 @@ from zoo.environments.checks.digests import (
     local_modules,
     module_data,
 )
-from zoo.environments.checks.dry_runs import (
-    DryRuns,
-    InstancePairReport,
-    SingleInstanceReport,
-    WrappedEnvInfo,
-)
+from zoo.environments.episode_limits import registered_limit
 from zoo.environments.making import ask_about, constructing, layers, make
 from zoo.environments.registrations import creator_of, find_env
-from zoo.environments.spaces import adapt_observations
+from zoo.environments.space_conversion import adapt_observations
 from zoo.environments.task import EnvSpaces
 from zoo.environments.true_values import find_true_values
 from zoo.importing.process_state import modules_of_registration
@@ -89,8 +90,7 @@ def describe_registration(
     data = {f"its option '{key}'": digest([value]) for key, value in found.kwargs.items()}
     own = {*modules, getattr(creator, "__module__", ""), *local_modules()}
     data |= module_data(each for each in own if not each.startswith("gymnasium"))
-    # An Atari game has a limit of its own, which Gymnasium does not know of.
-    limit = found.max_episode_steps or found.kwargs.get("max_num_frames_per_episode")
+    limit = registered_limit(found)
     return RegistrationFacts(env_id, limit, to_json_data(facts), frozenset(modules), data)
 
 
@@ -156,7 +156,7 @@ def prediction_problem(
 
 def try_wrappers(registry: Registry, keep_alive: KeepAlive, spec: RunSpec) -> WrappedEnvInfo:
     """Build the environment in its wrappers, and describe the result."""
-    return DryRuns(spec, keep_alive).stack()
+    return ChecksBeforeTraining(spec, keep_alive).stack()
 
 
 def try_one_instance(
@@ -164,7 +164,7 @@ def try_one_instance(
 ) -> SingleInstanceReport | None:
     """Try one instance. Returns None if it cannot be made, which its runs will then report."""
     with contextlib.suppress(Exception, SystemExit):
-        return DryRuns(spec, keep_alive).alone()
+        return ChecksBeforeTraining(spec, keep_alive).alone()
     return None
 
 
@@ -173,5 +173,5 @@ def try_two_instances(
 ) -> InstancePairReport | None:
     """Try two instances side by side. Returns None if they cannot both exist."""
     with contextlib.suppress(Exception, SystemExit):
-        return DryRuns(spec, keep_alive).together()
+        return ChecksBeforeTraining(spec, keep_alive).together()
     return None

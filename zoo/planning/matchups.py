@@ -6,8 +6,8 @@ from dataclasses import replace
 from zoo.config import schema
 from zoo.config.agents import EntryConfig, EntryReader, check_label, read_files
 from zoo.config.document import Document, KeyPath
-from zoo.config.limits import MAX_RUNS
 from zoo.config.plugin_files import EntryFailure, PluginFiles
+from zoo.config.size_limits import MAX_RUNS
 from zoo.config.wrappers import PlacedWrapper, read_wrappers
 from zoo.interface.errors import summarise
 from zoo.planning.env_check import CheckedEnv, EnvChecker

@@ -10,7 +10,7 @@ from zoo.config.agents import EntryConfig
 from zoo.config.plugin_files import PluginFiles
 from zoo.config.python_objects import ObjectPacker
 from zoo.environments import true_values
-from zoo.environments.checks.dry_runs import WrappedEnvInfo
+from zoo.environments.checks.before_training import WrappedEnvInfo
 from zoo.environments.task import task_for
 from zoo.importing.process_state import modules_in
 from zoo.interface.agent import Planner, SelfTrainingAgent, honours_masks

@@ -1,131 +1,138 @@
-"""The hyperparameter search for one entry in one matchup, using Optuna's TPE sampler."""
+"""Runs all the searches side by side, one round of trials at a time."""
 
-import math
+import itertools
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from statistics import fmean
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-import optuna
-from optuna.distributions import (
-    BaseDistribution,
-    CategoricalDistribution,
-    FloatDistribution,
-    IntDistribution,
-)
-from pydantic import ValidationError
-
-from zoo.config.agents import EntryConfig
-from zoo.config.parameter_grids import Domain, Range
-from zoo.interface.errors import BadInput, suggest, summarise
-from zoo.interface.parameters import Parameter, parameters_of
-from zoo.records.json_data import to_json_data
+from zoo.config.size_limits import MAX_RUNS
+from zoo.experiment.executor import Executor
+from zoo.experiment.options import Options
+from zoo.experiment.stale_runs import RunHistory
+from zoo.interface.errors import BadInput
+from zoo.planning.plan import Plan, replan
 from zoo.records.matchup import Matchup
-from zoo.records.result import Result
-from zoo.registry.defaults import fixed
-from zoo.report.run_summaries import goal_sign
+from zoo.scheduler.messages import Job
+from zoo.scheduler.repeated_failures import RepeatedFailures
+from zoo.tuning.sampler import Search, Trial, search_space
+from zoo.tuning.tuned_matchups import carried_over, refuse_smaller_search, with_choices
+from zoo.tuning.untunable_entries import untuned
+from zoo.tuning.yaml_writing import entry_settings, with_matchups
 
-DIGITS = 3  # values are rounded to this many significant digits, so the file states them exactly
-TIE_BREAK = 1e-9  # the weight of `auc` in the objective, to break ties between equal scores
-
-
-@dataclass(frozen=True)
-class Trial:
-    number: int
-    values: dict[str, Any]
-    score: float | None = None  # the mean of the matchup's metric; None if any run failed
-    objective: float = -math.inf  # what the search maximises
+TRIALS_PER_ROUND = 8  # fixed, so that the results do not depend on the number of workers
+FIRST_SEED = 1_000_000
 
 
-def search_space(entry: EntryConfig) -> dict[str, Domain]:
-    """Return the agent's search space without the parameters that the entry sets.
+class Tuning:
+    """One `zoo tune` command: a search for each tunable entry of each selected matchup."""
 
-    The entry's `tune` adds to that space, or overrides it.
-    """
-    assert entry.agent is not None
-    cls, declared = entry.agent.cls, parameters_of(entry.agent.cls)
-    settings = fixed(cls, entry.given)
-    try:
-        own: dict[str, Domain | None] = {
-            name: Range(**domain) if isinstance(domain, Mapping) else to_json_data(list(domain))
-            for name, domain in cls.search_space_for(settings).items()
-            if name in declared and name not in entry.given
+    def __init__(
+        self, plan: Plan, options: Options, trials: int, seeds: int, earlier: Mapping[str, Any]
+    ) -> None:
+        """`earlier` has the matchups of the existing tuned file, which will be replaced."""
+        options.check(plan)
+        self.plan, self.options, self.trials = plan, options, trials
+        reported = {seed for matchup in plan.matchups for seed in matchup.seeds}
+        unreported = (seed for seed in itertools.count(FIRST_SEED) if seed not in reported)
+        self.seeds = list(itertools.islice(unreported, seeds))
+        selected = [matchup for matchup in plan.matchups if options.selects(plan, matchup)]
+        self.searches = [
+            Search(matchup, entry)
+            for matchup in selected
+            for entry in plan.entries[matchup.name]
+            if search_space(entry) and not entry.tuned
+        ]
+        self.untuned = untuned({matchup.name: plan.entries[matchup.name] for matchup in selected})
+        self.unselected = {
+            matchup.name: carried_over(plan, matchup, earlier.get(matchup.name))
+            for matchup in plan.matchups
+            if not options.selects(plan, matchup)
         }
-    except (AttributeError, TypeError, ValidationError) as error:
-        raise BadInput(
-            f"{entry.agent.name} has a faulty search_space: {summarise(error)}"
-        ) from None
-    # A subclass may inherit names that it does not accept. Any other unknown name is a typo.
-    inherited = {name for base in cls.__mro__[1:] for name in vars(base).get("search_space", ())}
-    for name in cls.search_space:
-        if name not in declared and name not in inherited:
+        self.runs = len(self.searches) * trials * seeds
+        if not self.searches:
+            if any(entry.tuned for entries in plan.entries.values() for entry in entries):
+                raise BadInput("these agents are tuned already. Tune the file that they came from.")
+            fix = "Give an entry 'tune:', as in 'tune: {alpha: {low: 0.01, high: 1, log: true}}'."
+            problem = f"no agent in this file has a parameter left to tune. {fix}"
+            raise BadInput("\n".join([problem, *self.untuned]))
+        if self.runs > MAX_RUNS:
             raise BadInput(
-                f"{entry.agent.name} has '{name}' in its search_space, but no such parameter. "
-                + suggest(str(name), declared)
+                f"this search takes {self.runs:,} runs, and the limit is {MAX_RUNS:,}. "
+                "Lower --trials or --seeds."
             )
-    return {name: domain for name, domain in (own | dict(entry.tune)).items() if domain}
+        for matchup in selected:
+            refuse_smaller_search(plan, matchup, earlier.get(matchup.name), trials * seeds)
+        self.board: dict[str, Matchup] = {}  # with an entry for every trial so far
 
+    def run(self, folder: Path) -> None:
+        with Executor(folder, self.options) as executor, executor.progress.running(self.runs):
+            self.board = {
+                each.name: each
+                for each in executor.store.matchups()
+                if each.name in self.unselected
+            }
+            for start in range(0, self.trials, TRIALS_PER_ROUND):
+                count = min(TRIALS_PER_ROUND, self.trials - start)
+                asked = [(search, trial) for search in self.searches for trial in search.ask(count)]
+                self.run_round(executor, asked)
 
-def distribution(domain: Domain, parameter: Parameter) -> BaseDistribution:
-    if not isinstance(domain, Range):
-        return CategoricalDistribution(range(len(domain)))  # by index, as values can be lists
-    low, high = domain.low, domain.high
-    if low.is_integer() and high.is_integer() and not takes_fractions(parameter, low + 0.5):
-        return IntDistribution(int(low), int(high), domain.log)
-    return FloatDistribution(low, high, domain.log)
+    def run_round(self, executor: Executor, asked: Sequence[tuple[Search, Trial]]) -> None:
+        """Train the trials' missing runs, and give each search its results."""
+        store = executor.store
+        history = RunHistory(replan(self.plan, self.trials_file(asked)), store)
+        plan = history.plan
+        store.add_provenances(plan.provenances)
+        executor.record_failures(plan, plan.matchups)
+        for matchup in plan.matchups:
+            earlier = self.board[matchup.name].entries if matchup.name in self.board else []
+            rows = [*earlier, *matchup.entries]
+            self.board[matchup.name] = replace(matchup, entries=rows, survey=None)
+        store.set_matchups(list(self.board.values()))
 
-
-def takes_fractions(parameter: Parameter, example: float) -> bool:
-    try:
-        parameter.validate(example)
-    except ValidationError:
-        return False
-    return parameter.annotation is not Any  # without a type, integer bounds mean integers
-
-
-class Search:
-    """Proposes trials and keeps their scores.
-
-    Trial 0 is the entry as given, so tuning never chooses values that scored worse than that.
-    """
-
-    def __init__(self, matchup: Matchup, entry: EntryConfig) -> None:
-        assert entry.agent is not None
-        self.matchup, self.entry, self.space = matchup, entry, search_space(entry)
-        declared = parameters_of(entry.agent.cls)
-        self.distributions = {
-            name: distribution(domain, declared[name]) for name, domain in self.space.items()
+        keys = {
+            (matchup.name, entry.label): entry.key
+            for matchup in plan.matchups
+            for entry in matchup.entries
         }
-        optuna.logging.set_verbosity(optuna.logging.WARNING)
-        sampler = optuna.samplers.TPESampler(seed=0)
-        self.study = optuna.create_study(sampler=sampler, direction="maximize")
-        self.trials: list[Trial] = []
+        jobs = [
+            Job(key, seed)
+            for seed in self.seeds
+            for key in dict.fromkeys(keys.values())
+            if key in plan.specs and seed not in history.finished(key)
+        ]
+        executor.progress.advance(len(asked) * len(self.seeds) - len(jobs), "tuning", None)
+        for update in executor.run_jobs(plan, jobs, RepeatedFailures([], [])):
+            executor.progress.advance(len(update.finished), "tuning", None)
+        for search, trial in asked:
+            key = keys[search.matchup.name, label_of(search, trial)]
+            search.tell(trial, list(store.results(key, self.seeds).values()))
 
-    def ask(self, count: int) -> list[Trial]:
-        for _ in range(count):
-            drawn = self.study.ask(self.distributions).params if self.trials else {}
-            values = {name: self.value_of(name, drawn[name]) for name in drawn}
-            self.trials.append(Trial(len(self.trials), values))
-        return self.trials[-count:]
+    def trials_file(self, asked: Sequence[tuple[Search, Trial]]) -> dict[str, Any]:
+        """Return the trials as a matchup file. It never scores on a held-out environment."""
+        data, matchups = self.plan.document.data, dict[str, Any]()
+        for search, trial in asked:
+            name = search.matchup.name
+            own = data["matchups"][name] | {"baseline": None, "eval_env_kwargs": {}}
+            matchup = matchups.setdefault(name, own | {"seeds": self.seeds, "agents": []})
+            settings = entry_settings(replace(search.entry, max_seeds=None), trial.values)
+            matchup["agents"].append({label_of(search, trial): settings})
+        return with_matchups(data, matchups)
 
-    def value_of(self, name: str, drawn: Any) -> Any:
-        """Turn what Optuna drew into the parameter's value."""
-        if not isinstance(domain := self.space[name], Range):
-            return domain[drawn]
-        if isinstance(drawn, int):
-            return drawn
-        return min(max(float(f"{drawn:.{DIGITS}g}"), domain.low), domain.high)
+    def tuned_file(self) -> dict[str, Any]:
+        chosen: dict[str, dict[str, Any]] = defaultdict(dict)
+        budget = {"tuned": {"trials": self.trials, "seeds": self.seeds}}
+        for each in self.searches:
+            if each.best.score is not None:
+                chosen[each.matchup.name][each.entry.label] = each.best.values | budget
+        matchups = {
+            each.name: self.unselected.get(each.name)
+            or with_choices(self.plan, each, chosen[each.name])
+            for each in self.plan.matchups
+        }
+        return with_matchups(self.plan.document.data, matchups)
 
-    def tell(self, trial: Trial, results: Sequence[Result]) -> None:
-        scores = [getattr(result, self.matchup.metric) for result in results]
-        if scores and None not in scores:
-            sign, auc = goal_sign(self.matchup), fmean(result.auc or 0 for result in results)
-            score = fmean(scores)
-            trial = replace(trial, score=score, objective=sign * (score + TIE_BREAK * auc))
-        self.trials[trial.number] = trial
-        if trial.number:
-            self.study.tell(trial.number - 1, trial.objective)
 
-    @property
-    def best(self) -> Trial:
-        return max(self.trials, key=lambda trial: trial.objective)
+def label_of(search: Search, trial: Trial) -> str:
+    return f"{search.entry.label} #{trial.number}"

@@ -8,7 +8,7 @@ from zoo.interface.errors import BadInput
 from zoo.planning.plan import Plan
 from zoo.records.json_data import to_json_data
 from zoo.records.matchup import Matchup
-from zoo.tuning.search import search_space
+from zoo.tuning.sampler import search_space
 from zoo.tuning.yaml_writing import agents_item, entry_settings
 
 

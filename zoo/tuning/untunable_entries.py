@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from zoo.config.agents import EntryConfig
 from zoo.interface.agent import Planner
 from zoo.registry.defaults import fixed
-from zoo.tuning.search import search_space
+from zoo.tuning.sampler import search_space
 
 
 def why_untuned(entry: EntryConfig) -> str | None:

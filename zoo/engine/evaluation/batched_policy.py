@@ -7,7 +7,7 @@ from gymnasium.spaces import flatdim
 from numpy.typing import NDArray
 
 from zoo.compiler import is_lowered, lower
-from zoo.environments.spaces import Space
+from zoo.environments.space_conversion import Space
 from zoo.interface.agent import (
     Agent,
     Form,

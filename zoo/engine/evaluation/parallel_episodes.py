@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zoo.environments.episode_counting import EpisodeCounter
-from zoo.environments.spaces import Space
+from zoo.environments.space_conversion import Space
 from zoo.interface.decorators import compiled, interpreted
 from zoo.records.spec import Budget
 

@@ -9,7 +9,7 @@ from zoo.compiler import call, is_lowered
 from zoo.engine.evaluation.batched_policy import batch_probabilities, has_batched
 from zoo.engine.evaluation.exact import Doubles, Stationary
 from zoo.engine.stand_ins.selection import StandIns
-from zoo.environments.spaces import Adapter
+from zoo.environments.space_conversion import Adapter
 from zoo.interface.agent import Agent, Form
 from zoo.interface.decorators import compiled
 from zoo.interface.model import Model

@@ -7,7 +7,7 @@ import numpy as np
 from zoo.engine.prediction import PolicyFollower
 from zoo.engine.run_envs import RunEnvs
 from zoo.environments.bounds.real_envs import Observer, actor
-from zoo.environments.checks.rollouts import Chooser, Event
+from zoo.environments.checks.step_events import Chooser, Event
 from zoo.environments.masks import by_index
 from zoo.interface.agent import Agent, Form, using_mode
 from zoo.seeding.global_generators import isolated_globals

@@ -10,10 +10,10 @@ from gymnasium import spaces
 from zoo.engine.stand_ins.comparison_policies import Guide, exploring, near_optimal
 from zoo.engine.stand_ins.model_likelihood import BeliefTracker
 from zoo.engine.twins import TableTwin
-from zoo.environments.checks.rollouts import Chooser, Event, rollout
+from zoo.environments.checks.step_events import Chooser, Event, rollout
 from zoo.environments.making import Env
 from zoo.environments.masks import by_index
-from zoo.environments.spaces import adapt_actions, adapt_observations, indexer, size
+from zoo.environments.space_conversion import adapt_actions, adapt_observations, indexer, size
 from zoo.interface.agent import Form
 from zoo.interface.model import Model, Twin
 

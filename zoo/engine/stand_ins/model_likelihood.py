@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from zoo.environments.checks.rollouts import Event, brief
+from zoo.environments.checks.step_events import Event, brief
 from zoo.interface.model import Model
 
 Belief = tuple[tuple[int, float], ...]  # states and their probabilities

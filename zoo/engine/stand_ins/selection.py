@@ -31,10 +31,10 @@ from zoo.environments.bounds.twins import (
     observation_check,
     table_lookup,
 )
-from zoo.environments.checks.rollouts import Chooser
+from zoo.environments.checks.step_events import Chooser
 from zoo.environments.making import ask_about, constructing, layers, make
 from zoo.environments.registrations import creator_of, find_env
-from zoo.environments.spaces import (
+from zoo.environments.space_conversion import (
     MAX_SIZE,
     Adapter,
     adapt_actions,

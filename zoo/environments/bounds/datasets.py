@@ -7,7 +7,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from zoo.environments.dataset_files import Columns, require, width
-from zoo.environments.spaces import digit_ranges, parts_of
+from zoo.environments.space_conversion import digit_ranges, parts_of
 from zoo.environments.task import EnvSpaces
 from zoo.interface.errors import BadInput
 

@@ -11,7 +11,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from zoo.environments.spaces import Space, is_continuous
+from zoo.environments.space_conversion import Space, is_continuous
 
 Test = Callable[[Any], bool]
 

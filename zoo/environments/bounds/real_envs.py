@@ -7,7 +7,13 @@ import numpy as np
 from gymnasium import spaces
 
 from zoo.environments.bounds.membership import holds_nan, membership_test, passed_bounds, passes
-from zoo.environments.spaces import Adapter, Space, adapt_actions, is_continuous, native_form
+from zoo.environments.space_conversion import (
+    Adapter,
+    Space,
+    adapt_actions,
+    is_continuous,
+    native_form,
+)
 from zoo.interface.agent import Form
 
 Convert = Callable[[Any], Any]

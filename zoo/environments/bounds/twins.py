@@ -7,7 +7,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from zoo.environments.bounds.membership import limits, passed_bounds
-from zoo.environments.spaces import NAN_ACTION, action_index
+from zoo.environments.space_conversion import NAN_ACTION, action_index
 from zoo.interface.decorators import compiled, interpreted
 
 LIVE_OBSERVATIONS = 3  # those before and after a step, and the first of the next episode

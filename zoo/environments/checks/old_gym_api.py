@@ -4,7 +4,7 @@ import copy
 import inspect
 from typing import Any
 
-from zoo.environments.checks.rollouts import brief
+from zoo.environments.checks.step_events import brief
 from zoo.environments.making import Env, layers
 from zoo.environments.masks import legal_sample
 

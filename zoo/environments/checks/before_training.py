@@ -1,6 +1,6 @@
 """Steps a matchup's environment briefly before training, to find out how runs must treat it.
 
-These dry runs show whether the wrappers work, where the score can be read, and whether two
+These checks show whether the wrappers work, where the score can be read, and whether two
 instances of the environment are alike and independent.
 """
 
@@ -26,7 +26,7 @@ from zoo.environments.checks.digests import (
     module_data,
 )
 from zoo.environments.checks.old_gym_api import signature_problem
-from zoo.environments.checks.rollouts import brief, rollout
+from zoo.environments.checks.step_events import brief, rollout
 from zoo.environments.episode_counting import HostWrapper
 from zoo.environments.instance import Instance
 from zoo.environments.making import Env, Step, constructing, layers, make, wrap
@@ -36,7 +36,7 @@ from zoo.interface.errors import BadInput, suggest, summarise
 from zoo.records.spec import RunSpec, Score
 from zoo.seeding.global_generators import isolated_globals, seed_globals
 
-DRY_RUN_STEPS = 25
+CHECK_STEPS = 25
 MORE_INSTANCES, MORE_SECONDS = 20, 1.0  # limits on the search for an instance that differs
 RAISED = "raised"  # recorded in place of an event when the environment raises
 # Wrappers that change what an agent sees of an episode, but not the episode itself. A subclass is
@@ -61,7 +61,7 @@ class EnvProblem(BadInput):
 
 @dataclass(frozen=True)
 class WrappedEnvInfo:
-    """What a dry run found out about an environment in its wrappers."""
+    """What the checks found out about an environment in its wrappers."""
 
     interface: EnvSpaces
     score_depth: int
@@ -119,11 +119,11 @@ class StepRecorder(HostWrapper):
         return self.latest
 
 
-class DryRuns:
-    """The dry runs of one environment. `heartbeat` is called at each step, to show progress."""
+class ChecksBeforeTraining:
+    """The checks of one environment. `keep_alive` is called at each step, to show progress."""
 
-    def __init__(self, spec: RunSpec, heartbeat: Callable[[], None]) -> None:
-        self.spec, self.heartbeat = spec, heartbeat
+    def __init__(self, spec: RunSpec, keep_alive: Callable[[], None]) -> None:
+        self.spec, self.keep_alive = spec, keep_alive
         for wrapper in spec.wrappers:  # imported now, since that may take long
             pkgutil.resolve_name(wrapper.path)
 
@@ -167,7 +167,7 @@ class DryRuns:
             )
 
     def check_signatures(self, env: Env, culprit: str | int) -> None:
-        self.heartbeat()
+        self.keep_alive()
         if problem := signature_problem(env):
             raise EnvProblem(culprit, f"{problem}.")
 
@@ -176,7 +176,7 @@ class DryRuns:
         score, keys = self.spec.score, set[str]()
         try:
             for event in rollout(recorders[-1], 0, self.spec.env.max_episode_steps + 1):
-                self.heartbeat()
+                self.keep_alive()
                 if event.action is None:
                     continue
                 steps = [
@@ -208,7 +208,7 @@ class DryRuns:
             # The first play filled any caches, so a change now is a real write to shared data.
             for event in self.events(instance.env, 0):
                 again.append(event)
-                if len(again) in (1, 2, DRY_RUN_STEPS):
+                if len(again) in (1, 2, CHECK_STEPS):
                     shared.append(module_data(modules))
         changes = any(differing(shared[0], later) for later in shared)
         return SingleInstanceReport(first, digest(again), changes, time.monotonic() - began)
@@ -231,7 +231,7 @@ class DryRuns:
             if self.spec.held_out:  # the held-out options might leak into the first instance
                 other = Instance(self.spec, self.spec.eval_env, 0)
                 closing.callback(other.close)
-            others = self.events(other.env, 1, 2 * DRY_RUN_STEPS)
+            others = self.events(other.env, 1, 2 * CHECK_STEPS)
             for t, event in enumerate(self.events(one.env, 0)):
                 interleaved.append(event)
                 with isolated_globals(t + 1):  # scoring has its own global generators too
@@ -247,7 +247,7 @@ class DryRuns:
             when_made, digest(events), instance_data(instance.env), events[-1] == RAISED
         )
 
-    def events(self, env: Env, seed: int, length: int = DRY_RUN_STEPS) -> Iterator[str]:
+    def events(self, env: Env, seed: int, length: int = CHECK_STEPS) -> Iterator[str]:
         """Yield a digest of each event, and RAISED if the environment raises.
 
         An exception is not reported as a problem here, since a run's actions may never cause it.
@@ -256,7 +256,7 @@ class DryRuns:
         try:
             env.unwrapped.action_space.seed(seed)  # for a wrapper that samples actions
             for event in rollout(env, seed, length):
-                self.heartbeat()
+                self.keep_alive()
                 yield digest(event).hex()
         except Exception:
             yield RAISED

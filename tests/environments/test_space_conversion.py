@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from zoo import Form, Unsuitable
 from zoo.environments.bounds.real_envs import Observer
-from zoo.environments.spaces import adapt_actions, adapt_observations
+from zoo.environments.space_conversion import adapt_actions, adapt_observations
 
 starts, counts = st.integers(-3, 3), st.integers(1, 3)
 finite_spaces = st.recursive(

@@ -12,6 +12,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from zoo.environments.image_conversion import MIN_SIDE, image_axes, image_converter
 from zoo.interface.agent import Form
 from zoo.interface.errors import Unsuitable
 
@@ -19,14 +20,7 @@ Space = spaces.Space[Any]
 
 INTEGERS = (int, np.integer)
 MAX_SIZE = 2**24  # values of an index, or entries of a vector
-MIN_SIDE = 36  # of an image: the least that the usual convolutions (Mnih et al., 2015) can take
 NAN_ACTION = "the agent chose an action with a NaN"
-# By number of axes: the orders that put the channels first, if they are first or last now.
-LAYOUTS: dict[int, list[tuple[int, ...]]] = {
-    2: [(0, 1)],
-    3: [(0, 1, 2), (2, 0, 1)],
-    4: [(0, 1, 2, 3), (0, 3, 1, 2)],  # a stack of frames
-}
 
 
 @dataclass(frozen=True)
@@ -51,7 +45,7 @@ def adapt_observations(space: Space, forms: Sequence[Form]) -> Adapter:
             form, flat, partial(to_vector, space, flat.shape), native_form(space) is form
         )
     if form is Form.IMAGE:
-        return adapt_image(space)
+        return Adapter(form, *image_converter(space), False)
     return Adapter(form, space, copied, True)
 
 
@@ -141,32 +135,6 @@ def from_vector(space: Any, action: Any) -> NDArray[Any]:
         raise ValueError(NAN_ACTION)
     clipped = np.minimum(np.maximum(vector.reshape(space.shape), space.low), space.high)
     return np.asarray(clipped, space.dtype)
-
-
-def image_axes(space: Space) -> tuple[int, ...] | None:
-    """The order of axes that puts rows and columns last, or None if this is no image."""
-    if not (isinstance(space, spaces.Box) and space.dtype == np.uint8):
-        return None
-    for axes in LAYOUTS.get(len(space.shape), ()):
-        *channels, height, width = (space.shape[axis] for axis in axes)
-        if min(height, width) >= max(MIN_SIDE, math.prod(channels)):
-            return axes
-    return None
-
-
-def adapt_image(space: Any) -> Adapter:
-    axes = image_axes(space) or ()
-    *channels, height, width = (space.shape[axis] for axis in axes)
-    shape = (math.prod(channels), height, width)
-    gain = 255 // max(int(space.high.max()), 1)  # so that an image of 0s and 1s is not all black
-
-    def to_image(observation: Any) -> NDArray[np.uint8]:
-        if (found := np.shape(observation)) != space.shape:
-            raise ValueError(f"an observation has shape {found}, but its space has {space.shape}")
-        image = np.array(np.transpose(observation, axes), np.uint8, order="C").reshape(shape)
-        return image if gain == 1 else np.minimum(image, 255 // gain) * np.uint8(gain)
-
-    return Adapter(Form.IMAGE, spaces.Box(0, 255, shape, np.uint8), to_image, False)
 
 
 # A value of a finite space is indexed like a number: each element is a digit with its own base,
