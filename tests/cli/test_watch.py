@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from zoo.cli import watch
 from zoo.cli.app import app
 from zoo.interface.errors import BadInput
-from zoo.report import video
+from zoo.report import watched_frames
 
 FILE = """
 seeds: 2
@@ -104,12 +104,14 @@ def test_a_terminal_gets_two_pixels_a_character_within_its_size():
     console = Console(file=io.StringIO(), width=40, height=30, no_color=False, **options)
     watch.show(console, iter([(frame, "[bold]x")]), 1000)
     text = console.file.getvalue()
-    assert video.as_text(frame, 40, 27).plain.splitlines() == ["▀" * 40] * 10
+    assert watched_frames.as_text(frame, 40, 27).plain.splitlines() == ["▀" * 40] * 10
     assert "38;2;255;0;0;48;2;0;0;0m▀" in text
     assert "[bold]x" in text
 
 
 def test_a_long_gif_is_thinned_and_keeps_its_last_frame(tmp_path, monkeypatch):
     monkeypatch.setattr(video, "MAX_FRAMES", 4)
-    video.write_gif((np.full((2, 2, 3), 20 * i) for i in range(11)), tmp_path / "a.gif", 30)
+    watched_frames.write_gif(
+        (np.full((2, 2, 3), 20 * i) for i in range(11)), tmp_path / "a.gif", 30
+    )
     assert [frame[0, 0, 0] for frame in frames_of(tmp_path / "a.gif")] == [0, 80, 160, 200]

@@ -5,7 +5,8 @@ import os
 import pytest
 
 import zoo as api
-from zoo.experiment.options import Options, Shard
+from zoo.experiment.options import Options
+from zoo.experiment.shards import Shard
 from zoo.experiment.training import preview
 from zoo.interface.errors import BadInput
 from zoo.planning.plan import load_plan

@@ -9,8 +9,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from zoo.experiment.options import Options, Shard
+from zoo.experiment.options import Options
 from zoo.experiment.results_folder import default_folder
+from zoo.experiment.shards import Shard
 from zoo.experiment.training import run_experiment
 from zoo.importing import installed
 from zoo.interface.errors import BadInput

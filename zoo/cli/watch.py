@@ -18,7 +18,7 @@ from rich.text import Text
 from zoo.api.policy import Policy
 from zoo.api.policy_loading import load_policy
 from zoo.interface.errors import BadInput, summarise
-from zoo.report import video
+from zoo.report import watched_frames
 from zoo.report.formatting import printable
 
 # These settings let Pygame draw without a display, and silence its greeting.
@@ -84,7 +84,7 @@ def play(console: Console, policy: Policy, options: WatchOptions) -> None:
                 "this environment renders neither 'rgb_array' nor 'ansi', so has no GIF."
             )
         frames = captioned_frames(policy, options.episodes, mode)
-        video.write_gif((frame for frame, _ in frames), options.gif, fps)
+        watched_frames.write_gif((frame for frame, _ in frames), options.gif, fps)
         print(f"Wrote {options.gif}")
         return
     wanted = ("ansi", "rgb_array") if console.color_system else ("ansi",)
@@ -127,7 +127,7 @@ def captioned_frames(policy: Policy, episodes: int, mode: str | None) -> Iterato
 def show(console: Console, frames: Iterator[tuple[Any, str]], fps: float) -> None:
     def screen(frame: Any, caption: str) -> Group:
         size = console.width, console.height - 3
-        picture = [] if frame is None else [video.as_text(frame, *size)]
+        picture = [] if frame is None else [watched_frames.as_text(frame, *size)]
         return Group(*picture, Text(printable(caption)))
 
     if not console.is_interactive:

@@ -1,6 +1,5 @@
-"""Reads the entries of a matchup file: agents' names, labels, patterns and parameters."""
+"""Reads the entries of a matchup file: agents' names, labels and parameters."""
 
-import fnmatch
 import importlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -20,7 +19,7 @@ from zoo.config.parameter_grids import (
     read_as,
     read_domains,
 )
-from zoo.config.plugin_files import WILDCARD, EntryFailure, PluginFiles
+from zoo.config.plugin_files import EntryFailure, PluginFiles
 from zoo.config.python_objects import ObjectPacker
 from zoo.config.schema import as_list, check_value, format_value, unknown
 from zoo.config.size_limits import MAX_DEPTH
@@ -165,23 +164,6 @@ class EntryReader:
             ]
             self.document.report(place, unknown("agent", name, known))
         return EntryConfig(name, place)
-
-    def expand_pattern(self, item: Any, place: KeyPath) -> list[Any] | None:
-        """The items that a pattern or a plugin's path stands for, or None for any other item."""
-        name, settings = split_item(item) or (None, None)
-        is_label = isinstance(settings, dict) and "use" in settings
-        if not isinstance(name, str) or name in self.definitions or is_label:
-            return None
-        if self.registry.candidates(name) or not (WILDCARD.search(name) or name.endswith(".py")):
-            return None
-        stands_for = {each.name: [each.name] for each in self.registry.all_agents()}
-        stands_for |= {each: [each] for each in (*self.definitions, *self.plugins.failed_rows())}
-        stands_for |= self.plugins.by_path()
-        matched = (k for k in stands_for if fnmatch.fnmatchcase(k.casefold(), name.casefold()))
-        names = dict.fromkeys(each for key in matched for each in stands_for[key])
-        if not names:
-            self.document.report(place, f"no agent and no plugin file matches '{name}'.")
-        return [{each: settings} for each in names]
 
     def read(self, item: Any, place: KeyPath, baseline: EntryConfig | None = None) -> EntryConfig:
         """Read one item of a matchup's `agents`: a name, alone or with settings."""

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from zoo.experiment.options import Shard
+from zoo.experiment.shards import Shard
 from zoo.interface.errors import BadInput
 from zoo.report.writing_files import BOARD_FILES
 from zoo.store.database import FILE, open_store

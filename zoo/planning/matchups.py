@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from zoo.config import schema
+from zoo.config.agent_patterns import expand_pattern
 from zoo.config.agents import EntryConfig, EntryReader, check_label, read_files
-from zoo.config.document import Document, KeyPath
+from zoo.config.document import KeyPath
 from zoo.config.plugin_files import EntryFailure, PluginFiles
-from zoo.config.size_limits import MAX_RUNS
+from zoo.config.top_level_keys import limit_runs
 from zoo.config.wrappers import PlacedWrapper, read_wrappers
 from zoo.interface.errors import summarise
 from zoo.planning.env_check import CheckedEnv, EnvChecker
@@ -20,28 +21,6 @@ from zoo.records.spec import Budget, RunSpec
 
 # The keys of a matchup that its runs' specs take over unchanged.
 COPIED_KEYS = ("score", "evaluations", "eval_episodes", "final_episodes", "timeout", "patience")
-
-
-def read_top_level(document: Document) -> tuple[schema.FileConfig, set[str]]:
-    """Validate the file's top-level keys, and refuse too many runs before any code is loaded."""
-    data = {} if document.data is None else document.data
-    if isinstance(data, dict):
-        data = {key: value for key, value in data.items() if not str(key).startswith("x-")}
-    file, faulty = schema.read_section(document, (), data, schema.FileConfig)
-    runs = 0
-    for name, config in file.matchups.items():
-        if isinstance(config, dict) and isinstance(agents := config.get("agents"), list):
-            seeds = config.get("seeds", file.seeds)
-            seeds = len(seeds) if isinstance(seeds, list) else seeds
-            runs += len(agents) * (seeds if type(seeds) is int and seeds <= schema.MAX_SEEDS else 0)
-            limit_runs(document, ("matchups", name), runs)
-    return file, faulty
-
-
-def limit_runs(document: Document, place: KeyPath, runs: int) -> None:
-    if runs > MAX_RUNS:
-        document.report(place, f"the file asks for more than {MAX_RUNS:,} runs. Split it.")
-        document.check()
 
 
 class MatchupPlanner:
@@ -165,7 +144,7 @@ class MatchupPlanner:
         entries: dict[str, EntryConfig] = {}
         named: set[str] = set()  # the labels listed by name, which take precedence over a pattern
         for at, item in items.items():
-            matched = self.reader.expand_pattern(item, at)
+            matched = expand_pattern(self.reader, item, at)
             listed = [item] if matched is None else matched
             read = (self.reader.read(each, at, baseline) for each in listed)
             for entry in (point for each in read for point in each.points()):

@@ -11,10 +11,11 @@ from zoo.config.document import Document, Source
 from zoo.config.parameter_grids import expand_environments
 from zoo.config.plugin_files import EntryFailure, PluginFiles, find_files
 from zoo.config.python_objects import ObjectPacker
+from zoo.config.top_level_keys import read_top_level
 from zoo.importing.local_code import LocalCode
 from zoo.interface.errors import BadInput
 from zoo.planning.env_check_process import EnvCheckProcess
-from zoo.planning.matchups import MatchupPlanner, read_top_level
+from zoo.planning.matchups import MatchupPlanner
 from zoo.provenance.code import Sources
 from zoo.provenance.keys import Provenance
 from zoo.records.matchup import Matchup

@@ -26,7 +26,7 @@ from zoo.records.result import Result
 from zoo.records.spec import PackedSpec
 from zoo.registry.plugins import Registry
 from zoo.scheduler.messages import FinishedRun, Job, JobBatch, WorkerRefused, WorkerSetup
-from zoo.scheduler.watchdog import Watchdog
+from zoo.scheduler.run_timer import RunTimer
 
 REQUEUE_SECONDS = 0.5  # after this, the rest of a batch is requeued for idle workers to share
 
@@ -36,7 +36,7 @@ class Worker:
         self.setup, self.local, self.send = setup, setup.local, send
         self.reads = FileReads(self.local)
         self.stand_ins = StandInCache(Registry())
-        self.watchdog = Watchdog(send)
+        self.timer = RunTimer(send)
         self.unimported = set(setup.installed.modules)
         self.modules_seen = 0
         self.keys_seen: set[str] = set()
@@ -83,13 +83,13 @@ class Worker:
                 cause = explain_failure(error) or summarise(error)
                 finished = FinishedRun(job, Result(status="failed", error=cause[:500]))
         result = replace(finished.result, log=job.log) if log.exists() else finished.result
-        return replace(finished, result=result, seconds=self.watchdog.clock.seconds)
+        return replace(finished, result=result, seconds=self.timer.clock.seconds)
 
     def run_job(self, job: Job, packed: PackedSpec) -> FinishedRun:
-        watchdog = self.watchdog
+        timer = self.timer
         with contextlib.ExitStack() as stack:
-            stack.enter_context(watchdog.watching(job, packed.timeout))
-            stack.enter_context(on_compile(watchdog.pause, watchdog.resume))
+            stack.enter_context(timer.watching(job, packed.timeout))
+            stack.enter_context(on_compile(timer.pause, timer.resume))
             self.reads.start_run()
             # Local modules are imported anew for each run, so that nothing in them outlives it.
             stack.enter_context(self.local.importable())
@@ -103,7 +103,7 @@ class Worker:
             if spec.env_modules or self.is_patched:
                 known_faults = cache.known_faults if not self.is_patched else None
                 cache = stack.enter_context(contextlib.closing(StandInCache(agents, known_faults)))
-            engine, report = self.setup.engine, watchdog.report
+            engine, report = self.setup.engine, timer.report
             result, arrays = run(cache, spec, job.seed, engine, agents=agents, report=report)
             inputs = self.reads.inputs(spec)
         contiguous = {name: np.array(array, order="C") for name, array in arrays.items()}

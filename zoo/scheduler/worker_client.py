@@ -1,13 +1,13 @@
 """The command's handle on one worker process. A run that crashes or hangs fails only itself."""
 
-import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 
-from zoo.processes.child import SET_UP_ALLOWANCE, Child, ChildEnded
+from zoo.processes.child import Child, ChildEnded
 from zoo.records.result import Result
 from zoo.records.spec import PackedSpec
+from zoo.scheduler.hung_runs import deadline
 from zoo.scheduler.messages import FinishedRun, Heartbeat, Job, JobBatch, WorkerRefused, WorkerSetup
 
 Listener = Callable[[Heartbeat | FinishedRun], None]
@@ -78,10 +78,3 @@ class WorkerClient:
         except OSError:
             result = replace(result, log=None)
         return FinishedRun(job, result)
-
-
-def deadline(spec: PackedSpec, message: object) -> tuple[float, str]:
-    """Return when the run will count as hung, given its latest message, and the error for that."""
-    allowance = 0 if isinstance(message, Heartbeat) and message.training else SET_UP_ALLOWANCE
-    reason = f"it hung: no step in {spec.patience:g} s. If it needs longer, raise 'patience'"
-    return time.monotonic() + spec.patience + allowance, reason

@@ -53,8 +53,9 @@ def run(
 ) -> None:
     """Train the runs that are missing, and print the leaderboard."""
     from zoo.cli.run import run_file
-    from zoo.experiment.options import Options, Shard
+    from zoo.experiment.options import Options
     from zoo.experiment.results_folder import default_folder
+    from zoo.experiment.shards import Shard
 
     options = Options(workers, only or (), keep_stale, Shard.parse(shard or "1/1"), cluster)
     folder = out or default_folder(file, options.shard)

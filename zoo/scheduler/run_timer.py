@@ -14,7 +14,7 @@ from zoo.scheduler.messages import Heartbeat, Job
 HEARTBEAT_SECONDS = 0.2
 
 
-class Watchdog:
+class RunTimer:
     """Times a run. The clock stops while code compiles, so a cold cache cannot cause a timeout."""
 
     def __init__(self, send: Callable[[Heartbeat], None]) -> None:
