@@ -110,7 +110,7 @@ def test_a_terminal_gets_two_pixels_a_character_within_its_size():
 
 
 def test_a_long_gif_is_thinned_and_keeps_its_last_frame(tmp_path, monkeypatch):
-    monkeypatch.setattr(video, "MAX_FRAMES", 4)
+    monkeypatch.setattr(watched_frames, "MAX_FRAMES", 4)
     watched_frames.write_gif(
         (np.full((2, 2, 3), 20 * i) for i in range(11)), tmp_path / "a.gif", 30
     )

@@ -25,7 +25,7 @@ PLUGIN = """
             raise AssertionError("asked about one")
 
         def batch_probabilities(self, observations):
-            assert steps_taken() != self.seen  # or the watchdog would see a hang
+            assert steps_taken() != self.seen  # or the run would count as hung
             self.seen = steps_taken()
             return [Single.probabilities(self, each) for each in observations]
 

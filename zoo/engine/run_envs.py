@@ -40,7 +40,7 @@ active_counters: dict[str, EpisodeCounter] = {}  # of training and of scoring, i
 
 
 def steps_taken() -> tuple[int, ...]:
-    """A value that changes with every step, by which the watchdog tells a run that hangs."""
+    """A value that changes with every step, by which the worker tells a run that hangs."""
     return tuple(counter.steps for counter in list(active_counters.values()))
 
 

@@ -1,7 +1,7 @@
 """The options of `zoo run` and `zoo.run`: which runs to train, and where."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from zoo.experiment.shards import Shard
@@ -15,7 +15,7 @@ class Options:
     workers: int | None = None
     only: Sequence[str] = ()
     keep_stale: bool = False
-    shard: Shard = Shard()
+    shard: Shard = field(default_factory=Shard)
     cluster: Any = None  # a Dask client, or a scheduler's address
     quiet: bool = False
 
