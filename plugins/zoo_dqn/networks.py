@@ -14,11 +14,11 @@ import numpy as np
 
 from zoo import Task
 from zoo.parts.nn.cnn import CNN
-from zoo.parts.nn.image_inputs import ImageInputs, sees_images
 from zoo.parts.nn.inputs import IndexInputs, Inputs, inputs_for
 from zoo.parts.nn.mlp import MLP
 from zoo.parts.nn.q_network import Head, Network, QNetwork
 from zoo.parts.nn.target_cache import TargetCache
+from zoo.parts.replay.image_frames import ImageInputs, sees_images
 from zoo_dqn.dotted_paths import check_defined, split
 
 BUILT_IN = ("mlp", "cnn", "recurrent")

@@ -6,7 +6,6 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field
 
 from zoo import Task, Unsuitable
-from zoo.parts.nn.image_inputs import sees_images
 from zoo.parts.nn.memory_estimates import (
     observation_bytes,
     patched_size,
@@ -21,6 +20,7 @@ from zoo.parts.nn.parameters import (
     q_learning_defaults,
 )
 from zoo.parts.parameters import Count, Positive
+from zoo.parts.replay.image_frames import sees_images
 from zoo.parts.schedules import Share
 from zoo_dqn.additions import NO_ADDITIONS
 from zoo_dqn.devices import require_device

@@ -5,8 +5,8 @@ from typing import Any
 
 from zoo import Task
 from zoo.parts.nn.dqn_defaults import BudgetSettings, for_task
-from zoo.parts.nn.image_inputs import sees_images
 from zoo.parts.nn.parameters import image_defaults
+from zoo.parts.replay.image_frames import sees_images
 
 # benchmarks/dqn_defaults.py chooses FINITE and CONTINUOUS.
 FINITE = BudgetSettings(

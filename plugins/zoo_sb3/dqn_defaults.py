@@ -4,7 +4,6 @@ benchmarks/dqn_defaults.py chooses them. Targets are one-step, because SB3's lon
 the cost of exploratory actions as if the policy had chosen them.
 """
 
-from dataclasses import replace
 from typing import Any
 
 from gymnasium import spaces
@@ -33,8 +32,16 @@ CONTINUOUS = BudgetSettings(
     exploration_fraction=0.15,
     exploration_final_eps=0.17,
 )
-# For long budgets. With a higher final ε, no seed learns MountainCar.
-LONG_CONTINUOUS = replace(CONTINUOUS, target_syncs=450, exploration_final_eps=0.035)
+LONG_CONTINUOUS = BudgetSettings(
+    learning_rate=0.0089,
+    gamma=0.99,
+    batch_size=128,
+    width=128,
+    updates=5_000,
+    target_syncs=75,
+    exploration_fraction=0.2,
+    exploration_final_eps=0.03,
+)
 
 
 def fitted_defaults(task: Task, cnn: bool) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from zoo.compiler import is_lowered, lower
 from zoo.engine.stand_ins.selection import StandIns
 from zoo.engine.twins import TwinEnv
 from zoo.environments.bounds.twins import observation_check
-from zoo.environments.episode_counting import EpisodeCounter
+from zoo.environments.budget_counting import EpisodeCounter
 from zoo.environments.space_conversion import adapt_actions, adapt_observations
 from zoo.importing import patches
 from zoo.records.spec import Budget, EnvSpec

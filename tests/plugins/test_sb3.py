@@ -10,8 +10,8 @@ from gymnasium import spaces
 from stable_baselines3.common.logger import Logger
 
 from zoo import Unsuitable
+from zoo.conformance.probe_envs import ProbeSpaces, ring
 from zoo.conformance.probe_runs import ProbeRunner
-from zoo.conformance.probes import ProbeSpaces, ring
 from zoo.interface.agent import honours_masks
 from zoo.interface.gauges import collecting
 from zoo.planning.plan import load_plan

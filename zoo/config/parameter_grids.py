@@ -1,4 +1,4 @@
-"""Reads an entry's `grid`, `tune` and `tuned`, and expands a list of environments."""
+"""Reads an entry's `grid`, `tune` and `tuned`."""
 
 import itertools
 import math
@@ -8,7 +8,6 @@ from typing import Annotated, Any, Self
 from pydantic import Field, TypeAdapter, model_validator
 
 from zoo.config.document import Document, KeyPath
-from zoo.config.python_objects import name_of
 from zoo.config.schema import Section, Seeds, check_value, format_value
 from zoo.parts.parameters import Count
 from zoo.records.matchup import inline_yaml
@@ -82,25 +81,3 @@ def grid_points(grid: Mapping[str, list[Any]]) -> Iterator[dict[str, Any]]:
 
 def grid_label(family: str, values: Mapping[str, Any]) -> str:
     return " ".join([family, *(f"{name}={inline_yaml(value)}" for name, value in values.items())])
-
-
-def expand_environments(document: Document) -> None:
-    """Replace a matchup that has a list under `env` by one matchup for each, named `NAME ENV`."""
-    matchups = document.data.get("matchups") if isinstance(document.data, dict) else None
-    if not isinstance(matchups, dict):
-        return
-    expanded: dict[str, Any] = {}
-    for name, matchup in matchups.items():
-        envs = matchup.get("env") if isinstance(matchup, dict) else None
-        if not (isinstance(envs, list | tuple) and envs):
-            expanded[name] = matchup
-            continue
-        for env in envs:
-            title = f"{name} {name_of(env)}"
-            if title in expanded or title in matchups:
-                document.report(
-                    ("matchups", name, "env"), f"'{title}' is listed twice. Remove one."
-                )
-            expanded[title] = {**matchup, "env": env}
-            document.copies[title] = name
-    document.data["matchups"] = expanded

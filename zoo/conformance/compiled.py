@@ -7,8 +7,8 @@ import numpy as np
 
 from zoo.compiler import plain_agents
 from zoo.conformance.findings import CheckFailed, errors_as_failures
+from zoo.conformance.probe_envs import ProbeSpaces, ring
 from zoo.conformance.probe_runs import ProbeRunner, TrainedAgent
-from zoo.conformance.probes import ProbeSpaces, ring
 
 ROUNDING = 1e-4  # relative to the largest number compared, so that float32's errors can add up
 FIX = (

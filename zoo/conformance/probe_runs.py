@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zoo.compiler import lower
-from zoo.conformance.probes import N_OBSERVATIONS, Probe, ProbeSpaces, TinyMDP
+from zoo.conformance.probe_envs import N_OBSERVATIONS, Probe, ProbeSpaces, TinyMDP
 from zoo.engine.run import run
 from zoo.engine.stand_ins.selection import StandInCache
 from zoo.environments.space_conversion import Adapter

@@ -8,8 +8,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from zoo.api.lookup import loaded, look_up
-from zoo.conformance.agents import AgentChecks
-from zoo.conformance.environments import EnvironmentChecks
+from zoo.conformance.agent_checks import AgentChecks
+from zoo.conformance.environment_checks import EnvironmentChecks
 from zoo.conformance.findings import Finding, run_check
 from zoo.conformance.probe_runs import ProbeRunner
 from zoo.environments.registrations import creator_of

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.environments.episode_counting import EpisodeCounter
+from zoo.environments.budget_counting import EpisodeCounter
 from zoo.interface.agent import Agent, Transition
 from zoo.interface.decorators import compiled
 

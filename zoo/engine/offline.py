@@ -6,8 +6,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from zoo.environments.budget_counting import EpisodeCounter
 from zoo.environments.dataset_files import NAMES, Columns
-from zoo.environments.episode_counting import EpisodeCounter
 from zoo.environments.making import Env, Step
 from zoo.environments.space_conversion import to_digits
 from zoo.interface.agent import Agent, Transition

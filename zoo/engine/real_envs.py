@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zoo.environments.bounds.real_envs import Observer, actor, n_indices
-from zoo.environments.episode_counting import CountSteps, EpisodeCounter, finite
+from zoo.environments.budget_counting import CountSteps, EpisodeCounter, finite
 from zoo.environments.making import Env
 from zoo.environments.masks import allows, by_index, mask_of
 from zoo.environments.space_conversion import Adapter

@@ -21,8 +21,8 @@ from zoo.engine.twins import GuardedEnv, TableTwin, TwinEnv
 from zoo.environments import dataset_files
 from zoo.environments.bounds.real_envs import Observer
 from zoo.environments.bounds.twins import BoxObservations
+from zoo.environments.budget_counting import EpisodeCounter
 from zoo.environments.dataset_conversion import in_forms
-from zoo.environments.episode_counting import EpisodeCounter
 from zoo.environments.instance import Instance
 from zoo.environments.making import Env, beneath_limit
 from zoo.environments.space_conversion import Space, adapt_observations

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zoo.engine.real_envs import RealEnv
-from zoo.environments.episode_counting import BudgetSpent
+from zoo.environments.budget_counting import BudgetSpent
 from zoo.environments.making import Step
 from zoo.interface.agent import Task
 

@@ -19,7 +19,7 @@ from zoo.engine.run_envs import RunEnvs
 from zoo.engine.self_training_envs import EnvProvider
 from zoo.engine.stand_ins.check_after_run import verify_stand_ins
 from zoo.engine.stopwatch import Stopwatch
-from zoo.environments.episode_counting import BudgetSpent
+from zoo.environments.budget_counting import BudgetSpent
 from zoo.interface.agent import Agent, Planner, SelfTrainingAgent
 from zoo.records.result import Point, PolicyMap, Result
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zoo.environments.bounds.twins import ActionCheck, MaskActions, ObservationCheck
-from zoo.environments.episode_counting import EpisodeCounter
+from zoo.environments.budget_counting import EpisodeCounter
 from zoo.interface.decorators import FixedWidth, compiled, interpreted
 from zoo.interface.model import Model, Twin
 

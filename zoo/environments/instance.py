@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from zoo.environments.env_state import EnvState
-from zoo.environments.episode_counting import (
+from zoo.environments.budget_counting import (
     CountSteps,
     EpisodeCounter,
     HostWrapper,
     ResetRefused,
 )
+from zoo.environments.env_state import EnvState
 from zoo.environments.making import Env, Step, constructing, make, wrap
 from zoo.environments.score_from_info import ReadScore
 from zoo.environments.wrapper_state import WrapperState, freeze

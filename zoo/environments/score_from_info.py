@@ -4,7 +4,7 @@ from collections.abc import Callable
 from statistics import fmean
 from typing import Any
 
-from zoo.environments.episode_counting import CountSteps, HostWrapper, finite
+from zoo.environments.budget_counting import CountSteps, HostWrapper, finite
 from zoo.environments.making import Env, Step
 from zoo.records.spec import Score
 

@@ -13,7 +13,7 @@ import numpy as np
 from gymnasium.wrappers import TimeLimit
 from numpy.typing import NDArray
 
-from zoo.environments.episode_counting import HostWrapper
+from zoo.environments.budget_counting import HostWrapper
 from zoo.environments.making import HARMLESS, Env, layers
 from zoo.environments.score_from_info import ReadScore
 

@@ -8,7 +8,7 @@ from typing import Any
 from zoo.config import schema
 from zoo.config.agents import EntryConfig
 from zoo.config.document import Document, Source
-from zoo.config.parameter_grids import expand_environments
+from zoo.config.environment_lists import expand_environments
 from zoo.config.plugin_files import EntryFailure, PluginFiles, find_files
 from zoo.config.python_objects import ObjectPacker
 from zoo.config.top_level_keys import read_top_level

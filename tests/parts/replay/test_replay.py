@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from zoo import Transition
 from zoo.compiler import lower
-from zoo.parts.nn.image_inputs import ImageInputs
 from zoo.parts.nn.inputs import OneHotInputs
 from zoo.parts.nn.matrices import matrix
 from zoo.parts.replay.buffer import Batch, Replay, Sampler
+from zoo.parts.replay.image_frames import ImageInputs
 from zoo.parts.replay.sequences import SequenceReplay, Window
 from zoo.parts.replay.sum_tree import SumTree
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.environments.episode_counting import EpisodeCounter
+from zoo.environments.budget_counting import EpisodeCounter
 from zoo.environments.space_conversion import Space
 from zoo.interface.decorators import compiled, interpreted
 from zoo.records.spec import Budget

@@ -18,7 +18,7 @@ from zoo.engine.loop import AgentEnv, Deployed, ScoredPolicy, play
 from zoo.engine.prediction import PolicyFollower
 from zoo.engine.run_envs import RunEnvs, active_counters
 from zoo.engine.twins import TwinEnv
-from zoo.environments.episode_counting import BudgetSpent
+from zoo.environments.budget_counting import BudgetSpent
 from zoo.interface.agent import Agent, Form, has_exact_probabilities, using_mode
 from zoo.seeding.global_generators import isolated_globals, isolated_numba_globals
 from zoo.seeding.streams import Stream, derive

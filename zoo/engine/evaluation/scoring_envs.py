@@ -10,7 +10,7 @@ from zoo.engine.loop import AgentEnv
 from zoo.engine.real_envs import RealEnv
 from zoo.engine.run_envs import RunEnvs, active_counters
 from zoo.engine.twins import GuardedEnv
-from zoo.environments.episode_counting import EpisodeCounter
+from zoo.environments.budget_counting import EpisodeCounter
 from zoo.environments.instance import Instance, WholeEpisodes
 from zoo.interface.agent import Agent, Form
 from zoo.records.spec import Budget

@@ -17,6 +17,7 @@ import gymnasium
 import numpy as np
 from gymnasium import wrappers
 
+from zoo.environments.budget_counting import HostWrapper
 from zoo.environments.checks.digests import (
     Digests,
     differing,
@@ -27,7 +28,6 @@ from zoo.environments.checks.digests import (
 )
 from zoo.environments.checks.old_gym_api import signature_problem
 from zoo.environments.checks.step_events import brief, rollout
-from zoo.environments.episode_counting import HostWrapper
 from zoo.environments.instance import Instance
 from zoo.environments.making import Env, Step, constructing, layers, make, wrap
 from zoo.environments.masks import mask_of

@@ -8,8 +8,8 @@ from gymnasium import spaces
 from pydantic import Field
 
 from zoo.interface.agent import Task
-from zoo.parts.nn.image_inputs import sees_images
 from zoo.parts.parameters import LARGEST, Count, Positive, PositiveShare
+from zoo.parts.replay.image_frames import sees_images
 from zoo.parts.schedules import Share
 
 LearningRate = Annotated[Positive, Field(description="Adam's step size; less on large budgets.")]

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from zoo.interface.agent import Transition
 from zoo.interface.decorators import compiled
 from zoo.parts.exploration import uniform
-from zoo.parts.nn.image_inputs import ImageInputs
 from zoo.parts.nn.inputs import Inputs
+from zoo.parts.replay.image_frames import ImageInputs
 from zoo.parts.replay.sum_tree import SumTree
 
 # Side by side, so that reading a step waits for memory once.

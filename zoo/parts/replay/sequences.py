@@ -9,9 +9,9 @@ from typing import Any
 from numpy.typing import NDArray
 
 from zoo.interface.decorators import compiled
-from zoo.parts.nn.image_inputs import ImageInputs
 from zoo.parts.nn.inputs import Inputs
 from zoo.parts.replay.buffer import Batch, Replay
+from zoo.parts.replay.image_frames import ImageInputs
 
 
 class Window:

@@ -14,8 +14,7 @@ import numpy as np
 from zoo.compiler import is_lowered
 from zoo.conformance.compiled import compare_with_plain
 from zoo.conformance.findings import CheckFailed, CheckSkipped, errors_as_failures
-from zoo.conformance.probe_runs import ProbeRunner, TrainedAgent
-from zoo.conformance.probes import (
+from zoo.conformance.probe_envs import (
     BAD,
     DECOY,
     GOOD,
@@ -28,6 +27,7 @@ from zoo.conformance.probes import (
     matching,
     ring,
 )
+from zoo.conformance.probe_runs import ProbeRunner, TrainedAgent
 from zoo.interface.agent import Form, Planner, Predictor, overrides
 from zoo.interface.decorators import is_compiled
 from zoo.interface.errors import Unsuitable
