@@ -13,6 +13,7 @@ from zoo import BudgetTooSmall, Task, Unsuitable
 from zoo.parts.nn.memory_estimates import observation_bytes, require_buffer, require_network
 from zoo_sb3.keywords import Settings, buffer_size, parsed, policy_kwargs_of
 from zoo_sb3.lookup import find_algorithm
+from zoo_sb3.schedules import is_linear
 from zoo_sb3.spaces import channels_first, fits_cnn, has_own_extractor, parts_of
 
 
@@ -78,8 +79,8 @@ def require_updates(task: Task, settings: Settings) -> None:
             f"it would never update: its first update needs {first:,} steps, and the budget "
             f"allows {task.steps:,}. {fix}"
         )
-    is_linear = str(settings.get("learning_rate")).startswith("lin_")
-    if first == task.steps and (is_linear or settings.get("learning_rate_decay") == 1):
+    has_schedule = is_linear(settings.get("learning_rate"))
+    if first == task.steps and (has_schedule or settings.get("learning_rate_decay") == 1):
         raise BudgetTooSmall(
             f"it would never update: its learning rate has fallen to 0 by its first update. {fix}"
         )

@@ -12,7 +12,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from zoo import Task, Unsuitable
 from zoo_sb3.expressions import as_mapping
 from zoo_sb3.lookup import imported, keywords_of, map_paths
-from zoo_sb3.schedules import SCHEDULES, linear_schedule, linear_start
+from zoo_sb3.schedules import SCHEDULES, is_linear, linear_schedule, linear_start
 from zoo_sb3.unknown_keys import hint_for
 
 Settings = Mapping[str, Any]
@@ -74,7 +74,7 @@ def coerced(algorithm: type, settings: Settings) -> dict[str, Any]:
 
 def is_text_for_object(name: str, value: Any) -> bool:
     """Whether a value stands for an object that a matchup file cannot hold."""
-    if name in SCHEDULES and isinstance(value, str) and value.startswith("lin_"):
+    if name in SCHEDULES and is_linear(value):
         try:
             return linear_start(value) > 0
         except ValueError as error:
@@ -108,7 +108,7 @@ def constructor_keywords(algorithm: type, task: Task, settings: Settings) -> dic
     keywords = dict(map_paths(imported, keywords))
     if "learning_rate_decay" not in declared and (decay := keywords.pop("learning_rate_decay", 0)):
         keywords["learning_rate"] = linear_schedule(keywords["learning_rate"], decay)
-    for name in (name for name in SCHEDULES if str(keywords.get(name)).startswith("lin_")):
+    for name in (name for name in SCHEDULES if is_linear(keywords.get(name))):
         keywords[name] = linear_schedule(linear_start(keywords[name]))
     noise = {name: keywords.pop(name) for name in NOISE if name in keywords.keys() - declared}
     if noise or isinstance(keywords.get("action_noise"), int | float):

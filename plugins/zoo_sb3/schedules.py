@@ -6,10 +6,14 @@ from collections.abc import Callable
 SCHEDULES = ("learning_rate", "clip_range", "clip_range_vf", "delta_std")
 
 
+def is_linear(value: object) -> bool:
+    return isinstance(value, str) and value.startswith("lin_")
+
+
 def linear_start(text: str) -> float:
     """The first value of RL Baselines3 Zoo's `lin_0.001`, which falls linearly to 0."""
     try:
-        start = float(text.removeprefix("lin_")) if text.startswith("lin_") else 0
+        start = float(text.removeprefix("lin_")) if is_linear(text) else 0
     except ValueError:
         start = 0
     if not 0 < start < math.inf:

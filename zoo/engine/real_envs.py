@@ -115,10 +115,8 @@ class UnwrappedEnv(RealEnv):
         super().__init__(env, counter, observer, actions, seed, False)
         self.last_step = limit - 1
         # Plain integers below these need no converting, so the call is skipped.
-        self.n_actions, self.n_observations = (
-            n_indices(env.action_space, actions),
-            observer.n_indices,
-        )
+        self.n_actions = n_indices(env.action_space, actions)
+        self.n_observations = observer.n_indices
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool]:
         if not (type(action) is int and 0 <= action < self.n_actions):

@@ -12,15 +12,10 @@ def default_folder(file: Path, shard: Shard) -> Path:
     """`results/<stem>` beside the file. Refused if it belongs to another file with that stem."""
     part = f"-{shard.number}-of-{shard.total}" if shard.total > 1 else ""
     folder = file.parent / "results" / f"{file.stem}{part}"
-    if (folder / FILE).is_file():
+    if file.is_file() and (folder / FILE).is_file():
         with open_store(folder) as store:
             owner = file.with_name(Path(store.source() or file).name)
-        if (
-            owner.stem == file.stem
-            and owner.is_file()
-            and file.is_file()
-            and not owner.samefile(file)
-        ):
+        if owner.stem == file.stem and owner.is_file() and not owner.samefile(file):
             fix = "Rename one of the two files, or give another folder with --out."
             raise BadInput(f"{folder} holds the results of {owner.name}, not {file.name}. {fix}")
     return folder

@@ -19,14 +19,15 @@ def prune(folder: Path, dry_run: bool, say: Callable[[str], None]) -> int:
         keys = {each.key for matchup in matchups for each in matchup.entries}
         keys.update(matchup.survey for matchup in matchups if matchup.survey)
         dropped = [Job(*run) for run in store.runs_except(keys)]
-        provenances = (store.provenances(key=key).items() for key in {job.key for job in dropped})
+        dropped_keys = {job.key for job in dropped}
+        provenances = (store.provenances(key=key).items() for key in dropped_keys)
         surveys = {
             key
             for found in provenances
             for key, provenance in found
             if not provenance.settings["use"]
         }
-        if any(store.finished_seeds(key) for key in {job.key for job in dropped} - surveys):
+        if any(store.finished_seeds(key) for key in dropped_keys - surveys):
             refuse_if_broken(store, matchups)
         if not dry_run:
             store.keep_only(keys)
