@@ -44,7 +44,7 @@ PATHS = {
     "SB3's MLP in NumPy": (
         "zoo_sb3.deployed_policy.numpy_mlp",
         lambda policy: None,
-        [("sb3-ppo", 8_000, {"env": "LunarLander-v3"})],
+        [("sb3-ppo", 8_000, {"env": "LunarLander-v3"}), ("sb3-ppo", 8_000, CARTPOLE)],
     ),
     "direct calls": (
         "zoo.engine.run_envs.DirectCalls",
