@@ -5,9 +5,11 @@ import threading
 import gymnasium
 import numpy as np
 import pytest
+import safetensors.numpy
 from gymnasium.envs.classic_control import CartPoleEnv
+from gymnasium.wrappers.utils import RunningMeanStd
 
-from zoo.environments.wrapper_state import WrapperState
+from zoo.environments.wrapper_state import WrapperState, arrays_of, restore_arrays
 
 PLUGIN = """
     import copy
@@ -288,3 +290,22 @@ def test_only_what_has_changed_is_carried_over():
     assert scoring.visits == trained.visits
     assert scoring.visits is scoring.same_visits is not trained.visits
     assert not hasattr(scoring, "own")
+
+
+class Statistics(gymnasium.Wrapper):
+    def __init__(self, env):
+        super().__init__(env)
+        self.by_key = {"position": RunningMeanStd(shape=(2,))}
+        self.limits, self.first, self.log = [0.0, 1.0], None, []
+        self.itself = {"loop": self.by_key, "lock": threading.Lock(), "huge": 2**80}
+
+
+def test_a_stored_policy_keeps_numbers_in_dicts_and_lists_and_those_that_began_as_none():
+    trained, fresh = (Statistics(gymnasium.make("CartPole-v1")) for _ in range(2))
+    trained.by_key["position"].update(np.array([[1.0, 2.0], [3.0, 6.0]]))
+    trained.limits[1], trained.first, trained.log = 7.5, np.float32([4, 5]), [0.0] * 5000
+    arrays = safetensors.numpy.load(safetensors.numpy.save(arrays_of(trained, trained.env)))
+    assert len(arrays) < 20
+    restore_arrays(fresh, fresh.env, arrays)
+    assert fresh.by_key["position"].mean == pytest.approx([2, 4], rel=1e-3)
+    assert (fresh.limits, fresh.first.tolist(), fresh.log) == ([0.0, 7.5], [4, 5], [])

@@ -24,6 +24,8 @@ Saved = tuple[bytes, dict[int, Any]]
 PREFIX = "wrappers/"  # marks the wrappers' arrays among those of a stored policy
 GYMNASIUM_ATTRIBUTES = {"env", "_action_space", "_observation_space", "_metadata", "_cached_spec"}
 MAX_DEPTH = 4  # of nested objects that are changed in place
+MAX_STORED_DEPTH = 3  # of nested objects, dicts and lists whose numbers are stored with a policy
+MAX_STORED_ITEMS = 1_000  # a longer dict or list is a log or a table of counts
 DATA = (int, float, str, bytes, list, tuple, dict, set, np.ndarray, np.generic, type(None))
 
 
@@ -194,8 +196,8 @@ def can_be_copied(value: object, reducers: Collection[type]) -> bool:
 # The store holds no pickle, so a stored policy gets the wrappers' numbers and arrays.
 
 
-def numbers_in(env: Env, base: Env) -> Iterator[tuple[str, Any, str]]:
-    """Yield the stored name, the holder and the attribute of each number or array in wrappers.
+def places_in(env: Env, base: Env) -> Iterator[tuple[str, Any, Any]]:
+    """Yield the stored name, the dict or list, and the key or index of each value in wrappers.
 
     The matchup's wrappers lie above `base`, and the registration's own wrappers lie beneath it.
     """
@@ -205,26 +207,40 @@ def numbers_in(env: Env, base: Env) -> Iterator[tuple[str, Any, str]]:
     registered = filter(can_learn, reversed(stack[listed + 1 : -1]))
     named |= {f"registered/{height}": layer for height, layer in enumerate(registered)}
     for label, layer in named.items():
-        holders = {"": layer}
-        for name, part in vars(layer).items():
-            if hasattr(part, "__dict__") and not isinstance(part, gymnasium.Env | gymnasium.Space):
-                holders[f"{name}."] = part
-        for path, holder in holders.items():
-            for name, value in list(vars(holder).items()):
-                numeric = isinstance(value, np.ndarray | np.number) and value.dtype.kind in "iuf"
-                if (numeric or type(value) in (int, float)) and not callable(holder):
-                    yield f"{PREFIX}{label}/{path}{name}", holder, name
+        yield from places_under(f"{PREFIX}{label}/", vars(layer), MAX_STORED_DEPTH)
+
+
+def places_under(prefix: str, holder: Any, depth: int) -> Iterator[tuple[str, Any, Any]]:
+    for key in list(holder) if isinstance(holder, dict) else range(len(holder)):
+        name, value = f"{prefix}{key}", holder[key]
+        yield name, holder, key
+        if not depth or key in GYMNASIUM_ATTRIBUTES:
+            continue
+        if isinstance(value, dict | list):
+            if len(value) <= MAX_STORED_ITEMS:
+                yield from places_under(f"{name}.", value, depth - 1)
+        elif hasattr(value, "__dict__") and not (
+            callable(value) or isinstance(value, gymnasium.Env | gymnasium.Space | ModuleType)
+        ):
+            yield from places_under(f"{name}.", vars(value), depth - 1)
+
+
+def is_numeric(value: Any) -> bool:
+    if isinstance(value, np.ndarray | np.number):
+        return value.dtype.kind in "iuf"
+    return type(value) is float or (type(value) is int and abs(value) < 2**63)
 
 
 def arrays_of(env: Env, base: Env) -> dict[str, NDArray[Any]]:
     """The wrappers' numbers and arrays, to be stored with a policy."""
-    return {key: np.array(getattr(holder, name)) for key, holder, name in numbers_in(env, base)}
+    values = ((name, holder[key]) for name, holder, key in places_in(env, base))
+    return {name: np.array(value) for name, value in values if is_numeric(value)}
 
 
 def restore_arrays(env: Env, base: Env, arrays: Mapping[str, NDArray[Any]]) -> None:
     """Put stored numbers back into the wrappers, and freeze the wrappers as scoring does."""
-    for key, holder, name in numbers_in(env, base):
-        if key in arrays:
-            is_array = arrays[key].ndim or isinstance(getattr(holder, name), np.ndarray)
-            setattr(holder, name, arrays[key].copy() if is_array else arrays[key].item())
+    for name, holder, key in places_in(env, base):
+        if name in arrays and (holder[key] is None or is_numeric(holder[key])):
+            is_array = arrays[name].ndim or isinstance(holder[key], np.ndarray)
+            holder[key] = arrays[name].copy() if is_array else arrays[name].item()
     freeze(env)
